@@ -1,0 +1,1 @@
+"""What every Django layer of the console stands on."""

@@ -1,0 +1,43 @@
+"""Columns that take any text. PostgreSQL's own refuse NUL and lone surrogates."""
+
+import json
+import re
+from typing import TYPE_CHECKING, Any
+
+from django.db import models
+
+from agentconsole.sdk import jsontext
+
+if TYPE_CHECKING:
+    _AnyField = models.Field[Any, Any]
+    _TextField = models.TextField[str, str]
+else:
+    _AnyField, _TextField = models.Field, models.TextField
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Also needed for the text of a `contains` lookup, which Django does not prepare."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+class LabelField(_TextField):
+    """Text for showing and searching. What a database cannot hold becomes U+FFFD."""
+
+    def get_prep_value(self, value: Any) -> Any:
+        prepared = super().get_prep_value(value)
+        return prepared and storable(prepared)
+
+
+class ExactJsonField(_AnyField):
+    """JSON kept as text, so that it comes back exactly: `jsonb` would reorder its keys."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
+        return None if value is None else json.loads(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else jsontext.dumps(value)

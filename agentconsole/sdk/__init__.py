@@ -1,0 +1,1 @@
+"""What the authors of agents import. Nothing here knows of Django."""

@@ -1,0 +1,258 @@
+"""What a tool or a workflow knows of its session, and how it pauses."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol, TypeVar, get_args, overload
+
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+
+from agentconsole.sdk.errors import SetupError
+from agentconsole.sdk.evidence import Evidence, File
+from agentconsole.sdk.model import Model, ModelRequest, UserMessage
+from agentconsole.sdk.operations import (
+    Ask,
+    CallTool,
+    Effect,
+    HandOver,
+    Host,
+    Priority,
+    Receive,
+    RunAgent,
+    Step,
+)
+from agentconsole.sdk.replay import Replay, Script, run_async, run_blocking
+
+T = TypeVar("T")
+
+DEFAULT_TIMEOUT = 300.0
+
+
+@dataclass(frozen=True)
+class Customer:
+    id: str
+    name: str = ""
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Approval:
+    """Who allowed a call: one or more people, or a rule."""
+
+    by: tuple[str, ...] = ()
+    rule: str | None = None
+    comment: str = ""
+    modified: bool = False
+
+
+class _Tool(Protocol):
+    name: str
+    ref: str
+
+
+class _Agent(Protocol):
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """Given to a tool whose first parameter has this type.
+
+    After a pause the function runs again from the top. Finished asks, steps and calls return
+    their stored results; all other code runs again, so effects belong inside steps.
+    """
+
+    session_id: str
+    customer: Customer | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    approval: Approval | None = None
+    call_id: str = ""
+    effect: Effect = "write"
+    host: Host | None = field(default=None, repr=False)
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same on every attempt at one call, and different for every other call."""
+        return f"{self.session_id}:{self.call_id}"
+
+    @property
+    def cancelled(self) -> bool:
+        """True once the turn was stopped or the call timed out."""
+        return self.host is not None and self.host.cancelled
+
+    @property
+    def files(self) -> Sequence[File]:
+        """The files on the session's messages, oldest first."""
+        return self.host.files() if self.host else ()
+
+    def ask(
+        self,
+        reason: str,
+        *,
+        answer: type[T] | Any = str,
+        code: str = "question",
+        priority: Priority = "normal",
+        evidence: Sequence[Evidence] = (),
+        default: Any = None,
+        name: str | None = None,
+    ) -> T:
+        """Wait for a person's answer, in a form made from its type. Raises `Rejected`."""
+        return run_blocking(self._ask(reason, answer, code, priority, evidence, default, name))
+
+    async def aask(
+        self,
+        reason: str,
+        *,
+        answer: type[T] | Any = str,
+        code: str = "question",
+        priority: Priority = "normal",
+        evidence: Sequence[Evidence] = (),
+        default: Any = None,
+        name: str | None = None,
+    ) -> T:
+        return await run_async(self._ask(reason, answer, code, priority, evidence, default, name))
+
+    def step(
+        self,
+        name: str,
+        function: Callable[[], T],
+        *,
+        effect: Effect | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+    ) -> T:
+        """Run the function once and return its stored result ever after. No rule sees it."""
+        result: T = run_blocking(self._step(name, function, effect, timeout))
+        return result
+
+    @overload
+    async def astep(
+        self,
+        name: str,
+        function: Callable[[], Awaitable[T]],
+        *,
+        effect: Effect | None = ...,
+        timeout: float | None = ...,
+    ) -> T: ...
+
+    @overload
+    async def astep(
+        self,
+        name: str,
+        function: Callable[[], T],
+        *,
+        effect: Effect | None = ...,
+        timeout: float | None = ...,
+    ) -> T: ...
+
+    async def astep(
+        self,
+        name: str,
+        function: Callable[[], Any],
+        *,
+        effect: Effect | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+    ) -> Any:
+        return await run_async(self._step(name, function, effect, timeout))
+
+    def call(self, tool: _Tool, /, **args: Any) -> Any:
+        """Call a tool as a model would, through its check and the policy. Raises `ToolError`."""
+        return run_blocking(self._call(tool, args))
+
+    async def acall(self, tool: _Tool, /, **args: Any) -> Any:
+        return await run_async(self._call(tool, args))
+
+    def receive(self, name: str, *, answer: type[T] | Any = Any) -> T:
+        """Wait for an outside system to send the callback of this name."""
+        return run_blocking(self._receive(name, answer))
+
+    async def areceive(self, name: str, *, answer: type[T] | Any = Any) -> T:
+        return await run_async(self._receive(name, answer))
+
+    def run_agent(self, agent: _Agent, message: str) -> str:
+        """Give a task to another agent, in a child session, and return its final answer."""
+        return run_blocking(self._run_agent(agent, message))
+
+    async def arun_agent(self, agent: _Agent, message: str) -> str:
+        return await run_async(self._run_agent(agent, message))
+
+    def generate(
+        self, prompt: str, *, model: str | Model | None = None, instructions: str = ""
+    ) -> str:
+        """Ask a model (by default the agent's) once, and keep its text as a step."""
+        return run_blocking(self._generate(prompt, model, instructions))
+
+    async def agenerate(
+        self, prompt: str, *, model: str | Model | None = None, instructions: str = ""
+    ) -> str:
+        return await run_async(self._generate(prompt, model, instructions))
+
+    def hand_over(self, reason: str, *, priority: Priority = "high") -> None:
+        """Ask a person to take the conversation, which ends the turn. Raises `Rejected`."""
+        run_blocking(self._replay.perform("hand_over", HandOver(reason, _checked(priority))))
+
+    @cached_property
+    def _replay(self) -> Replay:
+        return Replay(self._running_host, self.call_id)
+
+    @property
+    def _running_host(self) -> Host:
+        if self.host is None:
+            raise SetupError(
+                "Only the body of a tool or a workflow can pause or take steps, not a check or "
+                "the instructions. In a test, get a context from agentconsole.testing."
+            )
+        return self.host
+
+    def _ask(
+        self,
+        reason: str,
+        answer: Any,
+        code: str,
+        priority: Priority,
+        evidence: Sequence[Evidence],
+        default: Any,
+        name: str | None,
+    ) -> Script[Any]:
+        adapter: TypeAdapter[Any] = TypeAdapter(answer)
+        schema, prefilled = adapter.json_schema(), to_jsonable_python(default)
+        question = Ask(reason, code, _checked(priority), schema, tuple(evidence), prefilled)
+        return self._replay.ask(name or code, question, adapter)
+
+    def _step(
+        self, name: str, function: Callable[[], Any], effect: Effect | None, timeout: float | None
+    ) -> Script[Any]:
+        return self._replay.step(name, function, Step(known_effect(effect or self.effect), timeout))
+
+    def _call(self, tool: _Tool, args: Mapping[str, Any]) -> Script[Any]:
+        if not hasattr(tool, "ref"):
+            raise SetupError(f"ctx.call takes a function with @tool on it, not {tool!r}.")
+        operation = CallTool(tool.name, tool.ref, to_jsonable_python(args))
+        return self._replay.perform(tool.name, operation)
+
+    def _receive(self, name: str, answer: Any) -> Script[Any]:
+        value = yield from self._replay.perform(name, Receive(name))
+        return TypeAdapter(answer).validate_python(value)
+
+    def _run_agent(self, agent: _Agent, message: str) -> Script[str]:
+        return self._replay.perform(agent.name, RunAgent(agent.name, message))
+
+    def _generate(self, prompt: str, model: str | Model | None, instructions: str) -> Script[str]:
+        request = ModelRequest(instructions, [UserMessage(prompt)])
+        host = self._running_host
+        return self._step(
+            "generate", lambda: host.generate(model, request).result().text, "read", None
+        )
+
+
+def known_effect(effect: Effect) -> Effect:
+    if effect not in get_args(Effect):
+        raise SetupError(f"effect must be one of {', '.join(get_args(Effect))}, not {effect!r}.")
+    return effect
+
+
+def _checked(priority: Priority) -> Priority:
+    if priority not in get_args(Priority):
+        known = ", ".join(get_args(Priority))
+        raise SetupError(f"priority must be one of {known}, not {priority!r}.")
+    return priority

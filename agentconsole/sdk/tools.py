@@ -1,0 +1,214 @@
+"""Tools: plain functions, with what the console needs to know about them."""
+
+import functools
+import inspect
+import re
+import string
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, get_type_hints, overload
+from weakref import WeakValueDictionary
+
+import docstring_parser
+
+from agentconsole.sdk import jsontext, loops, secrets
+from agentconsole.sdk.arguments import Arguments, TypedArguments
+from agentconsole.sdk.context import DEFAULT_TIMEOUT, Context, known_effect
+from agentconsole.sdk.errors import SetupError
+from agentconsole.sdk.evidence import Evidence
+from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.model import ToolSpec
+from agentconsole.sdk.operations import Effect
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# What both OpenAI and Anthropic accept.
+_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+_defined: WeakValueDictionary[str, "Tool[..., Any]"] = WeakValueDictionary()
+
+
+class ToolOptions(TypedDict, total=False):
+    """A hook (`check`, `preview`, `evidence`, `summary`) names just the arguments it needs."""
+
+    name: str
+    description: str
+    effect: Effect
+    summary: str | Callable[..., str]
+    check: Callable[..., Any]
+    preview: Callable[..., Any]
+    evidence: Callable[..., Any]
+    locked: Collection[str]
+    secret: Collection[str]
+    timeout: float | None
+    review_result: bool
+
+
+class Tool(Generic[P, R]):
+    """Calling it calls the plain function, with no check and no policy."""
+
+    def __init__(
+        self,
+        function: Callable[P, R],
+        *,
+        arguments: Arguments | None = None,
+        **options: Unpack[ToolOptions],
+    ) -> None:
+        if unknown := options.keys() - ToolOptions.__annotations__.keys():
+            known = ", ".join(ToolOptions.__annotations__)
+            raise SetupError(f"@tool has no option {min(unknown)!r}. It has: {known}.")
+        functools.update_wrapper(self, function, updated=())
+        docstring = docstring_parser.parse(inspect.getdoc(function) or "")
+        parameters = list(inspect.signature(function).parameters.values())
+        self.function = function
+        self.takes_context = _takes_context(function)
+        self.name = options.get("name") or function.__name__
+        self.ref = f"{function.__module__}:{function.__qualname__}:{self.name}"
+        self.description = options.get("description") or (docstring.description or "").strip()
+        self.effect = known_effect(options.get("effect", "write"))
+        self.summary = options.get("summary")
+        self.check = options.get("check")
+        self.preview = options.get("preview")
+        self.evidence = options.get("evidence")
+        self.secret = _names(options.get("secret", ()))
+        self.locked = _names([*_names(options.get("locked", ())), *self.secret])
+        self.timeout = options.get("timeout", DEFAULT_TIMEOUT)
+        self.review_result = options.get("review_result", False)
+        self.arguments = arguments or TypedArguments(
+            function,
+            parameters[self.takes_context :],
+            {each.arg_name: each.description for each in docstring.params if each.description},
+        )
+        self.spec = ToolSpec(self.name, self.description, self.arguments.schema)
+        # An approval holds for one version: rewording a description does not make a new one.
+        self.version = jsontext.digest([self.effect, _without_prose(self.arguments.schema)])
+        self._refuse_mistakes()
+        _defined[self.ref] = self
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<{self.effect} tool {self.name}>"
+
+    def invoke(self, ctx: Context, args: JsonObject) -> Any:
+        """Call the function with settled arguments. An async tool returns its coroutine."""
+        function: Callable[..., Any] = self.function
+        values = self.arguments.values(args)
+        return function(ctx, **values) if self.takes_context else function(**values)
+
+    def headline(self, args: JsonObject) -> str:
+        """What a reviewer reads first. A faulty summary never keeps a request from opening."""
+        plain = self.name.replace("_", " ").capitalize()
+        if self.summary is None:
+            return plain
+        try:
+            values = secrets.masked(self.arguments.values(args), self.secret)
+            if isinstance(self.summary, str):
+                return self.summary.format_map(values)
+            return str(_call_hook(self.summary, None, values))
+        except Exception:
+            return plain
+
+    def run_check(self, ctx: Context, args: JsonObject) -> Mapping[str, Any]:
+        """Return the facts, or raise `ToolError`. Blocks."""
+        facts = self._run(self.check, ctx, args)
+        if facts is None:
+            return {}
+        if isinstance(facts, Mapping) or hasattr(facts, "__dict__"):
+            return facts if isinstance(facts, Mapping) else vars(facts)
+        raise SetupError(
+            f"The check of {self.name} returned a {type(facts).__name__}. Return a dict of "
+            "facts or None, or raise ToolError to refuse the call."
+        )
+
+    def run_preview(self, ctx: Context, args: JsonObject) -> Any:
+        return self._run(self.preview, ctx, args)
+
+    def gather_evidence(self, ctx: Context, args: JsonObject) -> Sequence[Evidence]:
+        found = self._run(self.evidence, ctx, args) or ()
+        return [found] if isinstance(found, Evidence) else list(found)
+
+    def _run(self, hook: Callable[..., Any] | None, ctx: Context, args: JsonObject) -> Any:
+        return _call_hook(hook, ctx, self.arguments.values(args)) if hook else None
+
+    def _refuse_mistakes(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise SetupError(
+                f"A model cannot call a tool named {self.name!r}. "
+                "Pass name=, with up to 64 letters, digits, _ and -."
+            )
+        template = self.summary if isinstance(self.summary, str) else ""
+        fields = [field for _, field, _, _ in string.Formatter().parse(template) if field]
+        named = [*self.locked, *(re.split(r"[.\[]", field)[0] for field in fields)]
+        known = self.arguments.schema.get("properties", {})
+        if unknown := [name for name in named if name not in known]:
+            raise SetupError(
+                f"The options of {self.name} name {unknown[0]!r}, which is not one of its "
+                f"arguments ({', '.join(known) or 'it has none'})."
+            )
+
+
+AnyTool = Tool[..., Any]
+
+
+@overload
+def tool(function: Callable[P, R], /) -> Tool[P, R]: ...
+
+
+@overload
+def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
+
+
+def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Make a function a tool. Without an `effect` it is a write, and so asks a person."""
+    if function is None:
+        return lambda decorated: Tool(decorated, **options)
+    return Tool(function, **options)
+
+
+def defined_tool(ref: str) -> AnyTool | None:
+    """Find a tool that `ctx.call` used, which need not be among its agent's tools."""
+    return _defined.get(ref)
+
+
+def _takes_context(function: Callable[..., Any]) -> bool:
+    first = next(iter(inspect.signature(function).parameters), None)
+    try:
+        return get_type_hints(function).get(first or "") is Context
+    except NameError as error:
+        raise SetupError(
+            f"A type hint of {function.__name__} cannot be read ({error}). "
+            "Define or import that type at the top level of the module."
+        ) from None
+
+
+def _call_hook(hook: Callable[..., Any], ctx: Context | None, values: dict[str, Any]) -> Any:
+    """A parameter that names no argument gets the context, or else all the arguments."""
+    given: dict[str, Any] = {}
+    for name, parameter in inspect.signature(hook).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            given = values | given
+        elif name in values:
+            given[name] = values[name]
+        elif name in ("ctx", "context") or parameter.annotation in (Context, "Context"):
+            given[name] = ctx
+        elif parameter.default is parameter.empty:
+            given[name] = values
+    return loops.resolved(hook(**given))
+
+
+def _names(names: Collection[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
+
+
+def _without_prose(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_without_prose(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: _without_prose(value)
+        for key, value in schema.items()
+        if not (key in ("description", "title") and isinstance(value, str))
+    }

@@ -1,0 +1,1 @@
+"""Interrupts, the decisions that end them, and the queue in which they wait."""

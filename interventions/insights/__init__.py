@@ -1,0 +1,1 @@
+"""Why people are asked, and how they can be asked less."""

@@ -1,0 +1,1 @@
+"""Requests from agents that run elsewhere."""

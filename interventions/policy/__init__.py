@@ -1,0 +1,1 @@
+"""The rules that allow, ask or deny."""

@@ -1,0 +1,1 @@
+"""Expiry and erasure of customers' data."""

@@ -1,0 +1,76 @@
+"""Keeps files and evidence beside a session's log."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any, Literal
+from uuid import UUID
+
+from pydantic_core import to_jsonable_python
+
+from agentconsole.sdk.evidence import Evidence, File, Image, Link, Region, Table, Text
+from sessions.events import FileRef, Value
+from sessions.models import StoredFile
+
+# What browsers and models both take as a picture, and what cannot carry a script.
+IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
+
+
+class Exhibit(Value):
+    """A piece of evidence as it is stored: `kind` says which of the other fields are set."""
+
+    kind: Literal["text", "table", "link", "file"]
+    title: str = ""
+    text: str = ""
+    rows: list[dict[str, Any]] = []
+    url: str = ""
+    file: FileRef | None = None
+    regions: list[Region] = []
+
+
+def store(session_id: UUID, file: File, purpose: StoredFile.Purpose) -> FileRef:
+    """The key comes from the content, so storing a file again changes nothing."""
+    label = ascii((str(purpose), file.name, file.media_type)).encode()
+    key = hashlib.sha256(label + file.content).hexdigest()[:32]
+    row = StoredFile(
+        session_id=session_id,
+        key=key,
+        purpose=purpose,
+        name=file.name,
+        media_type=file.media_type,
+        content=file.content,
+    )
+    StoredFile.objects.bulk_create([row], ignore_conflicts=True)
+    return FileRef(key=key, name=file.name, media_type=file.media_type, size=len(file.content))
+
+
+def load(session_id: UUID, key: str) -> File:
+    """Raises `StoredFile.DoesNotExist`."""
+    return _as_file(StoredFile.objects.get(session_id=session_id, key=key))
+
+
+def attachments(session_id: UUID) -> list[File]:
+    rows = StoredFile.objects.filter(session_id=session_id, purpose=StoredFile.Purpose.ATTACHMENT)
+    return [_as_file(row) for row in rows.order_by("id")]
+
+
+def exhibit(session_id: UUID, evidence: Sequence[Evidence]) -> tuple[Exhibit, ...]:
+    return tuple(_exhibit(session_id, each) for each in evidence)
+
+
+def _exhibit(session_id: UUID, evidence: Evidence) -> Exhibit:
+    match evidence:
+        case Text():
+            return Exhibit(kind="text", title=evidence.title, text=evidence.text)
+        case Table():
+            rows = to_jsonable_python(list(evidence.rows), fallback=str)
+            return Exhibit(kind="table", title=evidence.title, rows=rows)
+        case Link():
+            return Exhibit(kind="link", title=evidence.title, url=evidence.url)
+        case File():
+            regions = list(evidence.regions) if isinstance(evidence, Image) else []
+            ref = store(session_id, evidence, StoredFile.Purpose.EVIDENCE)
+            return Exhibit(kind="file", title=evidence.name, file=ref, regions=regions)
+
+
+def _as_file(row: StoredFile) -> File:
+    return File(row.name, bytes(row.content), row.media_type)

@@ -1,0 +1,58 @@
+"""A log's public form, the same over HTTP and websockets, and its pushes.
+
+A push goes to the session's group as `{"type": "session.frames", "frames": [[seq, text], ...]}`.
+The `seq` of a live-only frame is None.
+"""
+
+from typing import Any, Literal
+
+from agentconsole.core import push
+from agentconsole.sdk import jsontext, secrets
+from agentconsole.sdk.jsontext import JsonObject
+from sessions.events import AgentReplied, Event, ProposedCall
+
+
+def group(session_id: object) -> str:
+    return f"session.{session_id}"
+
+
+def public(event: Event) -> JsonObject:
+    """Secret arguments are masked, and what only a provider needs is left out."""
+    payload = event.payload
+    data = payload.model_dump(exclude={"provider_state", "calls"})
+    if isinstance(payload, AgentReplied):
+        data["calls"] = [_public_call(call) for call in payload.calls]
+    elif data.get("secret") and data.get("args"):
+        data["args"] = secrets.masked(data["args"], data["secret"])
+    return {"seq": event.seq, "type": payload.type, "at": event.at.isoformat(), "data": data}
+
+
+def publish_on_commit(session_id: object, events: list[Event]) -> None:
+    frames = [[event.seq, jsontext.dumps(public(event))] for event in events]
+    push.publish_on_commit(group(session_id), {"type": "session.frames", "frames": frames})
+
+
+def publish_delta(
+    session_id: object, kind: Literal["text", "reasoning"], text: str, *, after: int, offset: int
+) -> None:
+    """Stream part of a reply.
+
+    `after` names the attempt: it is the `seq` of the last event before it. A reader drops the
+    attempt's text, and any later frame of it, on an `agent.replied`, `model.failed` or
+    `turn.finished` with a higher `seq`. `offset` counts the code points that came before.
+    """
+    frame = {"type": f"{kind}.delta", "data": {"text": text, "after": after, "offset": offset}}
+    message = {"type": "session.frames", "frames": [[None, jsontext.dumps(frame)]]}
+    push.publish(group(session_id), message)
+
+
+def _public_call(call: ProposedCall) -> dict[str, Any]:
+    arguments = call.arguments
+    if call.secret:
+        try:
+            arguments = jsontext.dumps(
+                secrets.masked(jsontext.loads_exactly(arguments), call.secret)
+            )
+        except (ValueError, AttributeError):  # not an object, so the secret may be anywhere
+            arguments = secrets.MASK
+    return {"id": call.id, "tool": call.tool, "arguments": arguments}

@@ -1,0 +1,146 @@
+"""Reads and appends events. Every change to a session happens under `locked_log`."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, Subquery
+
+from agentconsole.core import clock
+from agentconsole.core.problems import NotFound
+from agentconsole.sdk.jsontext import JsonObject
+from sessions import events, frames, ports, wake
+from sessions.events import Event, Payload
+from sessions.models import EventRow, Mode, Session, Status
+
+
+class Log:
+    """A locked session. Its events are stored, and its row saved, when the block ends."""
+
+    def __init__(self, session: Session, *, wakes: bool = True) -> None:
+        self.session = session
+        self.on_append: Callable[[Event], None] | None = None
+        self._wakes = wakes and session.mode != Mode.OUTSIDE
+        self._unsaved: list[Event] = []
+        self._changes: dict[str, Any] = {}
+
+    def append(self, payload: Payload) -> Event:
+        event = Event(self.session.last_seq + 1, clock.now(), payload)
+        self._unsaved.append(event)
+        self.update(last_seq=event.seq, updated_at=event.at)
+        self._sum_up(payload)
+        if payload.wakes and self._wakes:
+            self.update(due_at=event.at, status=Status.RUNNING)
+        if self.on_append:
+            self.on_append(event)
+        return event
+
+    def update(self, **changes: Any) -> None:
+        """Change the session's row."""
+        for name, value in changes.items():
+            if getattr(self.session, name) != value:
+                setattr(self.session, name, value)
+                self._changes[name] = value
+
+    def flush(self) -> None:
+        """Write now, for a query later in this transaction that must see it."""
+        new, self._unsaved = self._unsaved, []
+        changes, self._changes = self._changes, {}
+        session = self.session
+        if changes:
+            Session.objects.filter(id=session.id).update(**changes)
+        if not new:
+            return
+        EventRow.objects.bulk_create(_row(session.id, event) for event in new)
+        frames.publish_on_commit(session.id, new)
+        if self._wakes and any(event.payload.wakes for event in new):
+            wake.wake_on_commit(session.id)
+        if session.mode != Mode.REHEARSAL:
+            for listener in ports.listeners:
+                listener(self, new)
+
+    def _sum_up(self, payload: Payload) -> None:
+        session = self.session
+        match payload:
+            case events.AgentReplied(by=""):
+                self.update(steps=session.steps + 1)
+                self._spend(payload.usage)
+            case events.ModelUsed():
+                self._spend(payload.usage)
+            case events.ContextCompacted():
+                self.update(history_from=payload.load_from)
+                self._spend(payload.usage)
+            case events.ConversationTakenOver():
+                self.update(taken_over_by=payload.by)
+            case events.ConversationHandedBack():
+                self.update(taken_over_by="")
+
+    def _spend(self, usage: events.TokenUsage) -> None:
+        self.update(
+            input_tokens=self.session.input_tokens + usage.input_tokens,
+            output_tokens=self.session.output_tokens + usage.output_tokens,
+        )
+        if usage.cost is not None:
+            self.update(cost=(self.session.cost or 0) + Decimal(usage.cost))
+
+
+@contextmanager
+def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
+    """Lock a session for one transaction. Do not nest this for one session.
+
+    A sub-agent's root is locked first, so a family can be written in any order. The lock also
+    guards the session's interrupts, and comes before any other, the audit chain's last of all.
+    """
+    with transaction.atomic():
+        log = Log(_lock(session_id), wakes=wakes)
+        yield log
+        log.flush()
+
+
+def read(
+    session_id: UUID | str,
+    *,
+    after: int = 0,
+    through: int | None = None,
+    limit: int | None = None,
+    types: Collection[type[Payload]] | None = None,
+) -> list[Event]:
+    """Oldest first. Secret arguments are whole: show only `frames.public` of them."""
+    rows = EventRow.objects.filter(session_id=session_id, seq__gt=after).order_by("seq")
+    if through is not None:
+        rows = rows.filter(seq__lte=through)
+    if types is not None:
+        rows = rows.filter(type__in=[each.type for each in types])
+    found = rows.values_list("seq", "at", "type", "version", "data")[:limit]
+    return [Event(seq, at, parse(kind, version, data)) for seq, at, kind, version, data in found]
+
+
+def parse(kind: str, version: int, data: JsonObject) -> Payload:
+    payload = events.TYPES.get(kind)
+    if payload is None or version > payload.version:
+        raise LookupError(f"A newer agentconsole wrote a {kind} event. Upgrade this process.")
+    return payload.model_validate(payload.upgraded(data, version))
+
+
+def _lock(session_id: UUID | str) -> Session:
+    root = Subquery(Session.objects.filter(id=session_id).values("root_id"))
+    family = Session.objects.filter(Q(id=session_id) | Q(id=root)).order_by("depth")
+    locked = list(family.select_for_update(no_key=True))
+    if not locked:
+        raise NotFound(f"There is no session {session_id}.")
+    return locked[-1]
+
+
+def _row(session_id: UUID, event: Event) -> EventRow:
+    payload = event.payload
+    return EventRow(
+        session_id=session_id,
+        seq=event.seq,
+        at=event.at,
+        type=payload.type,
+        version=payload.version,
+        data=payload.model_dump(exclude_defaults=True),
+    )

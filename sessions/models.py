@@ -1,0 +1,126 @@
+import uuid
+
+from django.db import models
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core import clock
+from agentconsole.core.fields import ExactJsonField, LabelField
+from agentconsole.sdk.context import Context, Customer
+
+
+class Status(models.TextChoices):
+    RUNNING = "running"
+    WAITING = "waiting"
+    IDLE = "idle"
+    FAILED = "failed"
+
+
+class Mode(models.TextChoices):
+    LIVE = "live"
+    OUTSIDE = "outside"  # its agent runs elsewhere, so no runner ever takes it
+    REHEARSAL = "rehearsal"  # no write runs, no request opens and no listener hears of it
+
+
+class SessionQuerySet(models.QuerySet["Session"]):
+    def real(self) -> "SessionQuerySet":
+        return self.exclude(mode=Mode.REHEARSAL)
+
+    def visible_to(self, person: Person) -> "SessionQuerySet":
+        return self if person.may(Permission.READ) else self.filter(started_by=person)
+
+
+class Session(models.Model):
+    """Apart from its first block, a row only sums up its log, and changes under `locked_log`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    agent = LabelField()
+    mode = models.CharField(max_length=10, choices=Mode.choices, default=Mode.LIVE)
+    title = LabelField(default="")
+    customer_id = LabelField(default="")
+    customer_name = LabelField(default="")
+    customer_url = LabelField(default="")
+    metadata = ExactJsonField(default=dict)
+    started_by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=clock.now)
+    forked_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
+    forked_at = models.PositiveIntegerField(null=True)
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
+    parent_call_id = models.CharField(max_length=40, default="")
+    root_id = models.UUIDField(null=True)  # of a sub-agent: the top of its family
+    depth = models.PositiveSmallIntegerField(default=0)
+
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.IDLE)
+    last_seq = models.PositiveIntegerField(default=0)
+    updated_at = models.DateTimeField(default=clock.now)
+    steps = models.PositiveIntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    cost = models.DecimalField(max_digits=18, decimal_places=8, null=True)
+    taken_over_by = LabelField(default="")
+    held_for = LabelField(default="")
+    history_from = models.PositiveIntegerField(default=1)
+    checkpoint = ExactJsonField(null=True)  # a fold of the log's start; safe to discard
+
+    due_at = models.DateTimeField(null=True)  # set while there is work for a runner
+    lease_until = models.DateTimeField(null=True)
+    fence = models.BigIntegerField(default=0)
+    takeovers = models.PositiveSmallIntegerField(default=0)  # in a row, with no progress
+
+    objects = SessionQuerySet.as_manager()
+
+    class Meta:
+        indexes = (
+            models.Index(
+                fields=["due_at"], name="session_due", condition=models.Q(due_at__isnull=False)
+            ),
+            models.Index(fields=["-created_at", "-id"], name="session_newest"),
+            models.Index(fields=["status", "-created_at"], name="session_by_status"),
+            models.Index(fields=["customer_id"], name="session_by_customer"),
+        )
+
+    @property
+    def customer(self) -> Customer | None:
+        if not self.customer_id:
+            return None
+        return Customer(self.customer_id, self.customer_name, self.customer_url)
+
+    def context(self, call_id: str = "") -> Context:
+        """For the author's code that cannot pause: checks, instructions and toolsets."""
+        return Context(
+            session_id=str(self.id), customer=self.customer, metadata=self.metadata, call_id=call_id
+        )
+
+
+class EventRow(models.Model):
+    """Written and read by `sessions.log`."""
+
+    pk = models.CompositePrimaryKey("session_id", "seq")
+    session = models.ForeignKey(Session, models.CASCADE, related_name="events", db_index=False)
+    at = models.DateTimeField()
+    seq = models.PositiveIntegerField()
+    version = models.PositiveSmallIntegerField()
+    type = models.CharField(max_length=40)
+    data = ExactJsonField()
+
+    class Meta:
+        db_table = "agent_sessions_event"
+
+
+class StoredFile(models.Model):
+    """An attachment, a piece of evidence or a large result, kept apart from the log."""
+
+    class Purpose(models.TextChoices):
+        ATTACHMENT = "attachment"
+        EVIDENCE = "evidence"
+        RESULT = "result"
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="files", db_index=False)
+    key = models.CharField(max_length=32)
+    purpose = models.CharField(max_length=10, choices=Purpose.choices)
+    name = LabelField()
+    media_type = LabelField()
+    content = models.BinaryField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["session", "key"], name="file_key"),)

@@ -1,0 +1,135 @@
+"""What the layers above provide at start-up. `sessions` knows nothing of rules or inboxes.
+
+The gate and the listeners run inside the transaction that holds the session's lock, so what
+they write commits with the events or not at all. They must not run users' code or wait.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Protocol
+
+from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.operations import Effect, Priority
+from sessions.events import Event
+from sessions.files import Exhibit
+
+if TYPE_CHECKING:
+    from sessions.log import Log
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """A tool call with settled arguments. Secret ones are whole here."""
+
+    call_id: str
+    tool: str
+    effect: Effect
+    args: JsonObject
+    schema: JsonObject
+    summary: str
+    ref: str = ""  # set when `ctx.call` made it: pass it to `proposals.find_tool`
+    tool_version: str = ""
+    facts: JsonObject = field(default_factory=dict)
+    locked: tuple[str, ...] = ()
+    secret: tuple[str, ...] = ()
+    preview: str = ""
+    evidence: tuple[Exhibit, ...] = ()
+    model: str = ""  # the one that proposed it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    call_id: str
+    code: str
+    reason: str
+    priority: Priority
+    schema: JsonObject
+    default: Any = None
+    evidence: tuple[Exhibit, ...] = ()
+
+
+@dataclass(frozen=True)
+class Allowed:
+    rule: str | None = None
+    answer: Any = None  # to a question
+
+
+@dataclass(frozen=True)
+class Denied:
+    rule: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The gate has opened an interrupt, and appended `InterruptOpened` with the call's id."""
+
+    interrupt_id: str
+
+
+@dataclass(frozen=True)
+class Held:
+    """Not now. The runner asks again at `until`, or sooner after `wake.release_holds`."""
+
+    reason: str
+    until: datetime
+
+
+class Gate(Protocol):
+    """An interrupt ends with one `InterruptResolved` in its session's log."""
+
+    def hold(self, log: "Log", *, tool: str = "", model: str = "") -> Held | None:
+        """Asked before each model request, and before each entry into user code.
+
+        With neither name it is about the agent alone. It is also asked after a model's last
+        retry failed transiently (that `ModelFailed` is flushed first): a hold then makes the
+        turn wait, rather than fail.
+        """
+
+    def review(
+        self, log: "Log", proposal: Proposal, approved_in: str | None
+    ) -> Allowed | Denied | Asked:
+        """Asked in the transaction that records the call's start, for reads too.
+
+        `approved_in` is the interrupt (an approval or an unknown outcome) that approved these
+        arguments. It counts unless the policy has become stricter since. After a crash a
+        repeatable call comes again with the same id. A pause inside the body does not.
+        """
+
+    def ask(self, log: "Log", question: Question) -> Allowed | Denied | Asked: ...
+
+    def doubt(self, log: "Log", proposal: Proposal, cause: str) -> Asked:
+        """Open an `unknown_outcome`. For a step, `tool` is its name and `args` is empty."""
+
+    def guard_loop(self, log: "Log", reason: str) -> Asked: ...
+
+    def hand_over(self, log: "Log", call_id: str, reason: str, priority: Priority) -> Asked:
+        """After its approval, the runner gives the conversation to whoever approved it."""
+
+    def close(
+        self, log: "Log", *, reason: str, by: str | None = None, only: Collection[str] | None = None
+    ) -> None:
+        """Cancel the session's open interrupts. An unknown outcome closes only if in `only`."""
+
+
+Listener = Callable[["Log", Sequence[Event]], None]
+
+# Called with the events of each transaction, once they are stored. They cannot append.
+listeners: list[Listener] = []
+
+# Called about once a second in every process that runs turns, outside any transaction.
+sweeper_jobs: list[Callable[[], object]] = []
+
+_gate: Gate | None = None
+
+
+def provide_gate(gate: Gate) -> None:
+    global _gate
+    _gate = gate
+
+
+def gate() -> Gate:
+    if _gate is None:
+        raise RuntimeError("No gate was provided: add `interventions` to INSTALLED_APPS.")
+    return _gate

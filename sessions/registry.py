@@ -1,0 +1,116 @@
+"""The agents that this process knows, by name."""
+
+import difflib
+import importlib
+import importlib.util
+import sys
+import threading
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from django.conf import settings
+
+from agentconsole.sdk.agent import Agent
+from agentconsole.sdk.errors import SetupError
+
+_agents: dict[str, Agent] = {}
+_loaded = False
+_loading = threading.RLock()
+
+
+def agents() -> dict[str, Agent]:
+    """Loads the configured modules on first use. Raises `SetupError`, with the fix."""
+    global _loaded
+    with _loading:
+        if not _loaded:
+            for source in filter(None, map(str.strip, settings.CONFIG.agents.split(","))):
+                _register_module(source)
+            _loaded = True
+    return _agents
+
+
+def find(name: str) -> Agent:
+    """Raises `LookupError`, with the names that would have worked."""
+    known = agents()
+    if name in known:
+        return known[name]
+    if not known:
+        raise LookupError("No agents are registered. Set AGENTCONSOLE_AGENTS or pass --agents.")
+    close = difflib.get_close_matches(name[:100], known, n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"The agents are: {', '.join(known)}."
+    raise LookupError(f"There is no agent named {name[:100]!r}. {hint}")
+
+
+def register(agent: Agent) -> None:
+    """Add an agent and its sub-agents, in place of any with the same names."""
+    for each in _with_sub_agents(agent):
+        _agents[each.name] = each
+
+
+def unregister(name: str) -> None:
+    _agents.pop(name, None)
+
+
+def _register_module(source: str) -> None:
+    found = [each for each in vars(_import(source)).values() if isinstance(each, Agent)]
+    if not found:
+        raise SetupError(f"{source} defines no agent. Assign an Agent(...) at its top level.")
+    for agent in [each for top in found for each in _with_sub_agents(top)]:
+        if _agents.setdefault(agent.name, agent) is not agent:
+            raise SetupError(f"Two agents are named {agent.name!r}, one in {source}. Rename one.")
+
+
+def _with_sub_agents(agent: Agent) -> list[Agent]:
+    return [agent, *(each for child in agent.sub_agents for each in _with_sub_agents(child))]
+
+
+def _import(source: str) -> ModuleType:
+    if source.endswith(".py") and not Path(source).expanduser().is_file():
+        raise SetupError(f"The agents file {Path(source).resolve()} does not exist.")
+    try:
+        if source.endswith(".py"):
+            return _import_file(Path(source).expanduser().resolve())
+        _search_in(Path.cwd())
+        return importlib.import_module(source)
+    except Exception as error:
+        raise SetupError(f"The agents in {source} did not load. {_explain(error)}") from error
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Under its own name if that is free: stored values name their classes by module."""
+    _search_in(path.parent)
+    spec = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+    if spec and spec.origin and Path(spec.origin).resolve() == path:
+        return importlib.import_module(path.stem)
+    name = f"agentconsole_agents_{path.stem}"
+    if name in sys.modules and sys.modules[name].__file__ != str(path):
+        name += f"_{path.parent.name}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _search_in(folder: Path) -> None:
+    # Last, so that a user's `sessions.py` or `redis.py` cannot stand in for ours.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+def _explain(error: Exception) -> str:
+    ours = tuple(str(Path(m.__file__ or "").parent) for m in _our_packages())
+    theirs = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith(("<", *ours))
+    ]
+    place = f"{theirs[-1].filename}, line {theirs[-1].lineno}: " if theirs else ""
+    kind = "" if isinstance(error, SetupError) else f"{type(error).__name__}: "
+    return f"{place}{kind}{error}"
+
+
+def _our_packages() -> list[ModuleType]:
+    return [importlib, sys.modules["agentconsole"], sys.modules["sessions"]]
