@@ -1,0 +1,64 @@
+"""Lengths of time and rates, as people write them: `90s`, `15 min`, `1h30m`, `3 per 24h`."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+_LONGEST = 366 * 86400
+_UNITS = {
+    spelling: seconds
+    for seconds, spellings in {
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3600: "h hr hrs hour hours",
+        86400: "d day days",
+        604800: "w wk week weeks",
+    }.items()
+    for spelling in spellings.split()
+}
+_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,6})?)\s*([a-z]+)\s*(?:,|and\b)?\s*")
+_RATE = re.compile(r"([0-9]{1,9})\s*(?:per|in|every|/)\s*(.+)")
+
+
+@dataclass(frozen=True)
+class Rate:
+    count: int
+    seconds: int
+
+    def __str__(self) -> str:
+        return f"{self.count} per {write_duration(self.seconds)}"
+
+
+def read_duration(text: str) -> int:
+    """In whole seconds. Raises `ValueError`."""
+    rest = text.strip().lower()
+    total = Decimal(0)
+    while True:
+        part = _PART.match(rest)
+        if not part or part[2] not in _UNITS:
+            raise ValueError(
+                f'{text[:40]!r} is not a length of time. Write it like "90s", "15 min" or "1h30m".'
+            )
+        total += Decimal(part[1]) * _UNITS[part[2]]
+        if not (rest := rest[part.end() :]):
+            break
+    if not 1 <= total <= _LONGEST:
+        raise ValueError("Must be at least a second, and at most a year.")
+    return round(total)
+
+
+def write_duration(seconds: int) -> str:
+    days, seconds = divmod(seconds, 86400) if seconds > 86400 else (0, seconds)
+    parts = {"d": days, "h": seconds // 3600, "m": seconds % 3600 // 60, "s": seconds % 60}
+    return "".join(f"{count}{unit}" for unit, count in parts.items() if count)
+
+
+def read_rate(text: str) -> Rate:
+    """Raises `ValueError`."""
+    found = _RATE.fullmatch(text.strip().lower())
+    if not found or not int(found[1]):
+        raise ValueError(
+            f'{text[:40]!r} is not a rate. Write it like "3 per 24h", with a count of 1 or more.'
+        )
+    window = found[2]
+    return Rate(int(found[1]), read_duration(f"1{window}" if window in _UNITS else window))

@@ -1,0 +1,34 @@
+"""Finds the policy in force. Each process parses a version once."""
+
+import functools
+
+from django.db import connection
+from django.db.models import Subquery
+
+from interventions.policy.models import PolicyVersion
+from interventions.policy.rules import Rule
+from interventions.policy.verdicts import Policy
+
+# For a caller that reads other things in the same query. It gives NULL before the first save.
+STAMP_SQL = f"SELECT stamp FROM {PolicyVersion._meta.db_table} ORDER BY number DESC LIMIT 1"
+
+
+def current() -> Policy:
+    """One small query, so that a saved change holds at once in every process."""
+    with connection.cursor() as cursor:
+        cursor.execute(STAMP_SQL)
+        row = cursor.fetchone()
+    return stamped(row[0] if row else None)
+
+
+def stamp_in_force() -> Subquery:
+    return Subquery(PolicyVersion.objects.order_by("-number").values("stamp")[:1])
+
+
+@functools.lru_cache(maxsize=8)
+def stamped(stamp: str | None) -> Policy:
+    return policy_of(PolicyVersion.objects.get(stamp=stamp)) if stamp else Policy()
+
+
+def policy_of(version: PolicyVersion) -> Policy:
+    return Policy(map(Rule.read, version.rules), version.number)

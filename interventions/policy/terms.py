@@ -1,0 +1,131 @@
+"""The terms on which people decide a request, merged from every rule that asks."""
+
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+from pydantic import BaseModel, ConfigDict
+
+from agentconsole.accounts.models import Person
+from agentconsole.sdk.operations import Priority
+from interventions.policy import conditions
+from interventions.policy.cases import Case
+from interventions.policy.durations import Rate
+from interventions.policy.numbers import comparable
+from interventions.policy.rules import OnTimeout, Rule
+
+DEFAULT_STORM = Rate(3, 10)
+_URGENCY: tuple[Priority, ...] = get_args(Priority)
+
+
+class Terms(BaseModel):
+    """Stored with a request: `model_dump(mode="json")`, and `model_validate` to read it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    code: str
+    reason: str
+    priority: Priority = "normal"
+    rules: tuple[str, ...] = ()  # the one that gave the code comes first
+    skills: tuple[str, ...] = ()
+    approvals: int = 1
+    approvers: tuple[str, ...] = ()  # conditions, all of which an approver must meet
+    comment_required: bool = False
+    no_batch: bool = False
+    not_starter: bool = False
+    deadline: int | None = None  # seconds from opening
+    on_timeout: OnTimeout = "escalate"
+    escalate_to: str | None = None  # a skill; otherwise the supervisors
+    storm: Rate = DEFAULT_STORM
+
+    @property
+    def rule(self) -> str | None:
+        return self.rules[0] if self.rules else None
+
+    def stricter_than(self, approved: "Terms", *, by_timeout: bool = False) -> bool:
+        """Whether these ask for something that an approval on the other terms did not give."""
+        if by_timeout:
+            return self.on_timeout != "allow" or (self.deadline or 0) > (approved.deadline or 0)
+        return (
+            self.approvals > approved.approvals
+            or not set(self.skills) <= set(approved.skills)
+            or not set(self.approvers) <= set(approved.approvers)
+            or self.comment_required > approved.comment_required
+            or self.no_batch > approved.no_batch
+            or self.not_starter > approved.not_starter
+        )
+
+    def unmet_condition(self, case: Case, person: Person) -> str | None:
+        """Why the `approver` conditions bar this person, if they do. One that fails bars them."""
+        own = {"name": person.name, "role": person.role, "skills": person.skills}
+        for source in self.approvers:
+            try:
+                variables = case.variables | {"person": comparable(person.attributes | own)}
+                if not conditions.holds(source, variables):
+                    return f"Approving this takes {source}{_attributes(source, person)}."
+            except conditions.ConditionFailed as failure:
+                return f"Approving this takes {source}, but for {person.name} {failure}."
+        return None
+
+
+def merge(case: Case, asking: Sequence[Rule], failures: Sequence[tuple[Rule, str]] = ()) -> Terms:
+    """Their order does not matter. A rule that failed to evaluate never allows on timeout."""
+    failed = sorted(failures, key=lambda each: each[0].name)
+    rules = sorted(
+        [*asking, *(rule for rule, _ in failed)],
+        key=lambda rule: (
+            _URGENCY.index(rule.priority or case.priority),
+            -rule.approvals,
+            rule.name,
+        ),
+    )
+    leading = [rule for rule in rules if rule in asking]
+    reasons = [
+        case.reason,
+        *(rule.reason for rule in leading),
+        *(f"The rule {rule.name} could not be checked: {cause}." for rule, cause in failed),
+    ]
+    fallback = f"The rule {rules[0].name} asks for a person." if rules else _by_effect(case)
+    timed = sorted(
+        (rule for rule in rules if rule.deadline),
+        key=lambda rule: (rule.deadline, rule.on_timeout != "expire"),
+    )
+    on_timeout = (timed[0].on_timeout if timed else None) or "escalate"
+    if on_timeout == "allow" and (failed or any(rule.on_timeout != "allow" for rule in rules)):
+        on_timeout = "escalate"
+    storms = [rule.storm for rule in rules if rule.storm]
+    return Terms(
+        code=case.question or _code(leading, bool(failed)),
+        reason=" ".join(_distinct(reasons)) or fallback,
+        priority=(rules[0].priority if rules else None) or case.priority,
+        rules=_distinct(rule.name for rule in [*leading, *rules]),
+        skills=_distinct(rule.skill for rule in rules),
+        approvals=max((rule.approvals for rule in rules), default=1),
+        approvers=_distinct(rule.approver for rule in rules),
+        comment_required=any(rule.comment_required for rule in rules),
+        no_batch=any(rule.no_batch for rule in rules),
+        not_starter=any(rule.not_starter for rule in rules),
+        deadline=timed[0].deadline if timed else None,
+        on_timeout=on_timeout,
+        escalate_to=next((rule.escalate_to for rule in timed if rule.escalate_to), None),
+        storm=storms[0] if storms else DEFAULT_STORM,
+    )
+
+
+def _code(leading: Sequence[Rule], failed: bool) -> str:
+    if leading:
+        return leading[0].code or leading[0].name
+    return "rule_failed" if failed else "needs_approval"
+
+
+def _by_effect(case: Case) -> str:
+    return f"{case.tool} makes a change, and no rule allows this call."
+
+
+def _distinct(texts: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, texts)))
+
+
+def _attributes(source: str, person: Person) -> str:
+    named = dict.fromkeys(path[0] for path in conditions.paths(source, "person"))
+    held = [f"{key} is {person.attributes[key]}" for key in named if key in person.attributes]
+    return f", and {person.name}'s {' and '.join(held)}" if held else ""

@@ -1,0 +1,111 @@
+"""Judges a case by the rules: deny beats hand_over, then ask, then allow, then the effect."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from agentconsole.sdk import jsontext, schemas
+from agentconsole.sdk.errors import InvalidArguments
+from interventions.policy import conditions
+from interventions.policy.cases import Case
+from interventions.policy.rules import Rule
+from interventions.policy.terms import Terms, merge
+
+
+@dataclass(frozen=True)
+class Allow:
+    rule: str | None = None  # none for a read that no rule matches
+    answer: Any = None  # to a question
+
+
+@dataclass(frozen=True)
+class Ask:
+    terms: Terms
+
+
+@dataclass(frozen=True)
+class HandOver:
+    terms: Terms
+
+
+@dataclass(frozen=True)
+class Deny:
+    rule: str
+    reason: str
+
+
+Verdict = Allow | Ask | HandOver | Deny
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one rule makes of a case that it is about."""
+
+    rule: Rule
+    matches: bool
+    failure: str | None = None
+
+
+class Policy:
+    def __init__(self, rules: Iterable[Rule] = (), version: int = 0) -> None:
+        self.rules = tuple(rules)
+        self.version = version
+
+    def judge(
+        self,
+        case: Case,
+        *,
+        allows_suspended: bool = False,
+        within_limit: Callable[[Rule], bool] = lambda rule: True,
+    ) -> Verdict:
+        """`within_limit` is asked only about a rule that would otherwise decide, and its first
+        yes is final, so it may count the use as it answers."""
+        findings = self.examine(case)
+        if allows_suspended:
+            findings = [each for each in findings if each.rule.then != "allow"]
+        matched = sorted((each.rule for each in findings if each.matches), key=lambda r: r.name)
+        failures = [(each.rule, each.failure) for each in findings if each.failure]
+        if denying := [rule for rule in matched if rule.then == "deny"]:
+            rule = denying[0]
+            return Deny(rule.name, rule.reason or f"The rule {rule.name} does not permit this.")
+        if handing := [rule for rule in matched if rule.then == "hand_over"]:
+            return HandOver(merge(case, handing))
+        if (asking := [rule for rule in matched if rule.then == "ask"]) or failures:
+            return Ask(merge(case, asking, failures))
+        if len({jsontext.digest(rule.answer) for rule in matched}) > 1:
+            cause = "another rule gives a different answer"
+            return Ask(merge(case, [], [(rule, cause) for rule in matched]))
+        for rule in sorted(matched, key=lambda rule: rule.limit is not None):
+            if rule.limit is None or within_limit(rule):
+                return Allow(rule.name, rule.answer)
+        if case.question is None and case.effect == "read":
+            return Allow()
+        return Ask(_past_limit(case, matched[0]) if matched else merge(case, []))
+
+    def examine(self, case: Case) -> list[Finding]:
+        return [
+            _examine(rule, case)
+            for rule in self.rules
+            if rule.question == case.question
+            and rule.tool in (None, case.tool)
+            and rule.agent in (None, case.agent)
+        ]
+
+
+def _examine(rule: Rule, case: Case) -> Finding:
+    try:
+        if rule.when and not conditions.holds(rule.when, case.variables):
+            return Finding(rule, matches=False)
+        if rule.question and rule.then == "allow":
+            schemas.validate(rule.answer, case.schema)
+    except conditions.ConditionFailed as failure:
+        return Finding(rule, matches=False, failure=str(failure))
+    except InvalidArguments:
+        return Finding(rule, matches=False, failure="its answer does not fit the question")
+    return Finding(rule, matches=True)
+
+
+def _past_limit(case: Case, rule: Rule) -> Terms:
+    reason = f"{case.reason} The rule {rule.name} has reached its limit of {rule.limit}."
+    code = case.question or "limit_reached"
+    return Terms(code=code, reason=reason.strip(), priority=case.priority)
