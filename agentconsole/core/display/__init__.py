@@ -1,0 +1,1 @@
+"""Turns values, times and text from outside into safe HTML."""

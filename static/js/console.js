@@ -1,0 +1,7 @@
+// What every page does. A page's own behaviour goes in a module of its own.
+
+import "./requests.js";
+import "./overlays.js";
+import "./shortcuts.js";
+import "./times.js";
+import "./live.js";

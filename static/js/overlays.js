@@ -1,0 +1,42 @@
+// Dialogs, menus and toasts.
+
+const TOAST_TIME = 5000;
+const MOST_TOASTS = 3;
+
+const toasts = document.getElementById("toasts");
+
+/** An error stays until it is dismissed. */
+export function toast(text, tone = "info") {
+  const made = document.getElementById("toast").content.firstElementChild.cloneNode(true);
+  made.classList.toggle("toast--error", tone === "error");
+  made.firstElementChild.textContent = text;
+  toasts.append(made);
+}
+
+function expire() {
+  while (toasts.children.length > MOST_TOASTS) toasts.firstElementChild.remove();
+  for (const each of toasts.querySelectorAll(".toast:not(.toast--error)")) {
+    setTimeout(() => each.remove(), TOAST_TIME);
+  }
+}
+
+new MutationObserver(expire).observe(toasts, { childList: true });
+expire();
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.contains(target) || target.closest(".menu__list .btn")) menu.open = false;
+  }
+  const opener = target.closest("[data-opens]");
+  if (opener) document.getElementById(opener.dataset.opens).showModal();
+  target.closest("[data-closes]")?.closest("dialog").close();
+  target.closest(".toast button")?.parentElement.remove();
+});
+
+document.addEventListener("keydown", (event) => {
+  const menu = event.key === "Escape" && document.querySelector("details.menu[open]");
+  if (!menu) return;
+  event.preventDefault();
+  menu.open = false;
+  menu.firstElementChild.focus();
+}, { capture: true });
