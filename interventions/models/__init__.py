@@ -1,0 +1,33 @@
+from interventions.models.controls import Breaker, ControlStamp, Grant, Pause, RuleUse
+from interventions.models.interrupts import (
+    PRIORITIES,
+    Action,
+    Assignment,
+    Decision,
+    Interrupt,
+    Kind,
+    Note,
+    Status,
+    Storm,
+)
+from interventions.models.team import Notice, Presence, Viewing
+
+__all__ = [
+    "PRIORITIES",
+    "Action",
+    "Assignment",
+    "Breaker",
+    "ControlStamp",
+    "Decision",
+    "Grant",
+    "Interrupt",
+    "Kind",
+    "Note",
+    "Notice",
+    "Pause",
+    "Presence",
+    "RuleUse",
+    "Status",
+    "Storm",
+    "Viewing",
+]

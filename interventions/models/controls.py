@@ -1,0 +1,85 @@
+"""What the gate consults beside the policy."""
+
+from django.db import models
+
+from agentconsole.accounts.models import Person
+from agentconsole.core import clock
+from agentconsole.core.fields import ExactJsonField, LabelField
+from interventions.models.interrupts import Interrupt
+from sessions.models import Session
+
+
+class ControlStamp(models.Model):
+    """One row, which gets a new value whenever the policy, a pause or a breaker changes."""
+
+    value = models.CharField(max_length=32)
+
+
+class Pause(models.Model):
+    class Scope(models.TextChoices):
+        AGENT = "agent"
+        TOOL = "tool"
+        ALLOW_RULES = "allow_rules"
+
+    scope = models.CharField(max_length=12, choices=Scope.choices)
+    name = LabelField(default="")
+    by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    at = models.DateTimeField(default=clock.now)
+    note = LabelField(default="")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["scope", "name"], name="pause"),)
+
+    @property
+    def sentence(self) -> str:
+        if self.scope == Pause.Scope.ALLOW_RULES:
+            return f"{self.by.name} suspended all allow rules."
+        return f"{self.by.name} paused the {self.scope} {self.name}."
+
+
+class Breaker(models.Model):
+    """Exists from a model's or a tool's first failure until its next success."""
+
+    class Scope(models.TextChoices):
+        MODEL = "model"
+        TOOL = "tool"
+
+    scope = models.CharField(max_length=5, choices=Scope.choices)
+    name = LabelField()
+    failures = ExactJsonField(default=list)  # the times of the latest, as timestamps
+    opened_at = models.DateTimeField(null=True)
+    retry_at = models.DateTimeField(null=True)
+    failed_trials = models.PositiveIntegerField(default=0)
+    trial_session_id = models.UUIDField(null=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["scope", "name"], name="breaker"),)
+
+    @property
+    def sentence(self) -> str:
+        return f"The {self.scope} {self.name} keeps failing, so its calls wait until it recovers."
+
+
+class Grant(models.Model):
+    """A person's "allow this tool for the rest of this session", within the bounds they saw."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="grants")
+    interrupt = models.ForeignKey(Interrupt, models.CASCADE, related_name="+")
+    tool = LabelField()
+    bounds = ExactJsonField(default=dict)  # the greatest size of each number, by its path
+    by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    at = models.DateTimeField(default=clock.now)
+    ends_at = models.DateTimeField()
+
+
+class RuleUse(models.Model):
+    """A call that counts towards an allow rule's `limit`."""
+
+    rule = LabelField()
+    counted_for = models.CharField(max_length=40)  # a digest of the customer, or else the session
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    call_id = models.CharField(max_length=200)
+    at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        indexes = (models.Index(fields=["counted_for", "at"], name="rule_use"),)

@@ -1,0 +1,266 @@
+"""A request, and what people said about it. These rows change only under their session's lock."""
+
+import uuid
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.db.models import Q
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core import clock
+from agentconsole.core.fields import ExactJsonField, LabelField
+from agentconsole.sdk import secrets
+from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.operations import Priority
+from sessions.files import Exhibit
+from sessions.models import Session
+
+PRIORITIES: tuple[Priority, ...] = ("critical", "high", "normal", "low")
+
+
+class Kind(models.TextChoices):
+    APPROVAL = "approval"
+    UNKNOWN_OUTCOME = "unknown_outcome"
+    QUESTION = "question"
+    LOOP_GUARD = "loop_guard"
+    HAND_OVER = "hand_over"
+
+
+class Status(models.TextChoices):
+    OPEN = "open"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    ANSWERED = "answered"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+
+
+class Action(models.TextChoices):
+    APPROVE = "approve"
+    MODIFY = "modify"
+    ANSWER = "answer"
+    REJECT = "reject"
+
+
+class Assignment(models.TextChoices):
+    """How a request came to its assignee. Only a routed one is taken back when they leave."""
+
+    ROUTED = "routed"
+    CLAIMED = "claimed"
+    ASSIGNED = "assigned"
+
+
+_ACTIONS: dict[str, tuple[Action, ...]] = {
+    Kind.APPROVAL: (Action.APPROVE, Action.MODIFY, Action.REJECT),
+    Kind.UNKNOWN_OUTCOME: (Action.ANSWER, Action.APPROVE, Action.REJECT),
+    Kind.QUESTION: (Action.ANSWER, Action.REJECT),
+    Kind.LOOP_GUARD: (Action.APPROVE, Action.REJECT),
+    Kind.HAND_OVER: (Action.APPROVE, Action.REJECT),
+}
+_OPEN = Q(status="open")
+
+
+def without_deadline(opened_at: datetime | None = None) -> datetime:
+    """A place in the queue after every deadline, oldest first, which an index can keep."""
+    return (opened_at or clock.now()) + timedelta(days=365_000)
+
+
+class Storm(models.Model):
+    """A burst of requests for one agent, tool and code."""
+
+    agent = LabelField()
+    tool = LabelField()
+    code = LabelField()
+    threshold = models.PositiveIntegerField()
+    started_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+    quiet_at = models.DateTimeField()  # when its window will have emptied
+    digest_at = models.DateTimeField(null=True)  # cleared once the digest has gone out
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(
+                fields=["agent", "tool", "code"], condition=Q(ended_at=None), name="storm_raging"
+            ),
+        )
+
+
+class InterruptQuerySet(models.QuerySet["Interrupt"]):
+    def open(self) -> "InterruptQuerySet":
+        return self.filter(_OPEN)
+
+    def by_urgency(self) -> "InterruptQuerySet":
+        return self.order_by("rank", "order_at", "id")
+
+    def visible_to(self, person: Person) -> "InterruptQuerySet":
+        return self if person.may(Permission.READ) else self.filter(session__started_by=person)
+
+
+class Interrupt(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="interrupts")
+    kind = models.CharField(max_length=20, choices=Kind.choices)
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.OPEN)
+    opened_at = models.DateTimeField(default=clock.now)
+    opened_seq = models.PositiveIntegerField(default=0)
+
+    # Copied from the session and the arguments, so that lists and searches need no join.
+    agent = LabelField()
+    customer_id = LabelField(default="")
+    customer_name = LabelField(default="")
+    search_text = LabelField(default="")
+
+    # What is asked. Secret arguments are whole: show only `shown_args`.
+    summary = LabelField(default="")
+    call_id = models.CharField(max_length=200, default="")
+    tool = LabelField(default="")
+    effect = models.CharField(max_length=10, default="")
+    ref = LabelField(default="")
+    tool_version = LabelField(default="")
+    model = LabelField(default="")
+    schema = ExactJsonField(default=dict)  # of the arguments, or of a question's answer
+    default = ExactJsonField(null=True)  # a question's suggested answer
+    proposed_args = ExactJsonField(null=True)
+    args = ExactJsonField(null=True)  # of the latest revision
+    revision = models.PositiveIntegerField(default=1)
+    modifiable = models.BooleanField(default=True)
+    locked = ExactJsonField(default=list)
+    secret = ExactJsonField(default=list)
+    facts = ExactJsonField(default=dict)
+    preview = LabelField(default="")
+    evidence = ExactJsonField(default=list)
+
+    # Why it stopped, and on which terms it can go on.
+    code = LabelField()
+    reason = LabelField(default="")
+    rule = LabelField(default="")
+    policy_version = models.PositiveIntegerField(default=0)
+    stored_terms = ExactJsonField(default=dict)
+    approvers = ExactJsonField(default=list)  # the names of those who back this revision
+
+    # Its place in the queue.
+    rank = models.PositiveSmallIntegerField(default=PRIORITIES.index("normal"))
+    order_at = models.DateTimeField(default=without_deadline)
+    deadline_at = models.DateTimeField(null=True)
+    deadline_missed = models.BooleanField(default=False)
+    escalated_at = models.DateTimeField(null=True)
+    escalated_to = LabelField(default="")  # a skill, or else the supervisors
+    assignee = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    assignment = models.CharField(max_length=10, choices=Assignment.choices, default="")
+    released_by = ExactJsonField(default=list)  # the ids of people not to route it back to
+    storm = models.ForeignKey(
+        Storm, models.SET_NULL, null=True, related_name="interrupts", db_index=False
+    )
+
+    # How it ended.
+    resolved_at = models.DateTimeField(null=True)
+    resolved_seq = models.PositiveIntegerField(null=True)
+    decided_by = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    comment = LabelField(default="")
+    value = ExactJsonField(null=True)
+    call_outcome = models.CharField(max_length=10, default="")  # an `Outcome`, or "unknown"
+
+    objects = InterruptQuerySet.as_manager()
+
+    class Meta:
+        indexes = (
+            models.Index(
+                fields=["rank", "order_at", "id"],
+                name="interrupt_queue",
+                condition=_OPEN & Q(storm=None),
+            ),
+            models.Index(
+                fields=["storm", "rank", "order_at", "id"],
+                name="interrupt_by_storm",
+                condition=_OPEN & Q(storm__isnull=False),
+            ),
+            models.Index(
+                fields=["assignee", "rank", "order_at", "id"],
+                name="interrupt_by_assignee",
+                condition=_OPEN & Q(assignee__isnull=False),
+            ),
+            models.Index(
+                fields=["deadline_at"],
+                name="interrupt_deadline",
+                condition=_OPEN & Q(deadline_missed=False, deadline_at__isnull=False),
+            ),
+            models.Index(fields=["opened_at", "id"], name="interrupt_oldest", condition=_OPEN),
+            models.Index(fields=["-opened_at", "-id"], name="interrupt_newest"),
+            models.Index(fields=["-resolved_at", "-id"], name="interrupt_history"),
+            models.Index(fields=["customer_id", "-opened_at"], name="interrupt_by_customer"),
+        )
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == Status.OPEN
+
+    @property
+    def priority(self) -> Priority:
+        return PRIORITIES[self.rank]
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        """What this request offers. `authority` says which of them a given person may take."""
+        offered = _ACTIONS[self.kind] if self.is_open else ()
+        return tuple(each for each in offered if self.modifiable or each != Action.MODIFY)
+
+    @property
+    def modified(self) -> bool:
+        return bool(self.args != self.proposed_args)
+
+    @property
+    def shown_args(self) -> JsonObject | None:
+        return self.shown(self.args)
+
+    @property
+    def shown_proposed_args(self) -> JsonObject | None:
+        return self.shown(self.proposed_args)
+
+    @property
+    def exhibits(self) -> list[Exhibit]:
+        return [Exhibit.model_validate(each) for each in self.evidence]
+
+    def shown(self, args: JsonObject | None) -> JsonObject | None:
+        return None if args is None else secrets.masked(args, self.secret)
+
+
+class Decision(models.Model):
+    """One person's answer. It backs one revision, and is void once there is a later one."""
+
+    interrupt = models.ForeignKey(Interrupt, models.CASCADE, related_name="decisions")
+    by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    at = models.DateTimeField(default=clock.now)
+    action = models.CharField(max_length=10, choices=Action.choices)
+    revision = models.PositiveIntegerField(default=1)
+    args = ExactJsonField(null=True)  # of a modification, with secrets masked
+    value = ExactJsonField(null=True)
+    comment = LabelField(default="")
+    in_batch = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ("id",)
+
+
+class Note(models.Model):
+    """Between staff. It is kept out of the log, so no model or customer can come to read it."""
+
+    class Occasion(models.TextChoices):
+        NOTE = "note"
+        ASSIGNED = "assigned"
+        RELEASED = "released"
+        ESCALATED = "escalated"
+
+    interrupt = models.ForeignKey(Interrupt, models.CASCADE, related_name="notes")
+    by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    at = models.DateTimeField(default=clock.now)
+    occasion = models.CharField(max_length=10, choices=Occasion.choices, default=Occasion.NOTE)
+    text = LabelField()
+
+    class Meta:
+        ordering = ("id",)

@@ -1,0 +1,64 @@
+"""Who is at the desk, what they are looking at, and what they have been told."""
+
+from datetime import timedelta
+
+from django.db import models
+from django.db.models import Q
+
+from agentconsole.accounts.models import Person
+from agentconsole.core import clock
+from agentconsole.core.fields import LabelField
+from interventions.models.interrupts import Interrupt, Storm
+
+# Long enough for a reload, and for a hidden tab, whose timers run only once a minute.
+AWAY_AFTER = timedelta(seconds=75)
+
+
+class Presence(models.Model):
+    person = models.OneToOneField(Person, models.CASCADE, primary_key=True, related_name="presence")
+    available = models.BooleanField(default=False)  # by their own word
+    online_until = models.DateTimeField(default=clock.now)  # an open console keeps extending it
+    route_at = models.DateTimeField(default=clock.now)  # when to look for waiting work for them
+    routed_at = models.DateTimeField(null=True)
+
+    @property
+    def online(self) -> bool:
+        return self.online_until > clock.now()
+
+
+class Viewing(models.Model):
+    interrupt = models.ForeignKey(Interrupt, models.CASCADE, related_name="+", db_index=False)
+    person = models.ForeignKey(Person, models.CASCADE, related_name="+")
+    until = models.DateTimeField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["interrupt", "person"], name="viewing"),)
+
+
+class Notice(models.Model):
+    """Shown in the console. The row is also the outbox entry for its email."""
+
+    class Kind(models.TextChoices):
+        ASSIGNED = "assigned"
+        ESCALATED = "escalated"
+        CALL_FAILED = "call_failed"
+        STORM = "storm"
+
+    person = models.ForeignKey(Person, models.CASCADE, related_name="+", db_index=False)
+    kind = models.CharField(max_length=20, choices=Kind.choices)
+    interrupt = models.ForeignKey(Interrupt, models.CASCADE, null=True, related_name="+")
+    storm = models.ForeignKey(Storm, models.CASCADE, null=True, related_name="+")
+    title = LabelField()
+    text = LabelField(default="")
+    at = models.DateTimeField(default=clock.now)
+    read_at = models.DateTimeField(null=True)
+    email_at = models.DateTimeField(null=True)  # the next attempt, while one is owed
+    email_attempts = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        indexes = (
+            models.Index(fields=["person", "-id"], name="notice_by_person"),
+            models.Index(
+                fields=["email_at"], name="notice_email", condition=Q(email_at__isnull=False)
+            ),
+        )
