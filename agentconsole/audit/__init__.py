@@ -1,1 +1,1 @@
-"""The audit chain."""
+"""The tamper-evident record of who did what."""

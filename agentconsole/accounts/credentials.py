@@ -1,0 +1,49 @@
+"""What a lasting connection was admitted on, and whether that still holds."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.contrib.sessions.models import Session as Login
+from django.utils import timezone
+
+from agentconsole.accounts.models import Person, Token
+from agentconsole.core import push
+
+GROUP = "credentials"
+
+
+@dataclass(frozen=True)
+class Credential:
+    """Either a token or a login."""
+
+    person: Person
+    token_id: int | None = None
+    login_key: str | None = None
+
+
+def announce_change() -> None:
+    """Have every process look at its open sockets now, and not at its next round."""
+    push.publish_on_commit(GROUP, {"type": "credentials.changed"})
+
+
+def holders(credentials: Collection[Credential]) -> dict[Credential, Person]:
+    """The credentials that still hold, each with its person as they are now."""
+    people = Person.objects.filter(user__is_active=True).in_bulk(
+        {each.person.pk for each in credentials}
+    )
+    tokens = Token.objects.live().filter(pk__in={each.token_id for each in credentials} - {None})
+    logins = Login.objects.filter(
+        pk__in={each.login_key for each in credentials} - {None}, expire_date__gt=timezone.now()
+    )
+    live = {*tokens.values_list("pk", flat=True), *logins.values_list("pk", flat=True)}
+    return {
+        each: now
+        for each in credentials
+        if (now := people.get(each.person.pk))
+        and (each.token_id or each.login_key) in live
+        and (each.token_id or _login_stamp(now) == _login_stamp(each.person))
+    }
+
+
+def _login_stamp(person: Person) -> tuple[int, str]:
+    return person.login_epoch, person.user.password

@@ -1,0 +1,183 @@
+"""Adds, changes and disables people. No `by` means the command line."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+
+from agentconsole.accounts import credentials, profiles
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Invitation, Person
+from agentconsole.accounts.roles import Permission, Role
+from agentconsole.accounts.signals import person_changed, person_disabled
+from agentconsole.audit.chain import COMMAND_LINE, record
+from agentconsole.core import clock
+from agentconsole.core.fields import storable
+from agentconsole.core.problems import Conflict, Invalid, NotFound
+from agentconsole.sdk.jsontext import JsonObject
+
+
+def list_people(*, by: Person) -> QuerySet[Person]:
+    require(by, Permission.READ_SETTINGS)
+    return Person.objects.select_related("invitation").prefetch_related(
+        "user__authenticator_set", "user__socialaccount_set"
+    )
+
+
+def find_person(name: str) -> Person:
+    name = storable(name).strip()
+    person = Person.objects.filter(user__username__iexact=name).first()
+    if person is None:
+        raise NotFound(f"Nobody is called “{name}”.")
+    return person
+
+
+def add_person(
+    name: str,
+    role: str,
+    *,
+    password: str | None = None,
+    email: str = "",
+    skills: Iterable[str] = (),
+    attributes: JsonObject | None = None,
+    by: Person | str | None = None,
+) -> Person:
+    if isinstance(by, Person):
+        require(by, Permission.ADMINISTER)
+    user = User(username=profiles.clean_name(name), email=_free_email(email))
+    person = Person(
+        role=profiles.clean_role(role),
+        skills=profiles.clean_skills(skills),
+        attributes=profiles.clean_attributes(attributes or {}),
+    )
+    if password is not None and person.role == Role.SERVICE:
+        raise Invalid.field("password", "A service has no password. Give it a token.")
+    user.set_password(password)
+    taken = Invalid.field("name", f"Someone is already called “{user.username}”.")
+    with transaction.atomic():
+        if User.objects.filter(username__iexact=user.username).exists():
+            raise taken
+        try:
+            user.save()
+        except IntegrityError:
+            raise taken from None
+        person.user = user
+        person.save()
+        details = {"summary": f"As {person.role}", "profile": _profile(person)}
+        record("person.added", by=by or COMMAND_LINE, subject=person.name, details=details)
+    return person
+
+
+@transaction.atomic
+def update_person(
+    name: str,
+    *,
+    by: Person | str | None,
+    role: str | None = None,
+    email: str | None = None,
+    skills: Iterable[str] | None = None,
+    attributes: JsonObject | None = None,
+    capacity: int | None = None,
+) -> Person:
+    """Change what is given. A supervisor may change skills and capacity, an admin everything."""
+    if isinstance(by, Person):
+        only_supervised = role is None and email is None and attributes is None
+        require(by, Permission.SUPERVISE if only_supervised else Permission.ADMINISTER)
+    person = _locked(name)
+    before = _profile(person)
+    if role is not None:
+        _change_role(person, profiles.clean_role(role))
+    if email is not None:
+        person.user.email = _free_email(email, owner=person.user)
+    if skills is not None:
+        person.skills = profiles.clean_skills(skills)
+    if attributes is not None:
+        person.attributes = profiles.clean_attributes(attributes)
+    if capacity is not None:
+        person.capacity = profiles.clean_capacity(capacity)
+    after = _profile(person)
+    if changed := [key for key in after if after[key] != before[key]]:
+        person.save()
+        person.user.save(update_fields=["email"])
+        person_changed.send(Person, person=person, by=by)
+        credentials.announce_change()
+        details = {"summary": f"Changed {', '.join(changed)}", "before": before, "after": after}
+        record("person.changed", by=by or COMMAND_LINE, subject=person.name, details=details)
+    return person
+
+
+@transaction.atomic
+def disable_person(name: str, *, by: Person | None) -> Person:
+    """End their logins, sockets, tokens and invitation for good, and free their requests."""
+    if by:
+        require(by, Permission.ADMINISTER)
+    person = _locked(name)
+    if person.user.is_active:
+        _keep_an_admin(person)
+        person.user.is_active = False
+        person.user.save(update_fields=["is_active"])
+        person.login_epoch += 1
+        person.save(update_fields=["login_epoch"])
+        revoked = person.tokens.filter(revoked_at=None).update(revoked_at=clock.now())
+        Invitation.objects.filter(person=person).delete()
+        person_disabled.send(Person, person=person, by=by)
+        credentials.announce_change()
+        details = {"tokens_revoked": revoked}
+        record("person.disabled", by=by or COMMAND_LINE, subject=person.name, details=details)
+    return person
+
+
+@transaction.atomic
+def enable_person(name: str, *, by: Person | None) -> Person:
+    if by:
+        require(by, Permission.ADMINISTER)
+    person = _locked(name)
+    if not person.user.is_active:
+        person.user.is_active = True
+        person.user.save(update_fields=["is_active"])
+        person_changed.send(Person, person=person, by=by)
+        record("person.enabled", by=by or COMMAND_LINE, subject=person.name)
+    return person
+
+
+def _locked(name: str) -> Person:
+    """Lock the admins too, so that two of them cannot remove each other at once."""
+    pk = find_person(name).pk
+    rows = Person.objects.filter(role=Role.ADMIN) | Person.objects.filter(pk=pk)
+    list(rows.select_for_update(of=["self"], no_key=True).order_by("pk"))
+    return Person.objects.get(pk=pk)
+
+
+def _change_role(person: Person, role: str) -> None:
+    if role == person.role:
+        return
+    if Role.SERVICE in (role, person.role):
+        raise Invalid.field("role", "A program cannot become a person, nor a person a program.")
+    _keep_an_admin(person)
+    person.role = role
+
+
+def _keep_an_admin(leaving: Person) -> None:
+    admins = Person.objects.filter(role=Role.ADMIN, user__is_active=True)
+    if list(admins.values_list("pk", flat=True)[:2]) == [leaving.pk]:
+        raise Conflict(f"{leaving.name} is the last admin. Make someone else an admin first.")
+
+
+def _free_email(email: str, owner: User | None = None) -> str:
+    email = profiles.clean_email(email)
+    others = User.objects.exclude(pk=owner.pk) if owner else User.objects.all()
+    if email and others.filter(email=email).exists():
+        raise Invalid.field("email", "Someone else has this address.")
+    return email
+
+
+def _profile(person: Person) -> dict[str, Any]:
+    return {
+        "role": person.role,
+        "email": person.user.email,
+        "skills": person.skills,
+        "attributes": person.attributes,
+        "capacity": person.capacity,
+    }

@@ -1,0 +1,157 @@
+"""Finds out who opens a websocket, and closes it once they have lost their access."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+from urllib.parse import urlsplit
+
+from channels.db import database_sync_to_async
+from channels.layers import get_channel_layer
+from django.conf import settings
+from django.contrib import auth
+from django.http import HttpRequest
+from django.http.cookie import parse_cookie
+
+from agentconsole.accounts.credentials import GROUP, Credential, holders
+from agentconsole.accounts.logins import signed_in
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.tokens import find_token
+from agentconsole.core import push
+
+logger = logging.getLogger(__name__)
+
+SIGNED_OUT = 4401
+RECONNECT = 1012
+ROUND_SECONDS = 5.0
+
+Message = Mapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+
+def person_of(scope: Mapping[str, Any]) -> Person | None:
+    """Whom `Guard` recognised. A consumer refuses None, and checks the permission it needs."""
+    return scope.get("person")
+
+
+class Guard:
+    """ASGI middleware. One task watches all of its sockets, with a fixed number of queries."""
+
+    def __init__(self, inner: Callable[..., Awaitable[None]]) -> None:
+        self.inner = inner
+        self._sockets: set[_Socket] = set()
+        self._watcher: asyncio.Task[None] | None = None
+
+    async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
+        credential = await database_sync_to_async(_credential_of)(scope)
+        if credential is None:
+            return await self.inner({**scope, "person": None}, receive, send)
+        socket = _Socket(credential, receive, send)
+        self._sockets.add(socket)
+        if self._watcher is None or self._watcher.done():
+            self._watcher = asyncio.create_task(self._watch())
+        try:
+            await self.inner({**scope, "person": credential.person}, socket.receive, socket.send)
+        finally:
+            self._sockets.discard(socket)
+            if not self._sockets and self._watcher:
+                self._watcher.cancel()
+                self._watcher = None
+        return None
+
+    async def _watch(self) -> None:
+        """A push brings the next round forward. If it is lost, the round still comes."""
+        push.listen_here()
+        changed = asyncio.Event()
+        listener = asyncio.create_task(_listen(changed))
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), ROUND_SECONDS)
+                changed.clear()
+                try:
+                    await self._close_withdrawn()
+                except Exception as error:
+                    logger.warning("Open websockets could not be checked: %r", error)
+        finally:
+            listener.cancel()
+
+    async def _close_withdrawn(self) -> None:
+        sockets = list(self._sockets)
+        people = await database_sync_to_async(holders)([each.credential for each in sockets])
+        for socket in sockets:
+            person = people.get(socket.credential)
+            if person is None:
+                await socket.close(SIGNED_OUT)
+            elif person.role != socket.credential.person.role:
+                await socket.close(RECONNECT)
+
+
+class _Socket:
+    """Once closed, it passes nothing in either direction but the news of the disconnect."""
+
+    def __init__(self, credential: Credential, receive: Receive, send: Send) -> None:
+        self.credential = credential
+        self._receive, self._send = receive, send
+        self._closed = False
+
+    async def receive(self) -> Message:
+        while True:
+            message = await self._receive()
+            if not self._closed or message["type"] == "websocket.disconnect":
+                return message
+
+    async def send(self, message: Message) -> None:
+        if not self._closed:
+            self._closed = message["type"] == "websocket.close"
+            await self._send(message)
+
+    async def close(self, code: int) -> None:
+        await self.send({"type": "websocket.close", "code": code})
+
+
+async def _listen(changed: asyncio.Event) -> None:
+    layer = get_channel_layer()
+    assert layer is not None
+    while True:
+        try:
+            channel = await layer.new_channel()
+            await layer.group_add(GROUP, channel)
+            try:
+                changed.set()  # for whatever changed before the subscription
+                while True:
+                    await layer.receive(channel)
+                    changed.set()
+            finally:
+                await layer.group_discard(GROUP, channel)
+        except Exception as error:
+            logger.debug("Not listening for sign-outs: %r", error)
+            await asyncio.sleep(ROUND_SECONDS)
+
+
+def _credential_of(scope: Mapping[str, Any]) -> Credential | None:
+    headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+    if "authorization" in headers:
+        scheme, _, secret = headers["authorization"].partition(" ")
+        token = find_token(secret) if scheme.lower() == "bearer" else None
+        return Credential(token.person, token_id=token.pk) if token else None
+    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    if not key or not _is_our_origin(headers.get("origin", ""), headers.get("host", "")):
+        return None
+    request = HttpRequest()
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    request.user = auth.get_user(request)
+    person = signed_in(request)
+    return Credential(person, login_key=request.session.session_key) if person else None
+
+
+def _is_our_origin(origin: str, host: str) -> bool:
+    """A browser sends our cookie with any site's socket, so the page must be ours, port and all."""
+    try:
+        same_host = bool(host) and urlsplit(origin).netloc.lower() == host.lower()
+    except ValueError:
+        return False
+    return same_host or origin in settings.CSRF_TRUSTED_ORIGINS

@@ -1,0 +1,77 @@
+"""Appends to the audit chain."""
+
+import json
+import secrets
+from uuid import UUID
+
+from django.db import connection, transaction
+
+from agentconsole.accounts.models import Person
+from agentconsole.audit import keys
+from agentconsole.audit.hashing import GENESIS, digest_of, hash_of
+from agentconsole.audit.models import Details, Entry
+from agentconsole.core import clock
+from agentconsole.core.fields import storable
+from agentconsole.sdk import jsontext
+from agentconsole.sdk.jsontext import JsonObject
+
+SYSTEM = "system"
+COMMAND_LINE = "command line"
+
+_LOCK = int.from_bytes(b"ac-audit")
+
+
+def record(
+    action: str,
+    *,
+    by: Person | str | None,
+    subject: str = "",
+    session_id: UUID | str | None = None,
+    agent: str = "",
+    tool: str = "",
+    customer_id: str = "",
+    details: JsonObject | None = None,
+    signed_with: keys.ChainKey | None = None,
+) -> Entry:
+    """Call it last in the change's own transaction: the chain stays locked until the commit.
+
+    `subject`, `customer_id` and `details` are erased with the session or the customer.
+    """
+    authority = {"role": by.role, "skills": by.skills} if isinstance(by, Person) else {}
+    erasable = Details(
+        salt=secrets.token_hex(16),
+        subject=storable(subject),
+        customer_id=storable(customer_id),
+        # Hash the value as it will come back from the database.
+        data=json.loads(jsontext.dumps(authority | (details or {}))),
+    )
+    entry = Entry(
+        action=action,
+        actor=storable(by.name if isinstance(by, Person) else by or SYSTEM),
+        agent=storable(agent),
+        tool=storable(tool),
+        session_id=UUID(str(session_id)) if session_id else None,
+        digest=digest_of(erasable),
+    )
+    with transaction.atomic(savepoint=False):
+        lock()
+        _link(entry, signed_with)
+        entry.save(force_insert=True)
+        erasable.entry = entry
+        erasable.save(force_insert=True)
+    return entry
+
+
+def lock() -> None:
+    """Be the chain's only writer until this transaction ends. SQLite has one writer anyway."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
+
+
+def _link(entry: Entry, key: keys.ChainKey | None) -> None:
+    last = Entry.objects.order_by("-seq").values_list("seq", "hash", "key_id").first()
+    seq, entry.previous, key_id = last or (0, GENESIS, "")
+    key = key or (keys.key_named(key_id) if key_id else keys.check_key())
+    entry.seq, entry.at, entry.key_id = seq + 1, clock.now(), key.id
+    entry.hash = hash_of(entry, key)

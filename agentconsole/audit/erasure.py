@@ -1,0 +1,55 @@
+"""Erases entries' details in a way that verification can tell from tampering."""
+
+from collections.abc import Iterable, Iterator
+
+from django.db import transaction
+from django.db.models import Q
+
+from agentconsole.accounts.models import Person
+from agentconsole.audit import chain, keys
+from agentconsole.audit.models import Details, Entry
+from agentconsole.sdk.jsontext import JsonObject
+
+ERASED = "data.erased"
+EXPIRED = "data.expired"
+ERASURES = (ERASED, EXPIRED)
+
+
+def erase_details(
+    matching: Q, action: str, *, by: Person | str | None, subject: str, details: JsonObject
+) -> Entry:
+    """Delete the details that match, and list their entries in one that is never erased."""
+    with transaction.atomic():
+        chain.lock()
+        doomed = Details.objects.filter(matching).exclude(entry__action__in=ERASURES)
+        runs = list(_runs(doomed.order_by("pk").values_list("pk", flat=True)))
+        count, _ = doomed.delete()
+        listed = details | {"entries": count, "erased": runs}
+        return chain.record(action, by=by, subject=subject, details=listed)
+
+
+def erased_by(details: Details) -> Iterator[int]:
+    for first, last in details.data["erased"]:
+        yield from range(first, last + 1)
+
+
+def customer_marks(customer_id: str) -> list[str]:
+    """Let someone who knows the id find its erasure, and tell nothing to anyone else.
+
+    There is one for each key, the secret key's first.
+    """
+    message = b"customer " + customer_id.encode(errors="replace")
+    return [key.sign(message)[:24] for key in keys.keyring().values()]
+
+
+def _runs(ascending: Iterable[int]) -> Iterator[list[int]]:
+    run: list[int] = []
+    for seq in ascending:
+        if run and seq == run[1] + 1:
+            run[1] = seq
+            continue
+        if run:
+            yield run
+        run = [seq, seq]
+    if run:
+        yield run
