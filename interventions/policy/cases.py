@@ -1,6 +1,6 @@
 """What the policy judges: a tool call or a question, with the session around it."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -62,7 +62,7 @@ class Case:
                 "args": comparable(self.args, None if self.question else self.schema),
                 "facts": comparable(self.facts),
                 "metadata": comparable(self.metadata),
-                "customer": comparable({"id": customer.id, "name": customer.name}),
+                "customer": comparable(asdict(customer)),
             }
         except (ValueError, RecursionError):
             raise ConditionFailed("a value is too large or too deeply nested") from None

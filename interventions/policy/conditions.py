@@ -21,6 +21,11 @@ _MOST_MAPS = 2
 
 _QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//[^\n]*""")
 _PATH = re.compile(r"""(has\s*\(\s*)?(?<![\w.])(\w+)((?:\s*\.\s*\w+\b(?!\s*\())+)""")
+_LITERAL = r""""[^"\\]*"|'[^'\\]*'|-?[0-9]+(?:\.[0-9]+)?"""
+_EQUALITY = re.compile(
+    rf"(?:^|&&|\|\||\()\s*args((?:\.\w+)+)\s*(?:[=!]=|\bin\b)\s*"
+    rf"({_LITERAL}|\[(?:\s*+(?>{_LITERAL})\s*+,?)*+\s*\])(?=\s*(?:$|&&|\|\||\)))"
+)
 _COMPLAINT = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
 _MIXED_NUMBERS = re.compile(r"'_(?:[<>]=?|[=!]=)_' applied to '\((?:int|double), (?:int|double)\)'")
 
@@ -63,13 +68,25 @@ def check(source: str, names: tuple[str, ...]) -> None:
 
 def paths(source: str, variable: str) -> dict[tuple[str, ...], bool]:
     """The fields of a variable that a condition names, and whether `has()` tests for each."""
-    indexed = re.sub(r"""\[\s*(["'])(\w+)\1\s*\]""", r".\2", source)
     found: dict[tuple[str, ...], bool] = {}
-    for tested, name, fields in _PATH.findall(_QUOTED.sub('""', indexed)):
+    for tested, name, fields in _PATH.findall(_QUOTED.sub('""', _dotted(source))):
         if name == variable:
             path = tuple(re.findall(r"\w+", fields))
             found[path] = found.get(path, False) or bool(tested)
     return found
+
+
+def equalities(source: str) -> list[tuple[tuple[str, ...], str | float]]:
+    """Each argument that is compared with a literal by `==`, `!=` or `in`, and that literal."""
+    return [
+        (tuple(fields.split(".")[1:]), literal[1:-1] if literal[0] in "\"'" else float(literal))
+        for fields, other in _EQUALITY.findall(_dotted(source))
+        for literal in re.findall(_LITERAL, other)
+    ]
+
+
+def _dotted(source: str) -> str:
+    return re.sub(r"""(?<=\w)\[\s*(["'])(\w+)\1\s*\]""", r".\2", source)
 
 
 @functools.lru_cache(maxsize=2048)

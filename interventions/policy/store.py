@@ -5,6 +5,7 @@ import functools
 from django.db import connection
 from django.db.models import Subquery
 
+from agentconsole.core.problems import NotFound
 from interventions.policy.models import PolicyVersion
 from interventions.policy.rules import Rule
 from interventions.policy.verdicts import Policy
@@ -28,6 +29,12 @@ def stamp_in_force() -> Subquery:
 @functools.lru_cache(maxsize=8)
 def stamped(stamp: str | None) -> Policy:
     return policy_of(PolicyVersion.objects.get(stamp=stamp)) if stamp else Policy()
+
+
+def version(number: int) -> PolicyVersion:
+    if found := PolicyVersion.objects.filter(number=number).first():
+        return found
+    raise NotFound(f"The policy has no version {number}.")
 
 
 def policy_of(version: PolicyVersion) -> Policy:

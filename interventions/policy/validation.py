@@ -1,0 +1,105 @@
+"""Turns written rules into valid ones. Which agents and tools exist is `catalog`'s concern."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from agentconsole.core.fields import storable
+from agentconsole.sdk import jsontext
+from interventions.policy.mistakes import BadRules, Mistake, nearest
+from interventions.policy.rules import Action, Rule
+
+MOST_RULES = 500
+
+_WAITING = (
+    *("code", "reason", "priority", "skill", "comment_required", "not_starter"),
+    *("deadline", "on_timeout", "escalate_to", "storm"),
+)
+KEYS_FOR: dict[Action, tuple[str, ...]] = {
+    "allow": ("limit", "answer", "reason"),
+    "ask": (*_WAITING, "approvals", "approver", "no_batch"),
+    "hand_over": _WAITING,
+    "deny": ("code", "reason"),
+}
+_MATCHING = ("name", "agent", "outside", "tool", "question", "when", "then")
+
+
+def parse_rules(written: Sequence[Any]) -> list[Rule]:
+    """Raises `BadRules` with every mistake, not just the first."""
+    if len(written) > MOST_RULES:
+        raise BadRules([Mistake(f"A policy holds at most {MOST_RULES} rules.")])
+    rules: list[Rule] = []
+    mistakes: list[Mistake] = []
+    for position, keys in enumerate(written):
+        if not isinstance(keys, dict):
+            mistakes.append(Mistake("Must be a table of keys and values.", position=position))
+            continue
+        try:
+            rule = Rule.read(keys)
+        except ValidationError as error:
+            found = [_explain(each) for each in error.errors()]
+        else:
+            found = list(_contradictions(rule, rules))
+            rules.append(rule)
+        name = storable(str(keys.get("name") or "")[:100])
+        mistakes += [Mistake(message, key, position, name) for key, message in found]
+    if mistakes:
+        raise BadRules(mistakes)
+    return rules
+
+
+def _explain(error: ErrorDetails) -> tuple[str, str]:
+    key = storable(str(error["loc"][0]))[:100] if error["loc"] else ""
+    match error["type"]:
+        case "extra_forbidden":
+            return key, f"There is no such key. {nearest(key, Rule.model_fields, 'keys')}"
+        case "missing" if key == "then":
+            return key, "Required: allow, ask, hand_over or deny."
+        case "missing":
+            return key, "Required."
+        case "string_too_short":
+            return key, "Must not be empty."
+        case "string_type":
+            return key, "Must be one piece of text, in quotes."
+        case "value_error":
+            return key, str(error["ctx"]["error"])
+    return key, error["msg"].replace("Input should", "Must") + "."
+
+
+def _contradictions(rule: Rule, earlier: Sequence[Rule]) -> Iterator[tuple[str, str]]:
+    if any(each.name == rule.name for each in earlier):
+        yield "name", "Another rule has this name."
+    written = rule.written()
+    for key in written:
+        if key not in (*_MATCHING, *KEYS_FOR[rule.then]):
+            actions = " or ".join(each for each, keys in KEYS_FOR.items() if key in keys)
+            yield key, f"Has no effect with then = {rule.then}. It goes with {actions}."
+    if rule.tool and rule.question:
+        yield "question", "A rule is about a tool or a question, not both."
+    if rule.outside and not rule.agent:
+        yield "agent", "Name the outside agent."
+    if rule.then == "allow" and rule.question and rule.answer is None:
+        yield "answer", "A rule that allows a question must give its answer."
+    if rule.answer is not None and not rule.question:
+        yield "answer", "Only a question takes an answer."
+    if not _fits_toml(written.get("answer", "")):
+        yield "answer", "Must not hold null, or a character that is not text."
+    if rule.on_timeout and not rule.deadline:
+        yield "deadline", "Say when the time is up, like 15m."
+    if rule.on_timeout == "allow" and (rule.question or rule.then == "hand_over"):
+        yield "on_timeout", "Only a tool call can be allowed when the time is up."
+    if rule.escalate_to and (not rule.deadline or rule.on_timeout not in (None, "escalate")):
+        yield "escalate_to", "Goes with a deadline that escalates."
+    if rule.question and rule.approvals > 1:
+        yield "approvals", "One person answers a question."
+
+
+def _fits_toml(value: Any) -> bool:
+    if isinstance(value, dict):
+        return _fits_toml([*value, *value.values()])
+    if isinstance(value, list):
+        return all(map(_fits_toml, value))
+    text = value if isinstance(value, str) else jsontext.dumps(value)
+    return value is not None and storable(text) == text
