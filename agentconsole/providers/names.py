@@ -1,16 +1,27 @@
 """From what an agent gives as its `model` to something that can be asked."""
 
+import functools
+import os
 from collections.abc import Sequence
 
+from agentconsole.providers.anthropic.model import AnthropicModel
 from agentconsole.providers.fallback import Fallback
+from agentconsole.providers.openai.model import OpenAIModel
+from agentconsole.providers.served import ServedModel
+from agentconsole.providers.usage import PRICES_VARIABLE
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.model import Model
+
+_PROVIDERS: dict[str, type[ServedModel]] = {"openai": OpenAIModel, "anthropic": AnthropicModel}
 
 
 def resolve(model: str | Model | Sequence[str | Model]) -> Model:
     """Raises `SetupError`, with the fix, for a wrong name or a missing key."""
     if isinstance(model, str):
-        raise SetupError(f"There is no provider for the model {model!r}.")
+        model = _named(model)
+    if isinstance(model, ServedModel):
+        _ = model.endpoint  # reads and checks the address and the key
+        return model
     if isinstance(model, Sequence):
         if not model:
             raise SetupError('No model is set. Give one, such as model="openai:gpt-4o".')
@@ -20,3 +31,21 @@ def resolve(model: str | Model | Sequence[str | Model]) -> Model:
     if not (hasattr(model, "complete") and hasattr(model, "name")):
         raise SetupError(f"A {type(model).__name__} is not a model: it needs name and complete().")
     return model
+
+
+def _named(name: str) -> ServedModel:
+    prefix, _, model = name.partition(":")
+    provider = _PROVIDERS.get(prefix.strip().lower())
+    if provider is None:
+        raise SetupError(
+            f'The model {name!r} names no provider. Write "openai:NAME" or "anthropic:NAME"; for '
+            "any other OpenAI-compatible server, use the first and set OPENAI_BASE_URL."
+        )
+    variables = (provider.vendor.url_variable, provider.vendor.key_variable, PRICES_VARIABLE)
+    return _built(provider.vendor.name, model, tuple(map(os.environ.get, variables)))
+
+
+@functools.lru_cache(maxsize=256)
+def _built(vendor: str, model: str, environment: tuple[str | None, ...]) -> ServedModel:
+    """The environment is in the cache's key, so that a changed variable is not missed."""
+    return _PROVIDERS[vendor](model)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from pydantic_core import to_jsonable_python
 
+from agentconsole.providers.usage import estimate
 from agentconsole.sdk.jsontext import dumps
 from agentconsole.sdk.model import (
     AssistantMessage,
@@ -60,7 +61,7 @@ class ScriptedModel:
                 if self.delay:
                     await asyncio.sleep(self.delay)
                 on_progress(kind(word))
-        usage = _estimate(request, reply) if reply.usage == Usage() else reply.usage
+        usage = estimate(request, reply) if reply.usage == Usage() else reply.usage
         return replace(reply, usage=usage, model=reply.model or self.name)
 
     def _entry_for(self, request: ModelRequest) -> Entry:
@@ -90,9 +91,3 @@ async def _reply_from(entry: Entry, request: ModelRequest) -> Reply:
         text="".join(part for part in parts if isinstance(part, str)),
         calls=[part for part in parts if isinstance(part, ToolCall)],
     )
-
-
-def _estimate(request: ModelRequest, reply: Reply) -> Usage:
-    read = len(request.instructions) + sum(len(message.text) for message in request.messages)
-    written = len(reply.text) + sum(len(each.name) + len(each.arguments) for each in reply.calls)
-    return Usage(input_tokens=read // 4 + 1, output_tokens=written // 4 + 1)

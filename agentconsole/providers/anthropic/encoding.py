@@ -1,0 +1,138 @@
+"""A history as Anthropic's messages: roles alternate, and no block is empty."""
+
+from collections.abc import Iterator, Sequence
+
+from agentconsole.providers import history
+from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.model import (
+    AssistantMessage,
+    Message,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    UserMessage,
+)
+
+STARTS_AFRESH = "starts_afresh"
+THINKING = ("thinking", "redacted_thinking")
+
+
+def encode_messages(messages: Sequence[Message], model: str) -> list[JsonObject]:
+    encoded: list[JsonObject] = []
+    for role, blocks in _contents(messages, model):
+        if encoded and encoded[-1]["role"] == role:
+            encoded[-1]["content"] += blocks
+        elif blocks:
+            encoded.append({"role": role, "content": blocks})
+    if not encoded or encoded[0]["role"] != "user":
+        encoded.insert(0, {"role": "user", "content": text_blocks("(The conversation begins.)")})
+    if encoded[-1]["role"] != "user":  # or it would be taken for the start of the reply
+        encoded.append({"role": "user", "content": text_blocks("(Go on.)")})
+    return encoded
+
+
+def text_blocks(text: str) -> list[JsonObject]:
+    return [{"type": "text", "text": text}] if text.strip() else []
+
+
+def encode_tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:
+    return [
+        {
+            "name": tool.name,
+            "description": tool.description,
+            "input_schema": {"type": "object", **tool.schema},
+        }
+        for tool in tools
+    ]
+
+
+def tools_named_in(messages: Sequence[JsonObject]) -> list[JsonObject]:
+    """A history with calls needs tools to be declared, even when none may be used."""
+    blocks = (block for message in messages for block in message["content"])
+    names = dict.fromkeys(block["name"] for block in blocks if block["type"] == "tool_use")
+    return [{"name": name, "input_schema": {"type": "object"}} for name in names]
+
+
+def turn_began_without_thinking(messages: Sequence[JsonObject]) -> bool:
+    """Thinking with a budget cannot start in the middle of a turn, as after a fallback."""
+    opening = None
+    for message in reversed(messages):
+        if message["role"] == "assistant":
+            opening = message["content"][0]
+        elif message["content"][0]["type"] != "tool_result":
+            break
+    return opening is not None and opening["type"] not in THINKING
+
+
+def mark_for_caching(
+    tools: list[JsonObject], system: list[JsonObject], messages: list[JsonObject], mark: JsonObject
+) -> None:
+    """Four marks are allowed. The one on the previous request's end finds that request's cache
+    even behind a reply with many calls; the first two are shared by all of an agent's sessions.
+    """
+    latest = [each["content"] for each in messages[-3:] if each["role"] == "user"]
+    for blocks in (tools, system, *latest):
+        if blocks:
+            blocks[-1]["cache_control"] = mark
+
+
+def _contents(messages: Sequence[Message], model: str) -> Iterator[tuple[str, list[JsonObject]]]:
+    states = {
+        position: history.own_state(message.provider_state, model)
+        for position, message in enumerate(messages)
+        if isinstance(message, AssistantMessage)
+    }
+    valid_from = max((at for at, state in states.items() if STARTS_AFRESH in state), default=0)
+    for position, message in enumerate(messages):
+        match message:
+            case UserMessage():
+                yield "user", _user_blocks(message)
+            case ToolResult():
+                yield "user", [_result_block(message)]
+            case AssistantMessage():
+                layout = states[position].get("layout", ()) if position >= valid_from else ()
+                yield "assistant", _assistant_blocks(message, layout)
+
+
+def _user_blocks(message: UserMessage) -> list[JsonObject]:
+    text, images = history.text_and_images(message)
+    sources = [{"type": "base64", "media_type": kind, "data": data} for kind, data in images]
+    return [*({"type": "image", "source": source} for source in sources), *text_blocks(text)]
+
+
+def _result_block(result: ToolResult) -> JsonObject:
+    return {
+        "type": "tool_result",
+        "tool_use_id": history.call_id(result.call_id),
+        "content": result.text if result.text.strip() else history.NOTHING,
+        "is_error": result.is_error,
+    }
+
+
+def _assistant_blocks(message: AssistantMessage, layout: Sequence[JsonObject]) -> list[JsonObject]:
+    """The layout has the thinking blocks as they came, and the places of the text and calls."""
+    text, calls = message.text, [_call_block(each) for each in message.calls]
+    blocks: list[JsonObject] = []
+    for slot in layout:
+        if slot["type"] == "text":
+            blocks += text_blocks(text[: slot["length"]])
+            text = text[slot["length"] :]
+        elif slot["type"] == "tool_use":
+            blocks += calls[:1]
+            del calls[:1]
+        else:
+            blocks.append(dict(slot))
+    blocks += [*text_blocks(text), *calls]
+    while blocks and blocks[-1]["type"] in THINKING:  # a message may not end in one
+        blocks.pop()
+    return blocks
+
+
+def _call_block(call: ToolCall) -> JsonObject:
+    arguments = history.arguments_of(call)
+    return {
+        "type": "tool_use",
+        "id": history.call_id(call.id),
+        "name": history.tool_name(call),
+        "input": history.quoted_arguments(call) if arguments is None else arguments,
+    }

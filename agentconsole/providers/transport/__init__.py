@@ -1,0 +1,1 @@
+"""What the providers share: addresses, connections, event streams, failures and retries."""

@@ -1,0 +1,29 @@
+"""When to ask again."""
+
+import random
+from dataclasses import dataclass
+
+from agentconsole.sdk.errors import SetupError
+from agentconsole.sdk.model import ModelError
+
+
+@dataclass(frozen=True)
+class Retries:
+    """The wait doubles from `first_wait`. Both waits are in seconds."""
+
+    attempts: int = 4
+    first_wait: float = 0.5
+    longest_wait: float = 60.0
+
+    def __post_init__(self) -> None:
+        if self.attempts < 1 or min(self.first_wait, self.longest_wait) < 0:
+            raise SetupError("Retries needs 1 or more attempts, and waits that are not negative.")
+
+    def wait_after(self, attempt: int, error: ModelError) -> float | None:
+        """None means give up, which is also the answer to a server that asks for too long."""
+        asked = error.retry_after or 0.0
+        if not error.transient or attempt >= self.attempts or asked > self.longest_wait:
+            return None
+        backoff = min(self.first_wait * 2.0 ** min(attempt - 1, 30), self.longest_wait)
+        # Jitter goes on top of Retry-After too: turns refused together must not return together.
+        return asked + backoff * random.uniform(0.5, 1.0)
