@@ -34,7 +34,7 @@ class _Publisher:
             group, message = await self._waiting.get()
             try:
                 async with asyncio.timeout(_SEND_SECONDS):
-                    await layer.group_send(group, message)
+                    await layer.group_send(group, {**message, "group": group})
             except Exception as error:
                 logger.warning("Pushes were dropped; pages will read the log instead: %r", error)
                 while not self._waiting.empty():

@@ -1,0 +1,20 @@
+"""The web process: pages, the API and websockets."""
+
+import os
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentconsole.settings")
+_http = get_asgi_application()
+
+# These import models, which need the apps that the line above has loaded.
+from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
+
+from agentconsole.accounts.sockets import Guard  # noqa: E402
+from agentconsole.areas import exposed  # noqa: E402
+
+_sockets = [
+    each for area in exposed("websocket_urlpatterns", "routing", "sockets") for each in area
+]
+
+application = ProtocolTypeRouter({"http": _http, "websocket": Guard(URLRouter(_sockets))})

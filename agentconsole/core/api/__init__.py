@@ -1,0 +1,1 @@
+"""What every API route shares: exact JSON, problem details, cursors and idempotency."""

@@ -1,0 +1,1 @@
+"""Django's PostgreSQL backend, made to fail fast and recover fast."""

@@ -1,0 +1,16 @@
+from django.urls import path
+
+from agentconsole.api import api
+from agentconsole.areas import exposed
+from agentconsole.core import health, refusals
+
+urlpatterns = [
+    path("healthz", health.healthz, name="healthz"),
+    path("api/v1/", api.urls),
+    *(pattern for patterns in exposed("urlpatterns", "urls") for pattern in patterns),
+]
+
+handler400 = refusals.bad_request
+handler403 = refusals.forbidden
+handler404 = refusals.not_found
+handler500 = refusals.server_error

@@ -1,0 +1,35 @@
+"""Points Django at a throw-away home, and loads the fixtures of tests/harness/.
+
+`TEST_DATABASE=postgres` runs the in-process tests on a real PostgreSQL in place of SQLite.
+"""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import django
+
+from tests.harness.programs import free_port, without_inherited_settings
+
+_home = tempfile.mkdtemp(prefix="agentconsole-tests-")
+atexit.register(shutil.rmtree, _home, ignore_errors=True)
+
+for _name in os.environ.keys() - without_inherited_settings().keys():
+    del os.environ[_name]
+os.environ |= {
+    "AGENTCONSOLE_HOME": _home,
+    "DJANGO_SETTINGS_MODULE": "agentconsole.settings",
+    # Playwright's blocking API leaves a loop running on the main thread.
+    "DJANGO_ALLOW_ASYNC_UNSAFE": "true",
+}
+if os.environ.get("TEST_DATABASE") == "postgres":
+    os.environ["DATABASE_URL"] = f"postgres://postgres@127.0.0.1:{free_port()}/postgres"
+django.setup()
+
+pytest_plugins = [
+    f"tests.harness.{path.stem}"
+    for path in sorted(Path(__file__).with_name("harness").glob("*.py"))
+    if path.stem not in ("__init__", "programs")
+]

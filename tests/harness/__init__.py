@@ -1,0 +1,1 @@
+"""Fixtures and the real servers behind them. conftest.py loads every module here."""

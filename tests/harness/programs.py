@@ -1,0 +1,93 @@
+"""Finds and runs the programs that tests need, on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+_INHERITED = (
+    "AGENTCONSOLE_",
+    "ANTHROPIC_",
+    "CELERY_",
+    "DATABASE_URL",
+    "DJANGO_",
+    "LANGCHAIN_",
+    "LANGSMITH_",
+    "OPENAI_",
+    "REDIS_URL",
+)
+
+
+def without_inherited_settings():
+    """The environment, less anything that could reach a real model or a real database."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(_INHERITED)}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=60):
+    """Return the first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Not true within {seconds} s: {condition}")
+        time.sleep(0.03)
+    return value
+
+
+def find_program(*names, package):
+    """Skip the test where the program is missing. In CI a skip is a failure."""
+    for name in names:
+        debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+        if path := shutil.which(name) or (debian and debian[-1]):
+            return str(path)
+    pytest.skip(f"{names[0]} is missing: `apt install {package}` or `brew install {package}`")
+
+
+class Postgres:
+    """A cluster of its own, in a temporary folder."""
+
+    def __init__(self, port=None, *, fsync=False):
+        self.port = port or free_port()
+        self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
+        self._fsync = "on" if fsync else "off"
+        find_program("initdb", package="postgresql")
+        self.folder = Path(tempfile.mkdtemp(prefix="agentconsole-pg-"))
+        self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        if self._user:
+            shutil.chown(self.folder, self._user)
+        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
+
+    @property
+    def is_running(self):
+        return (self.folder / "data" / "postmaster.pid").exists()
+
+    def start(self):
+        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -c fsync={self._fsync}"
+        self._run("pg_ctl", "start", "-w", "-o", options, "-l", "log")
+
+    def kill(self):
+        if self.is_running:
+            self._run("pg_ctl", "stop", "-w", "-m", "immediate")
+
+    def remove(self):
+        self.kill()
+        shutil.rmtree(self.folder)
+
+    def _run(self, program, *args):
+        subprocess.run(
+            [find_program(program, package="postgresql"), "-D", "data", *args],
+            cwd=self.folder,
+            user=self._user,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
