@@ -1,0 +1,1 @@
+"""A session's log as people read it: a stretch of events, folded into items."""

@@ -1,0 +1,194 @@
+"""One call as the timeline tells it, put together from the events that name it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from agentconsole.sdk import jsontext
+from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.operations import Effect, Outcome
+from sessions.events import CallFinished, CallKind, InterruptOpened, InterruptResolved
+from sessions.files import Exhibit
+
+SHOWN_RESULT_CHARS = 2_000
+
+
+class Look(NamedTuple):
+    """A state is always a word and a shape, never a colour alone."""
+
+    word: str
+    icon: str
+    tone: str = ""
+
+
+_WAITING = Look("Waiting", "pause", "warn")
+_OUTCOMES: dict[Outcome, Look] = {
+    "ok": Look("Done", "check", "ok"),
+    "error": Look("Failed", "error", "danger"),
+    "crashed": Look("Crashed", "error", "danger"),
+    "timeout": Look("Timed out", "clock", "danger"),
+    "invalid": Look("Invalid", "error", "danger"),
+    "rejected": Look("Rejected", "x", "danger"),
+    "denied": Look("Denied", "policy", "danger"),
+    "expired": Look("Expired", "clock"),
+    "cancelled": Look("Cancelled", "stop"),
+    "simulated": Look("Simulated", "eye", "accent"),
+}
+_DECISIONS = {
+    "approved": Look("approved", "check", "ok"),
+    "answered": Look("answered", "check", "ok"),
+    "rejected": Look("rejected", "x", "danger"),
+    "expired": Look("expired", "clock"),
+    "cancelled": Look("withdrawn", "stop"),
+}
+# What a decision means where it is not about a proposed call.
+_MEANINGS = {
+    ("unknown_outcome", "approved"): "run again",
+    ("unknown_outcome", "answered"): "confirmed as done",
+    ("unknown_outcome", "rejected"): "reported as failed",
+    ("loop_guard", "approved"): "told to go on",
+    ("loop_guard", "rejected"): "stopped",
+    ("hand_over", "approved"): "taken over",
+    ("hand_over", "rejected"): "given back to the agent",
+}
+
+
+@dataclass
+class Request:
+    opened: InterruptOpened
+    at: datetime
+    resolved: InterruptResolved | None = None
+    left_behind: bool = False  # a fork copied it, and it can be decided only in the original
+    evidence: tuple[Exhibit, ...] = ()
+
+    @property
+    def is_open(self) -> bool:
+        return self.resolved is None and not self.left_behind
+
+    @property
+    def is_modified(self) -> bool:
+        resolved = self.resolved
+        return resolved is not None and resolved.outcome == "approved" and resolved.args is not None
+
+    @property
+    def look(self) -> Look:
+        if self.resolved is None:
+            return Look("left in the original session", "fork") if self.left_behind else _WAITING
+        if self.is_modified:
+            return Look("modified", "edit", "accent")
+        look = _DECISIONS[self.resolved.outcome]
+        meaning = _MEANINGS.get((self.opened.kind, self.resolved.outcome))
+        return look._replace(word=meaning) if meaning else look
+
+    @property
+    def deciders(self) -> tuple[str, ...]:
+        """A modification is its author's approval of a new revision, so they come first."""
+        if self.resolved is None:
+            return ()
+        if self.resolved.outcome == "approved" and self.resolved.approvers:
+            return self.resolved.approvers
+        return (self.resolved.by,) if self.resolved.by else ()
+
+
+@dataclass
+class Call:
+    id: str
+    name: str
+    kind: CallKind = "tool"
+    effect: Effect | None = None  # unknown until it starts
+    args: JsonObject | None = None
+    unreadable_args: str = ""
+    summary: str = ""
+    rule: str | None = None
+    child_session: str | None = None
+    started_at: datetime | None = None
+    paused: bool = False
+    finished: CallFinished | None = None
+    finished_seq: int = 0
+    requests: list[Request] = field(default_factory=list)
+    inner: list["Call"] = field(default_factory=list)
+
+    @classmethod
+    def proposed(cls, call_id: str, tool: str, arguments: str) -> "Call":
+        try:
+            args: Any = jsontext.loads_exactly(arguments or "{}")
+        except ValueError:
+            args = None
+        if isinstance(args, dict):
+            return cls(call_id, tool, args=args)
+        return cls(call_id, tool, unreadable_args=arguments)
+
+    @property
+    def look(self) -> Look:
+        if self.is_waiting:
+            return _WAITING
+        if self.finished:
+            return _OUTCOMES[self.finished.outcome]
+        if self.awaits_callback:
+            return Look("Waiting for a callback", "clock")
+        if self.paused:
+            return Look("Paused", "pause")
+        return Look("Running", "spinner", "accent") if self.started_at else Look("Queued", "clock")
+
+    @property
+    def mark(self) -> Look:
+        """Its look in the margin, where a modification outranks a plain success."""
+        if self.look.tone == "ok" and self.approval and self.approval.is_modified:
+            return self.approval.look
+        return self.look
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(r.is_open for r in self.requests) or any(c.is_waiting for c in self.inner)
+
+    @property
+    def is_running(self) -> bool:
+        return self.look.icon == "spinner"
+
+    @property
+    def is_settled(self) -> bool:
+        return self.finished is not None and not self.is_waiting
+
+    @property
+    def awaits_callback(self) -> bool:
+        return self.kind == "receive" and self.finished is None
+
+    @property
+    def is_plain_read(self) -> bool:
+        """Whether it can be folded away: it read something, and there is no more to tell."""
+        succeeded = self.finished is not None and self.finished.outcome == "ok"
+        return succeeded and self.effect == "read" and not self.requests and not self.inner
+
+    @property
+    def approval(self) -> Request | None:
+        """The last request for leave to run it, which its first line tells."""
+        return next((r for r in reversed(self.requests) if r.opened.kind == "approval"), None)
+
+    @property
+    def other_requests(self) -> list[Request]:
+        approval = self.approval
+        return [each for each in self.requests if each is not approval]
+
+    @property
+    def went_wrong(self) -> bool:
+        failures = ("error", "crashed", "timeout", "invalid", "denied")
+        return self.finished is not None and self.finished.outcome in failures
+
+    @property
+    def result(self) -> str:
+        return self._whole_result[:SHOWN_RESULT_CHARS]
+
+    @property
+    def result_is_cut(self) -> bool:
+        return len(self._whole_result) > SHOWN_RESULT_CHARS
+
+    @property
+    def _whole_result(self) -> str:
+        return result_text(self.finished) if self.finished else ""
+
+
+def result_text(finished: CallFinished) -> str:
+    """A step has no text for a model, only a value for its workflow."""
+    if finished.result or finished.value is None:
+        return finished.result
+    return jsontext.dumps(finished.value)

@@ -1,0 +1,101 @@
+"""Picks the part of a log to show, so that a page costs the same however long the log is."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from sessions import events, log
+from sessions.events import Event, Payload
+from sessions.files import Exhibit
+from sessions.timeline.fold import Fold, is_workflow_root
+from sessions.timeline.items import Item
+
+PAGE_EVENTS = 80
+MOST_EVENTS = 2_000  # how far back to look for the start of a call
+
+# Provided by the layer that keeps requests: their evidence, by interrupt id.
+evidence_sources: list[Callable[[Collection[str]], Mapping[str, tuple[Exhibit, ...]]]] = []
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: int
+    through: int
+    items: list[Item]
+    attempt_ended: int
+
+    @property
+    def has_earlier(self) -> bool:
+        return self.start > 1
+
+
+def ending_at(
+    session_id: UUID, through: int, *, size: int = PAGE_EVENTS, evidence: bool = True
+) -> Stretch:
+    """About `size` events, and as many more as it takes to tell each of their calls whole."""
+    found = _reach_back(session_id, through, size)
+    fold = Fold(found)
+    if evidence and fold.requests:
+        for source in evidence_sources:
+            for interrupt_id, exhibits in source(fold.requests).items():
+                fold.requests[interrupt_id].evidence = exhibits
+    return Stretch(found[0].seq if found else 1, through, fold.items, fold.attempt_ended)
+
+
+def since(session_id: UUID, anchor: int, through: int) -> Stretch:
+    """What replaces a page's items from `anchor` on. A page far behind starts afresh."""
+    size = through - anchor + 1
+    return ending_at(session_id, through, size=size if 0 < size <= MOST_EVENTS else PAGE_EVENTS)
+
+
+def _reach_back(session_id: UUID, through: int, size: int) -> list[Event]:
+    found: list[Event] = []
+    unexplained: set[str] = set()
+    for event in _newest_first(session_id, through, size + 20):
+        found.append(event)
+        begun, mentioned = _names(event.payload)
+        unexplained = (unexplained | mentioned) - begun
+        if len(found) >= size and not unexplained and _begins_an_item(event.payload):
+            break
+        if len(found) >= size + MOST_EVENTS:
+            del found[size:]
+            break
+    return found[::-1]
+
+
+def _newest_first(session_id: UUID, through: int, batch: int) -> Iterator[Event]:
+    while through > 0:
+        after = max(0, through - batch)
+        yield from reversed(log.read(session_id, after=after, through=through))
+        through, batch = after, batch * 2
+
+
+def _begins_an_item(payload: Payload) -> bool:
+    return isinstance(
+        payload,
+        events.MessageReceived
+        | events.AgentReplied
+        | events.CallRequested
+        | events.InterruptOpened,
+    )
+
+
+def _names(payload: Payload) -> tuple[set[str], set[str]]:
+    """The calls and requests that an event begins, and the earlier ones that it mentions."""
+    match payload:
+        case events.AgentReplied():
+            return {call.id for call in payload.calls}, set()
+        case events.CallRequested():
+            return {payload.call_id}, _call(payload.parent_id)
+        case events.CallStarted() | events.CallPaused() | events.CallFinished():
+            return set(), _call(payload.call_id)
+        case events.InterruptOpened():
+            return {payload.interrupt_id}, _call(payload.call_id)
+        case events.InterruptResolved():
+            return set(), {payload.interrupt_id}
+        case _:
+            return set(), set()
+
+
+def _call(call_id: str | None) -> set[str]:
+    return {call_id} if call_id and not is_workflow_root(call_id) else set()
