@@ -1,0 +1,102 @@
+"""The decorator that puts the console in front of a function."""
+
+import functools
+import inspect
+import uuid
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast, get_type_hints
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+from agentconsole.client import once, scripts
+from agentconsole.client.proposals import Call, Review, current_conversation
+from agentconsole.client.scripts import Script
+from agentconsole.client.transport import Transport
+from agentconsole.client.values import Outcome
+from agentconsole.sdk.arguments import TypedArguments
+from agentconsole.sdk.errors import InvalidArguments, Rejected, SetupError, ToolError
+from agentconsole.sdk.jsontext import JsonObject
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+Key = str | Callable[[Mapping[str, Any]], str]
+
+
+@dataclass(frozen=True)
+class Guard:
+    http: Transport
+    agent: str
+    review: Review
+    tool: str | None
+    key: Key | None
+    hidden: Collection[str]
+    wait: float | None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.agent, str):
+            raise SetupError('guard needs the name of an agent, as in @console.guard("billing").')
+
+    def __call__(self, function: F) -> F:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise SetupError(f"{function.__name__} is a generator, whose end cannot be reported.")
+        signature = inspect.signature(function)
+        unseen = {"self", "cls", *self.hidden}
+        shown = [each for each in signature.parameters.values() if each.name not in unseen]
+        arguments = TypedArguments(function, shown, {})
+
+        def guarded(*args: Any, **kwargs: Any) -> Script[Any]:
+            given = signature.bind(*args, **kwargs).arguments
+            passed = {name: given.pop(name) for name in unseen & given.keys()}
+            call = self._call(self.tool or function.__name__, arguments, given)
+            body = once.Body(lambda approved: function(**passed, **_values(arguments, approved)))
+            request = yield from once.propose(self.http, call)
+            end = yield from once.perform(self.http, call, request, body, timeout=self.wait)
+            return end.value if isinstance(end, once.Ran) else _recalled(end, function)
+
+        def blocking(*args: Any, **kwargs: Any) -> Any:
+            return scripts.run(guarded(*args, **kwargs))
+
+        async def awaiting(*args: Any, **kwargs: Any) -> Any:
+            return await scripts.arun(guarded(*args, **kwargs))
+
+        wrapper = awaiting if inspect.iscoroutinefunction(function) else blocking
+        return cast(F, functools.wraps(function)(wrapper))
+
+    def _call(self, tool: str, arguments: TypedArguments, given: Mapping[str, Any]) -> Call:
+        args = arguments.settle(given)
+        values = arguments.values(args)
+        key = f"{self.agent}:{tool}:{self._key(values)}"
+        call = Call(
+            agent=self.agent,
+            conversation=key,
+            key=key,
+            tool=tool,
+            args=args,
+            schema=arguments.schema,
+        )
+        return current_conversation().applied(self.review.applied(call, values))
+
+    def _key(self, values: Mapping[str, Any]) -> str:
+        if self.key is None:
+            return uuid.uuid4().hex
+        return self.key.format_map(values) if isinstance(self.key, str) else self.key(values)
+
+
+def _values(arguments: TypedArguments, approved: JsonObject) -> dict[str, Any]:
+    try:
+        return arguments.values(approved)
+    except InvalidArguments as error:  # a validator that the schema cannot express
+        raise ToolError(f"The changed arguments do not fit. {error}") from None
+
+
+def _recalled(outcome: Outcome, function: Callable[..., Any]) -> Any:
+    if outcome.status == "error":
+        raise ToolError(outcome.text)
+    if outcome.status != "ok":
+        raise Rejected(outcome.text, outcome=outcome.status, comment=outcome.comment)
+    try:
+        hint = get_type_hints(function).get("return", Any)
+        return TypeAdapter(hint).validate_python(outcome.result)
+    except (ValidationError, PydanticUserError):  # a person's own words, say: it did happen
+        return outcome.result

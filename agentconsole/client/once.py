@@ -1,0 +1,145 @@
+"""Takes a call from its proposal to its outcome, running its body at most once per approval."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from agentconsole.client import requests
+from agentconsole.client.errors import ApiError, ConsoleError
+from agentconsole.client.proposals import Call
+from agentconsole.client.scripts import Script, invoke, sleep
+from agentconsole.client.transport import Transport
+from agentconsole.client.values import Claim, Held, Outcome, Request
+from agentconsole.sdk.errors import ToolError
+from agentconsole.sdk.jsontext import JsonObject
+
+logger = logging.getLogger(__name__)
+
+_KEPT_OF_A_HUGE_RESULT = 20_000
+
+
+def jsonable(value: Any) -> Any:
+    try:
+        return to_jsonable_python(value, fallback=str, bytes_mode="base64")
+    except ValueError:  # lone surrogates, or a value that contains itself
+        return str(value)
+
+
+@dataclass(frozen=True)
+class Body:
+    """The code behind a call."""
+
+    function: Callable[[JsonObject], Any]
+    reported: Callable[[Any], Any] = jsonable  # what the console keeps of its return value
+    harmless: tuple[type[Exception], ...] = ()  # like `ToolError`, these say that nothing happened
+
+
+@dataclass(frozen=True)
+class Ran:
+    """The body ran here and returned."""
+
+    value: Any
+    note: str
+
+
+def propose(http: Transport, call: Call) -> Script[Request]:
+    """A schema that was derived, not written for the console, may be one that it refuses."""
+    try:
+        return (yield from requests.propose(http, call))
+    except ApiError as error:
+        if not error.is_about("schema"):
+            raise
+        logger.warning("Calls of %s are sent without their types. %s", call.tool, error.detail)
+    names = dict.fromkeys((call.schema or {}).get("properties", ()), True)
+    return (yield from requests.propose(http, replace(call, schema={"properties": names})))
+
+
+def perform(
+    http: Transport,
+    call: Call,
+    request: Request,
+    body: Body,
+    *,
+    pause: Callable[[Request], object] | None = None,
+    timeout: float | None = None,
+) -> Script[Ran | Outcome]:
+    """An `Outcome` is a refusal, or what an earlier attempt or a person reported.
+
+    A harmless exception of the body is raised again. After any other, this waits for a person
+    to say what happened. `pause` replaces waiting, for a framework that unwinds instead.
+    """
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    state: Claim | Outcome | Request | Held = request
+    while True:
+        left = deadline - time.monotonic()
+        match state:
+            case Outcome():
+                return state
+            case Claim():
+                if ran := (yield from _attempt(http, call, request.id, state, body)):
+                    return ran
+            case Request(status="open") if pause:
+                pause(state)
+            case Request(status="open"):
+                try:
+                    yield from requests.wait(http, state.id, timeout=left)
+                except TimeoutError:
+                    if state.kind != "approval":
+                        raise
+                    return (yield from _give_up(http, request.id))
+            case Held() if left <= 0:
+                return (yield from _give_up(http, request.id))
+            case Held():
+                yield sleep(min(state.retry_after, left))
+        state = yield from requests.start(http, request.id)
+
+
+def _attempt(
+    http: Transport, call: Call, request: str, claim: Claim, body: Body
+) -> Script[Ran | None]:
+    args = claim.args | {name: call.args[name] for name in call.secret if name in call.args}
+    report = partial(_report, http, request, claim)
+    try:
+        value = yield invoke(lambda: body.function(args))
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        if isinstance(error, (ToolError, *body.harmless)):
+            yield from report(error=str(error))
+            raise
+        heard = yield from report(unknown=f"{type(error).__name__}: {error}".removesuffix(": "))
+        if heard and isinstance(error, Exception):
+            return None
+        raise
+    yield from report(result=body.reported(value))
+    return Ran(value, claim.note)
+
+
+def _report(http: Transport, request: str, claim: Claim, **outcome: Any) -> Script[bool]:
+    """Never raises: the body has run, and the console asks a person if it hears nothing."""
+    try:
+        try:
+            yield from requests.report(http, request, claim, **outcome)
+        except ApiError as error:
+            if error.status not in (413, 422):
+                raise
+            shortened = {name: _shortened(value) for name, value in outcome.items()}
+            yield from requests.report(http, request, claim, **shortened)
+    except ConsoleError as error:
+        logger.warning("The outcome of request %s was not recorded. %s", request, error)
+        return False
+    return True
+
+
+def _shortened(value: Any) -> str:
+    return f"{str(value)[:_KEPT_OF_A_HUGE_RESULT]}\n[Too large for the console to keep whole]"
+
+
+def _give_up(http: Transport, request: str) -> Script[Outcome]:
+    return requests.withdraw(http, request, reason="The agent stopped waiting.")
