@@ -1,0 +1,1 @@
+"""The typed form that a JSON Schema describes. The browser handles only text."""

@@ -1,0 +1,130 @@
+"""Builds the tree of fields from a schema, a proposal and what the browser sent."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from django.http import QueryDict
+
+from agentconsole.core.problems import TooLarge
+from agentconsole.sdk.jsontext import JsonObject
+from interventions.forms import scalars
+from interventions.forms.fields import Field
+from interventions.forms.numbers import Unreadable
+from interventions.forms.shapes import ABSENT, Kind, shape_of
+
+ROOT = "f"
+
+_MOST_FIELDS = 2000
+_DEEPEST = 8
+_ROW_KEY = re.compile(r"n?(0|[1-9][0-9]{0,5})")
+
+
+class Reader:
+    """`edit` is the button that was pressed: `add`, `remove`, `set`, `unset` or `undo`, and a name.
+
+    A control that was not sent, or whose text is as it was shown, yields the very value that was
+    proposed. Only what a person changed is ever parsed.
+    """
+
+    def __init__(self, schema: JsonObject, sent: QueryDict, edit: str = "") -> None:
+        self._schema = schema
+        self._sent = sent
+        self._edit = edit
+        self._count = 0
+
+    def read(self, original: Any, *, as_json: bool = False) -> Field:
+        shape = shape_of(self._schema, self._schema, original)
+        if as_json:
+            shape = replace(shape, kind=Kind.JSON)
+        root = Field("json" if as_json else ROOT, "", "Answer", shape, original, required=True)
+        return self._fill(root, self._sent)
+
+    def _child(
+        self, parent: Field, part: Any, slot: str, key: str | int, original: Any, required: bool
+    ) -> Field:
+        self._count += 1
+        if self._count > _MOST_FIELDS:
+            raise TooLarge(f"A form holds at most {_MOST_FIELDS} fields. Edit this as JSON.")
+        shape = shape_of(part, self._schema, original)
+        if parent.name.count("-") >= _DEEPEST:
+            shape = replace(shape, kind=Kind.JSON)
+        word = f"item {key + 1}" if isinstance(key, int) else key
+        label = word if parent.name == ROOT else f"{parent.label} {word}"
+        return Field(f"{parent.name}-{slot}", key, label, shape, original, required)
+
+    def _fill(self, field: Field, sent: QueryDict) -> Field:
+        if self._edit == f"undo:{field.name}":
+            sent = QueryDict()
+        if not field.is_group:
+            self._fill_scalar(field, sent)
+        elif not self._is_set(field, sent):
+            field.is_set = False
+            field.value = None if field.original is None else _nothing(field)
+        elif field.shape.kind == Kind.OBJECT:
+            self._fill_object(field, sent)
+        else:
+            self._fill_list(field, sent)
+        return field
+
+    def _is_set(self, field: Field, sent: QueryDict) -> bool:
+        if not field.optional or self._edit == f"set:{field.name}":
+            return True
+        was_set = sent.get(f"{field.name}.set", "yes" if _holds(field) else "no") == "yes"
+        return was_set and self._edit != f"unset:{field.name}"
+
+    def _fill_scalar(self, field: Field, sent: QueryDict) -> None:
+        shown = scalars.write(field.shape, field.original)
+        field.text = re.sub("\r\n?", "\n", str(sent.get(field.name, shown)))
+        if field.text == shown and field.has_original:
+            field.value = field.original
+        elif field.text.strip():
+            try:
+                field.value = scalars.read(field.shape, field.text, field.original)
+            except Unreadable as error:
+                field.errors.append(str(error))
+        elif field.optional:
+            field.value = _nothing(field)
+        elif field.shape.kind == Kind.TEXT and field.has_original:
+            field.value = ""
+        else:
+            field.errors.append("Required")
+
+    def _fill_object(self, field: Field, sent: QueryDict) -> None:
+        schema = field.shape.schema
+        proposed = field.original if _holds(field) else {}
+        parts = schema.get("properties", {})
+        for position, key in enumerate(parts | proposed):
+            part = parts.get(key, schema.get("additionalProperties"))
+            # Emptying a member that has a default would run a value that nobody saw.
+            has_default = key in proposed and isinstance(part, dict) and "default" in part
+            required = has_default or key in schema.get("required", ())
+            child = self._child(
+                field, part, str(position), key, proposed.get(key, ABSENT), required
+            )
+            field.children.append(self._fill(child, sent))
+        values = proposed | {child.key: child.value for child in field.children}
+        field.value = {key: each for key, each in values.items() if each is not ABSENT}
+
+    def _fill_list(self, field: Field, sent: QueryDict) -> None:
+        proposed = field.original if _holds(field) else []
+        known = {str(position): each for position, each in enumerate(proposed)}
+        listed = str(sent.get(f"{field.name}.rows", " ".join(known))).split()
+        slots = [each for each in dict.fromkeys(listed) if _ROW_KEY.fullmatch(each)]
+        if self._edit == f"add:{field.name}":
+            slots.append(f"n{max((int(each.lstrip('n')) for each in slots), default=0) + 1}")
+        slots = [each for each in slots if self._edit != f"remove:{field.name}-{each}"]
+        part = field.shape.schema.get("items")
+        for position, slot in enumerate(slots):
+            child = self._child(field, part, slot, position, known.get(slot, ABSENT), True)
+            field.children.append(self._fill(child, sent))
+        field.value = [None if child.value is ABSENT else child.value for child in field.children]
+
+
+def _holds(field: Field) -> bool:
+    return field.has_original and field.original is not None
+
+
+def _nothing(field: Field) -> Any:
+    """Null where that is allowed, but a member that was never there stays away."""
+    return None if field.shape.nullable and (field.has_original or field.required) else ABSENT

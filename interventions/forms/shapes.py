@@ -1,0 +1,168 @@
+"""Which control suits a part of a schema. Whatever none suits is edited as JSON."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from agentconsole.core.display.text import is_unseen
+from agentconsole.sdk.jsontext import JsonObject
+
+ABSENT: Any = object()
+
+_MOST_REFERENCES = 10
+_DECIMAL = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?")
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    INTEGER = "whole number"
+    NUMBER = "number"
+    DECIMAL = "decimal"  # a number that travels as text, so that it keeps every digit
+    CHOICE = "choice"
+    DATE = "date"
+    MOMENT = "date and time"
+    OBJECT = "object"
+    LIST = "list"
+    JSON = "JSON"
+
+
+_BY_TYPE = {
+    "string": Kind.TEXT,
+    "integer": Kind.INTEGER,
+    "number": Kind.NUMBER,
+    "object": Kind.OBJECT,
+    "array": Kind.LIST,
+}
+_BY_FORMAT = {"date": Kind.DATE, "date-time": Kind.MOMENT}
+_TYPE_OF: dict[type, str] = {
+    str: "string",
+    int: "number",
+    float: "number",
+    bool: "boolean",
+    dict: "object",
+    list: "array",
+}
+_LIMITS = {
+    "minimum": "min {}",
+    "exclusiveMinimum": "over {}",
+    "maximum": "max {}",
+    "exclusiveMaximum": "under {}",
+    "minItems": "at least {}",
+    "maxItems": "at most {}",
+    "maxLength": "up to {} characters",
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    kind: Kind
+    schema: JsonObject
+    nullable: bool
+
+    @property
+    def choices(self) -> list[Any]:
+        listed = self.schema.get("enum", [self.schema["const"]] if "const" in self.schema else None)
+        return [True, False] if listed is None else [each for each in listed if each is not None]
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return self.kind == Kind.CHOICE and all(type(each) is bool for each in self.choices)
+
+    @property
+    def hint(self) -> str:
+        if self.kind == Kind.CHOICE:
+            return "yes or no" if self.is_yes_or_no else f"one of {len(self.choices)}"
+        limits = [words.format(at) for key, words in _LIMITS.items() if (at := self.limit(key))]
+        return ", ".join(["number" if self.kind == Kind.DECIMAL else self.kind, *limits])
+
+    def limit(self, keyword: str) -> str:
+        bound = self.schema.get(keyword)
+        is_number = isinstance(bound, int | float) and not isinstance(bound, bool)
+        return str(bound).removesuffix(".0") if is_number else ""
+
+
+def shape_of(part: Any, root: JsonObject, value: Any) -> Shape:
+    """The value settles what the schema leaves open."""
+    schema = _resolved(part, root)
+    options = _alternatives(schema, root)
+    real = [each for each in options if each.get("type") != "null"]
+    nullable = len(real) < len(options) or None in schema.get("enum", ())
+    if len(real) == 1:
+        shape = Shape(_kind(real[0], value), real[0], nullable)
+    elif [each.get("type") for each in real] == ["number", "string"]:  # pydantic's Decimal
+        shape = Shape(Kind.NUMBER if _is_number(value) else Kind.DECIMAL, real[0], nullable)
+    else:
+        shape = Shape(Kind.JSON, schema, nullable)
+    return shape if _can_show(shape, value) else Shape(Kind.JSON, schema, nullable)
+
+
+def _resolved(part: Any, root: JsonObject) -> JsonObject:
+    """Follow references inside the schema. One that leads anywhere else describes nothing."""
+    schema = dict(part) if isinstance(part, dict) else {}
+    for _ in range(_MOST_REFERENCES):
+        target: Any
+        if isinstance(reference := schema.pop("$ref", None), str):
+            start, *steps = reference.split("/")
+            target = root if start == "#" else None
+            for step in steps:
+                key = step.replace("~1", "/").replace("~0", "~")
+                target = target.get(key) if isinstance(target, dict) else None
+        elif len(schema.get("allOf", ())) == 1:
+            target = schema.pop("allOf")[0]
+        else:
+            break
+        schema = (target if isinstance(target, dict) else {}) | schema
+    return schema
+
+
+def _alternatives(schema: JsonObject, root: JsonObject) -> list[JsonObject]:
+    shared = {key: each for key, each in schema.items() if key not in ("anyOf", "oneOf")}
+    if listed := schema.get("anyOf") or schema.get("oneOf"):
+        return [shared | _resolved(each, root) for each in listed]
+    if isinstance(types := schema.get("type"), list):
+        return [shared | {"type": each} for each in types]
+    return [schema]
+
+
+def _kind(schema: JsonObject, value: Any) -> Kind:
+    name = schema.get("type") or ("object" if "properties" in schema else _TYPE_OF.get(type(value)))
+    if "enum" in schema or "const" in schema or name == "boolean":
+        return Kind.CHOICE
+    is_open_ended = name == "object" and "type" in schema and not schema.get("properties")
+    if is_open_ended or "prefixItems" in schema or isinstance(schema.get("items"), list):
+        return Kind.JSON
+    if name == "string" and schema.get("format") in _BY_FORMAT:
+        return _BY_FORMAT[schema["format"]]
+    return _BY_TYPE.get(str(name), Kind.JSON)
+
+
+def _can_show(shape: Shape, value: Any) -> bool:
+    if value is ABSENT or value is None:
+        return True
+    match shape.kind:
+        case Kind.CHOICE:
+            return any(same(value, each) for each in shape.choices)
+        case Kind.INTEGER | Kind.NUMBER:
+            return _is_number(value)
+        case Kind.DECIMAL:
+            return isinstance(value, str) and bool(_DECIMAL.fullmatch(value))
+        case Kind.OBJECT:
+            return isinstance(value, dict)
+        case Kind.LIST:
+            return isinstance(value, list)
+        case _:  # JSON's escapes show what a text box would hide or lose
+            return isinstance(value, str) and not any(map(is_unseen, value))
+
+
+def same(one: Any, other: Any) -> bool:
+    """Python counts `True` equal to 1, and JSON does not."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
