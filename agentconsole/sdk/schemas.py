@@ -1,16 +1,27 @@
 """Arguments and answers that only a JSON Schema describes."""
 
+from itertools import islice
 from typing import Any
 
-import referencing
-from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
+import regex
+from jsonschema import (
+    Draft3Validator,
+    Draft4Validator,
+    Draft202012Validator,
+    FormatChecker,
+    SchemaError,
+    ValidationError,
+    validators,
+)
 from jsonschema.exceptions import best_match
 from referencing.exceptions import Unresolvable
 
+from agentconsole.sdk import bounded
 from agentconsole.sdk.errors import FieldError, InvalidArguments
 from agentconsole.sdk.jsontext import JsonObject
 
 _MOST_ERRORS = 20
+_PATTERNS = FormatChecker(formats=())
 
 
 class SchemaArguments:
@@ -30,28 +41,50 @@ class SchemaArguments:
         return dict(settled)
 
 
-def check_schema(schema: JsonObject) -> None:
-    """Raise `InvalidArguments` unless this is a JSON Schema."""
+def check_schema(schema: JsonObject, *, dialect_of: JsonObject | None = None) -> None:
+    """Raise `InvalidArguments` unless this is a JSON Schema, or a part of the one given."""
     try:
-        validators.validator_for(schema, Draft202012Validator).check_schema(schema)
+        _dialect(dialect_of or schema).check_schema(schema, format_checker=_PATTERNS)
     except SchemaError as error:
         path = tuple(error.absolute_path)
-        raise InvalidArguments([FieldError(path, f"Not a JSON Schema: {error.message}")]) from None
+        message = f"Not a JSON Schema: {error.message[-300:]}"
+        raise InvalidArguments([FieldError(path, message)]) from None
+    except bounded.TooCostly as error:
+        raise InvalidArguments([FieldError((), str(error))]) from None
+    except RecursionError:
+        raise InvalidArguments([FieldError((), "The schema is nested too deeply")]) from None
 
 
 def validate(value: Any, schema: JsonObject) -> None:
-    """Raise `InvalidArguments` unless the value fits. A remote `$ref` is never fetched."""
-    kind = validators.validator_for(schema, Draft202012Validator)
-    validator = kind(schema, registry=referencing.Registry(), format_checker=FormatChecker())
+    """Raise `InvalidArguments` unless the value fits. It fetches nothing, and ends in a second."""
     try:
-        found = zip(range(_MOST_ERRORS), validator.iter_errors(value), strict=False)
-        errors = [each for _, error in found for each in _explain(best_match([error]))]
+        found = islice(bounded.errors(_dialect(schema), schema, value), _MOST_ERRORS)
+        errors = [each for error in found for each in _explain(best_match([error]))]
     except Unresolvable as error:
         errors = [FieldError((), f"The schema's $ref {error.ref!r} points outside it")]
     except RecursionError:
         errors = [FieldError((), "The schema refers to itself without end")]
+    except bounded.TooCostly as error:
+        errors = [FieldError((), str(error))]
+    except regex.error as error:  # draft 4 does not check the names under patternProperties
+        errors = [FieldError((), f"The schema has a pattern that cannot be read: {error}")]
     if errors:
-        raise InvalidArguments(list(dict.fromkeys(errors)))
+        raise InvalidArguments(list(dict.fromkeys(errors))[:_MOST_ERRORS])
+
+
+def _dialect(schema: JsonObject) -> Any:
+    if not isinstance(schema.get("$schema"), str):
+        return Draft202012Validator
+    try:
+        kind = validators.validator_for(schema, Draft202012Validator)
+    except ValueError:  # not a URI
+        return Draft202012Validator
+    return Draft4Validator if kind is Draft3Validator else kind
+
+
+@_PATTERNS.checks("regex", raises=(regex.error, ValueError))
+def _is_pattern(pattern: object) -> bool:
+    return not isinstance(pattern, str) or bool(bounded.compiled(pattern))
 
 
 def _explain(error: ValidationError) -> list[FieldError]:
