@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -13,6 +14,8 @@ from agentconsole.core.fields import ExactJsonField, LabelField
 from agentconsole.sdk import secrets
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Priority
+from interventions.policy.cases import Case
+from interventions.policy.terms import Terms
 from sessions.files import Exhibit
 from sessions.models import Session
 
@@ -91,6 +94,10 @@ class InterruptQuerySet(models.QuerySet["Interrupt"]):
     def open(self) -> "InterruptQuerySet":
         return self.filter(_OPEN)
 
+    def asked(self) -> "InterruptQuerySet":
+        """Without the outside calls that a rule settled at once, which nobody was asked about."""
+        return self.exclude(opened_seq=0)
+
     def by_urgency(self) -> "InterruptQuerySet":
         return self.order_by("rank", "order_at", "id")
 
@@ -104,7 +111,7 @@ class Interrupt(models.Model):
     kind = models.CharField(max_length=20, choices=Kind.choices)
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.OPEN)
     opened_at = models.DateTimeField(default=clock.now)
-    opened_seq = models.PositiveIntegerField(default=0)
+    opened_seq = models.PositiveIntegerField(default=1)
 
     # Copied from the session and the arguments, so that lists and searches need no join.
     agent = LabelField()
@@ -205,6 +212,25 @@ class Interrupt(models.Model):
         return PRIORITIES[self.rank]
 
     @property
+    def terms(self) -> Terms:
+        return Terms.model_validate({"code": self.code, "reason": self.reason} | self.stored_terms)
+
+    @property
+    def case(self) -> Case:
+        """The latest revision, as a rule's conditions see it."""
+        asked = self.kind == Kind.QUESTION
+        return Case(
+            agent=self.agent,
+            tool=self.tool or None,
+            question=self.code if asked else None,
+            args={"reason": self.summary, "default": self.default} if asked else self.args or {},
+            schema=self.schema,
+            facts=self.facts,
+            metadata=self.session.metadata,
+            customer=self.session.customer,
+        )
+
+    @property
     def actions(self) -> tuple[Action, ...]:
         """What this request offers. `authority` says which of them a given person may take."""
         offered = _ACTIONS[self.kind] if self.is_open else ()
@@ -228,6 +254,11 @@ class Interrupt(models.Model):
 
     def shown(self, args: JsonObject | None) -> JsonObject | None:
         return None if args is None else secrets.masked(args, self.secret)
+
+    def change(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+        self.save(update_fields=list(fields))
 
 
 class Decision(models.Model):

@@ -1,0 +1,39 @@
+"""Flattens a call's arguments, for comparing them with another call's."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agentconsole.sdk.jsontext import JsonObject
+from interventions.policy.numbers import comparable
+
+
+def amounts(args: JsonObject, schema: JsonObject) -> dict[str, list[float]]:
+    """The numbers in the arguments and the lengths of their lists, by path. Ids are left out.
+
+    Raises `ValueError` for a number too large to compare.
+    """
+    found: dict[str, list[float]] = {}
+    for path, number in _walk(comparable(args, schema), ""):
+        if not is_id(path):
+            found.setdefault(path, []).append(number)
+    return found
+
+
+def is_id(path: str) -> bool:
+    name = path.rpartition(".")[2].removesuffix("[]")
+    return name in ("id", "ids") or name.endswith(("_id", "_ids", "Id", "ID"))
+
+
+def _walk(value: Any, path: str) -> Iterator[tuple[str, float]]:
+    match value:
+        case bool():
+            return
+        case int() | float():
+            yield path, value
+        case dict():
+            for key, each in value.items():
+                yield from _walk(each, f"{path}.{key}" if path else key)
+        case list():
+            yield f"{path} (count)", len(value)
+            for each in value:
+                yield from _walk(each, f"{path}[]")

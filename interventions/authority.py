@@ -1,0 +1,55 @@
+"""Who may decide what. Deciding, Modify, batches, routing and reassignment all ask `objection`."""
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Forbidden
+from interventions.models import Action, Interrupt, Kind
+
+
+def objection(
+    person: Person, interrupt: Interrupt, action: str, *, if_assigned: bool = False
+) -> str | None:
+    """Why this person may not take this action. A supervisor's rank waives no rule's terms.
+
+    `if_assigned` asks about the request as though it were theirs. A modification is asked about
+    twice: as `modify` for the arguments as they stand, and as `approve` for the new ones.
+    """
+    terms = interrupt.terms
+    if not person.user.is_active:
+        return f"The account {person.name} is disabled."
+    if not person.may(Permission.DECIDE):
+        return f"The {person.role} role may not {Permission.DECIDE.value}."
+    if missing := [skill for skill in terms.skills if not has_skill(person, skill)]:
+        skills = f"{' and '.join(missing)} skill{'s' if len(missing) > 1 else ''}"
+        return f"Deciding this takes the {skills}, which {person.name} does not have."
+    if terms.not_starter and interrupt.session.started_by_id == person.id:
+        return f"{person.name} started this session, so someone else must decide."
+    if action == consent(interrupt):
+        if person.name in interrupt.approvers:
+            return f"{person.name} has already approved this. It needs another person."
+        if terms.approvers and (unmet := terms.unmet_condition(interrupt.case, person)):
+            return unmet
+    if if_assigned or interrupt.assignee_id in (None, person.id):
+        return None
+    if interrupt.assignee and not person.may(Permission.SUPERVISE):
+        return f"This is assigned to {interrupt.assignee.name}. A supervisor can reassign it."
+    return None
+
+
+def require(person: Person, interrupt: Interrupt, action: str) -> None:
+    if reason := objection(person, interrupt, action):
+        raise Forbidden(reason)
+
+
+def unfit_assignee(person: Person, interrupt: Interrupt) -> str | None:
+    """A request goes only to someone who could say yes to it."""
+    return objection(person, interrupt, consent(interrupt), if_assigned=True)
+
+
+def consent(interrupt: Interrupt) -> Action:
+    """The action that says yes, to which a rule's `approvals` and `approver` apply."""
+    return Action.ANSWER if interrupt.kind == Kind.QUESTION else Action.APPROVE
+
+
+def has_skill(person: Person, skill: str) -> bool:
+    return skill.casefold() in (each.casefold() for each in person.skills)

@@ -1,0 +1,117 @@
+"""Circuit breakers for models and tools, shared by all workers through the database."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import transaction
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.audit import chain
+from agentconsole.core import clock
+from interventions.controls import snapshot
+from interventions.models import Breaker
+from sessions import wake
+from sessions.events import AgentReplied, CallFinished, Event, ModelFailed
+from sessions.log import Log
+from sessions.models import Mode
+from sessions.ports import Held
+
+_FAILURES_BORNE = 5
+_WINDOW_SECONDS = 60
+_FIRST_WAIT_SECONDS = 5
+_LONGEST_WAIT_SECONDS = 300
+
+
+def open_now(*, by: Person) -> list[Breaker]:
+    require(by, Permission.READ)
+    return list(Breaker.objects.exclude(opened_at=None).order_by("opened_at"))
+
+
+def hold(log: Log, scope: str, name: str) -> Held | None:
+    """While a breaker is open, one session at a time is let through as its trial."""
+    breaker = snapshot.of(log).breakers.get((scope, name))
+    if breaker is None or breaker.retry_at is None or log.session.mode == Mode.OUTSIDE:
+        return None
+    if log.session.mode == Mode.REHEARSAL:  # nobody hears how its calls end, so it is no trial
+        return Held(breaker.sentence, clock.now() + _wait(breaker))
+    if breaker.trial_session_id == log.session.id:
+        return None
+    if breaker.retry_at > clock.now():
+        return Held(breaker.sentence, breaker.retry_at)
+    return _try_trial(log, scope, name)
+
+
+def listen(log: Log, events: Sequence[Event]) -> None:
+    """A `ToolError` is the tool's considered answer, so it counts neither way."""
+    for event in events:
+        match payload := event.payload:
+            case ModelFailed(transient=True):
+                count_failure(log, Breaker.Scope.MODEL, payload.model)
+            case AgentReplied(by="", partial=False):
+                _count_success(log, Breaker.Scope.MODEL, payload.model)
+            case CallFinished(kind="tool", outcome="crashed" | "timeout"):
+                count_failure(log, Breaker.Scope.TOOL, payload.tool)
+            case CallFinished(kind="tool", outcome="ok", ms=int()):
+                _count_success(log, Breaker.Scope.TOOL, payload.tool)
+
+
+def count_failure(log: Log, scope: str, name: str) -> None:
+    if log.session.mode != Mode.LIVE:  # an outside program must not be able to stop our agents
+        return
+    now = clock.now()
+    breaker = _locked(scope, name) or Breaker(scope=scope, name=name)
+    if breaker.opened_at is None:
+        recent = [at for at in breaker.failures if now.timestamp() - at <= _WINDOW_SECONDS]
+        breaker.failures = [*recent, now.timestamp()]
+        if len(breaker.failures) > _FAILURES_BORNE:
+            breaker.opened_at, breaker.retry_at = now, now + _wait(breaker)
+            _record("breaker.opened", breaker)
+    elif breaker.trial_session_id == log.session.id:
+        breaker.failed_trials += 1
+        breaker.trial_session_id, breaker.retry_at = None, now + _wait(breaker)
+    else:
+        return  # it began before the breaker opened
+    breaker.save()
+    snapshot.renew(log)
+
+
+def _count_success(log: Log, scope: str, name: str) -> None:
+    if log.session.mode != Mode.LIVE or (scope, name) not in snapshot.last_read().breakers:
+        return
+    if breaker := _locked(scope, name):
+        breaker.delete()
+        if breaker.opened_at:
+            _record("breaker.closed", breaker)
+            transaction.on_commit(wake.release_holds, robust=True)
+        snapshot.renew(log)
+
+
+def _try_trial(log: Log, scope: str, name: str) -> Held | None:
+    breaker = _locked(scope, name)
+    if breaker is None or breaker.retry_at is None:
+        return None
+    if breaker.retry_at > clock.now():
+        return Held(breaker.sentence, breaker.retry_at)
+    # A trial may never report, as when it stops for a person. Then the next one gets its turn.
+    breaker.trial_session_id, breaker.retry_at = log.session.id, clock.now() + _wait(breaker)
+    breaker.save()
+    snapshot.renew(log)
+    return None
+
+
+def _locked(scope: str, name: str) -> Breaker | None:
+    chain.lock()
+    return Breaker.objects.filter(scope=scope, name=name).first()
+
+
+def _wait(breaker: Breaker) -> timedelta:
+    doubled = _FIRST_WAIT_SECONDS << min(breaker.failed_trials, 10)
+    return timedelta(seconds=min(doubled, _LONGEST_WAIT_SECONDS))
+
+
+def _record(action: str, breaker: Breaker) -> None:
+    tool = breaker.name if breaker.scope == Breaker.Scope.TOOL else ""
+    details = {"scope": breaker.scope, "failed_trials": breaker.failed_trials}
+    chain.record(action, by=None, subject=breaker.name, tool=tool, details=details)

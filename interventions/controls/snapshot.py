@@ -1,0 +1,73 @@
+"""The policy, the pauses and the breakers as a transaction sees them, for one small query."""
+
+import functools
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from django.db import connection
+
+from interventions import changes
+from interventions.models import Breaker, ControlStamp, Pause
+from interventions.policy import store
+from interventions.policy.verdicts import Policy
+from sessions.log import Log
+
+_STAMPS = f"SELECT ({store.STAMP_SQL}), (SELECT value FROM {ControlStamp._meta.db_table})"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The keys are a scope and a name. Threads share these rows, so never change them."""
+
+    policy: Policy = field(default_factory=Policy)
+    pauses: Mapping[tuple[str, str], Pause] = field(default_factory=dict)
+    breakers: Mapping[tuple[str, str], Breaker] = field(default_factory=dict)
+
+    @property
+    def allows_suspended(self) -> bool:
+        return (Pause.Scope.ALLOW_RULES, "") in self.pauses
+
+
+_by_transaction: WeakKeyDictionary[Log, Snapshot] = WeakKeyDictionary()
+_last_read = Snapshot()
+
+
+def of(log: Log) -> Snapshot:
+    if log not in _by_transaction:
+        _by_transaction[log] = read()
+    return _by_transaction[log]
+
+
+def read() -> Snapshot:
+    global _last_read
+    with connection.cursor() as cursor:
+        cursor.execute(_STAMPS)
+        stamps = cursor.fetchone()
+    snapshot = _last_read = _stamped(*stamps)
+    return snapshot
+
+
+def last_read() -> Snapshot:
+    """Costs no query. In a worker it is no older than the start of any call that is running."""
+    return _last_read
+
+
+def renew(log: Log | None = None) -> None:
+    """Call it after changing a pause or a breaker, under the audit chain's lock."""
+    ControlStamp(pk=1, value=secrets.token_hex(16)).save()
+    if log:
+        _by_transaction[log] = read()
+    changes.changed("controls")
+
+
+@functools.lru_cache(maxsize=4)
+def _stamped(policy: str | None, controls: str | None) -> Snapshot:
+    if controls is None:
+        return Snapshot(store.stamped(policy))
+    return Snapshot(
+        store.stamped(policy),
+        {(each.scope, each.name): each for each in Pause.objects.select_related("by__user")},
+        {(each.scope, each.name): each for each in Breaker.objects.all()},
+    )

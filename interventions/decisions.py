@@ -1,0 +1,208 @@
+"""A person's decision: one transaction for the request, its event and its audit entry."""
+
+from typing import Any
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Conflict, Forbidden, Invalid, Problem
+from agentconsole.sdk import schemas
+from agentconsole.sdk.errors import InvalidArguments
+from agentconsole.sdk.jsontext import JsonObject
+from interventions import (
+    authority,
+    changes,
+    closing,
+    deadlines,
+    grants,
+    lookup,
+    modifications,
+    notes,
+    trail,
+)
+from interventions.events import InterruptBacked
+from interventions.models import Action, Decision, Interrupt, Kind, Status
+from interventions.routing import router
+from sessions.log import Log
+from sessions.ports import Proposal
+
+_PAST = {
+    Action.APPROVE: "approved",
+    Action.MODIFY: "modified",
+    Action.ANSWER: "answered",
+    Action.REJECT: "rejected",
+}
+
+
+def decide(
+    interrupt_id: lookup.InterruptId,
+    action: str,
+    *,
+    by: Person,
+    comment: str = "",
+    args: JsonObject | None = None,
+    value: Any = None,
+    revision: int = 1,
+    grant: bool = False,
+    in_batch: bool = False,
+) -> Interrupt:
+    """Decide the revision that this person saw. The request stays open if it needs more people.
+
+    The agent reads the `comment`. `grant` also allows the tool for the rest of the session.
+    """
+    require(by, Permission.DECIDE)
+    decision = Decision(
+        by=by,
+        action=known_action(action),
+        revision=revision,
+        value=value,
+        comment=notes.checked_text(comment, "comment"),
+        in_batch=in_batch,
+    )
+    seen = lookup.get_interrupt(interrupt_id, by)
+    deadlines.expire_if_due(seen)
+    _admit(seen, decision)
+    proposal = _prepare(seen, decision, args)
+    with lookup.locked(seen) as (log, interrupt):
+        _admit(interrupt, decision)
+        bounds = _grantable(interrupt, decision) if grant else None
+        _apply(log, interrupt, decision, proposal)
+        if bounds is not None:
+            grants.give(interrupt, bounds, by)
+    return interrupt
+
+
+def known_action(action: str) -> Action:
+    if action not in Action.values:
+        raise Invalid.field("action", f"Must be one of {', '.join(Action.values)}.")
+    return Action(action)
+
+
+def _admit(interrupt: Interrupt, decision: Decision) -> None:
+    """Asked before any of users' code runs, and again under the lock."""
+    lookup.require_open(interrupt)
+    if decision.action not in interrupt.actions:
+        raise Invalid.field("action", f"This request takes {', '.join(interrupt.actions)}.")
+    if decision.revision != interrupt.revision:
+        author = f" by {interrupt.approvers[0]}" if interrupt.revision > 1 else ""
+        raise Conflict(
+            f"You saw revision {decision.revision} of this request, but it stands at revision "
+            f"{interrupt.revision}{author}. Read it again, then decide.",
+            revision=interrupt.revision,
+        )
+    name = decision.by.name
+    if decision.action == authority.consent(interrupt) and name in interrupt.approvers:
+        raise Conflict(
+            f"{name} has already approved this. It needs another person.", decided_by=name
+        )
+    authority.require(decision.by, interrupt, decision.action)
+    if (
+        decision.in_batch
+        and interrupt.terms.no_batch
+        and _is_kept_from_batches(interrupt, decision)
+    ):
+        raise Forbidden("This request must be decided on its own, not in a batch.")
+
+
+def _is_kept_from_batches(interrupt: Interrupt, decision: Decision) -> bool:
+    return decision.action != Action.REJECT or interrupt.kind == Kind.UNKNOWN_OUTCOME
+
+
+def _prepare(seen: Interrupt, decision: Decision, args: JsonObject | None) -> Proposal | None:
+    """Check what came with the action. Nothing that a person sent is silently dropped."""
+    if decision.value is not None and decision.action != Action.ANSWER:
+        raise Invalid.field("value", "Only `answer` takes a value.")
+    if decision.action != Action.MODIFY:
+        if args is not None and args != seen.shown_args:
+            raise Invalid.field("args", "Only `modify` changes the arguments.")
+        if decision.action == Action.ANSWER and seen.kind == Kind.QUESTION:
+            try:
+                schemas.validate(decision.value, seen.schema)
+            except InvalidArguments as invalid:
+                raise modifications.within("value", invalid) from None
+        return None
+    try:
+        proposal = modifications.propose(seen, args)
+    except Problem:
+        # The tool's check may refuse only because a rival decision has already run the call.
+        _admit(lookup.get_interrupt(seen.id, decision.by), decision)
+        raise
+    if proposal.args != seen.args:
+        return proposal
+    decision.action = Action.APPROVE
+    return None
+
+
+def _grantable(interrupt: Interrupt, decision: Decision) -> grants.Bounds:
+    bounds = grants.offer(interrupt)
+    if bounds is None or decision.action != Action.APPROVE:
+        message = "Only the approval of a call that no rule asks about can allow its tool."
+        raise Invalid.field("grant", message)
+    return bounds
+
+
+def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposal | None) -> None:
+    by, action, seq = decision.by, Action(decision.action), log.session.last_seq
+    needs_comment = interrupt.terms.comment_required
+    consents = action in (Action.MODIFY, authority.consent(interrupt))
+    seen_revision = interrupt.revision
+    if proposal:
+        modifications.revise(log, interrupt, proposal)
+        authority.require(by, interrupt, Action.APPROVE)
+        decision.args = interrupt.shown_args
+    elif consents and interrupt.approvers and decision.value != interrupt.value:
+        interrupt.change(revision=interrupt.revision + 1, approvers=[])  # a different answer
+    if not decision.comment and (needs_comment or interrupt.terms.comment_required):
+        raise Invalid.field("comment", "The rule for this request requires a comment.")
+    decision.interrupt, decision.revision = interrupt, interrupt.revision
+    decision.save()
+    if consents:
+        interrupt.change(approvers=[*interrupt.approvers, by.name], value=decision.value)
+    trail.record(
+        f"interrupt.{_PAST[action]}",
+        interrupt,
+        by=by,
+        seq=seq,
+        executed_args=interrupt.shown_args if consents else None,
+        value=decision.value,
+        comment=decision.comment,
+        approvals=len(interrupt.approvers) if consents else None,
+        in_batch=decision.in_batch or None,
+        **trail.as_shown(interrupt),
+    )
+    if consents and len(interrupt.approvers) < _approvals_needed(interrupt):
+        _await_the_next(log, interrupt, by, revised=interrupt.revision != seen_revision)
+        return
+    status = Status.APPROVED if proposal else Status(_PAST[action])
+    comment = _comments(interrupt, decision) if consents else decision.comment
+    closing.resolve(log, interrupt, status, by=by, comment=comment, value=decision.value)
+
+
+def _approvals_needed(interrupt: Interrupt) -> int:
+    """One person takes a conversation, however many would have to approve its call."""
+    return 1 if interrupt.kind == Kind.HAND_OVER else interrupt.terms.approvals
+
+
+def _await_the_next(log: Log, interrupt: Interrupt, by: Person, *, revised: bool) -> None:
+    log.append(
+        InterruptBacked(
+            interrupt_id=str(interrupt.id),
+            by=by.name,
+            revision=interrupt.revision,
+            approvals=len(interrupt.approvers),
+            needed=interrupt.terms.approvals,
+            revised=revised,
+        )
+    )
+    changes.request_changed(interrupt)
+    if interrupt.assignee_id == by.id:
+        router.take_back(interrupt)
+    router.route(interrupt)
+
+
+def _comments(interrupt: Interrupt, last: Decision) -> str:
+    """The agent reads the comments of all who backed what it gets."""
+    if len(interrupt.approvers) == 1:
+        return last.comment
+    backing = interrupt.decisions.filter(revision=interrupt.revision).exclude(comment="")
+    return "\n".join(dict.fromkeys(backing.values_list("comment", flat=True)))

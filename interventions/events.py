@@ -1,0 +1,32 @@
+"""What the queue adds to a session's timeline. The runner passes over these."""
+
+from sessions.events import Payload
+
+
+class InterruptBacked(Payload):
+    """An approval that is not yet enough."""
+
+    type = "interrupt.backed"
+    interrupt_id: str
+    by: str
+    revision: int
+    approvals: int
+    needed: int
+    revised: bool = False
+
+    def describe(self) -> str:
+        verb = "changed and approved" if self.revised else "approved"
+        return f"{self.by} {verb} the request: {self.approvals} of {self.needed} approvals."
+
+
+class InterruptEscalated(Payload):
+    type = "interrupt.escalated"
+    interrupt_id: str
+    by: str | None = None  # none at a deadline
+    to: str = ""  # a skill, or else the supervisors
+
+    def describe(self) -> str:
+        target = f"people with the {self.to} skill" if self.to else "the supervisors"
+        if self.by:
+            return f"{self.by} escalated the request to {target}."
+        return f"The request missed its deadline and was escalated to {target}."

@@ -1,0 +1,207 @@
+"""The runner's one way to ask "may this run?". Outside agents' calls come through it too."""
+
+from collections.abc import Collection
+from functools import partial
+
+from agentconsole.accounts.models import Person
+from agentconsole.sdk import secrets
+from agentconsole.sdk.operations import Priority
+from interventions import closing, grants, outcomes, trail
+from interventions.controls import breakers, limits, pauses, snapshot
+from interventions.models import Breaker, Interrupt, Kind, Status
+from interventions.opening import about_call, about_question, open_request
+from interventions.policy.cases import Case
+from interventions.policy.terms import Terms
+from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Verdict
+from sessions.log import Log
+from sessions.models import Mode
+from sessions.ports import Allowed, Asked, Denied, Held, Proposal, Question
+
+_ASKED_AGAIN = "The policy or the call has changed since it was approved, so it is asked again."
+_IN_DOUBT = "The attempt may have taken effect, or may still be running. Check before you decide."
+
+
+class QueueGate:
+    def hold(self, log: Log, *, tool: str = "", model: str = "") -> Held | None:
+        if held := pauses.hold(log, tool):
+            return held
+        if model:
+            return breakers.hold(log, Breaker.Scope.MODEL, model)
+        return breakers.hold(log, Breaker.Scope.TOOL, tool) if tool else None
+
+    def review(
+        self, log: Log, proposal: Proposal, approved_in: str | None
+    ) -> Allowed | Denied | Asked:
+        if approved_in and log.session.mode == Mode.REHEARSAL:
+            return Allowed()  # the approval is what is being tried out, and no write runs there
+        case = Case.of_call(log.session, proposal)
+        earlier = _approval(log, proposal, approved_in)
+        if earlier and _still_counts(log, earlier, proposal, case):
+            return Allowed(None if earlier.decided_by_id else earlier.rule)
+        if earlier and earlier.kind == Kind.UNKNOWN_OUTCOME:  # no rule may run it again
+            return _open_doubt(log, proposal, _ASKED_AGAIN)
+        match _judge(log, case, proposal.call_id):
+            case Allow(rule=rule):
+                if rule and proposal.effect != "read" and not (earlier and earlier.rule == rule):
+                    _record_verdict("call.allowed", log, proposal, rule)
+                return Allowed(rule)
+            case Deny(rule=rule, reason=reason):
+                _record_verdict("call.denied", log, proposal, rule)
+                return Denied(rule, reason)
+            case HandOver(terms=terms):
+                return open_request(log, Kind.HAND_OVER, terms, **about_call(proposal))
+            case Ask(terms=terms):
+                if granted := _by_grant(log, proposal, terms):
+                    return granted
+                if earlier:
+                    terms = terms.model_copy(update={"reason": f"{_ASKED_AGAIN} {terms.reason}"})
+                return open_request(log, Kind.APPROVAL, terms, **about_call(proposal))
+
+    def ask(self, log: Log, question: Question) -> Allowed | Denied | Asked:
+        record = partial(_record_answer, log, question)
+        match _judge(log, Case.of_question(log.session, question), question.call_id):
+            case Allow(rule=rule, answer=answer):
+                record("question.answered", rule, answer)
+                return Allowed(rule, answer)
+            case Deny(rule=rule, reason=reason):
+                record("question.denied", rule, None)
+                return Denied(rule, reason)
+            case HandOver(terms=terms):
+                return open_request(log, Kind.HAND_OVER, terms, **about_question(question))
+            case Ask(terms=terms):
+                return open_request(log, Kind.QUESTION, terms, **about_question(question))
+
+    def doubt(self, log: Log, proposal: Proposal, cause: str) -> Asked:
+        cause = secrets.scrubbed(cause, proposal.args, proposal.secret)
+        if log.session.mode != Mode.REHEARSAL:
+            outcomes.record_unknown(log, proposal, cause)
+        if proposal.tool_version:  # a step has none, and no breaker
+            breakers.count_failure(log, Breaker.Scope.TOOL, proposal.tool)
+        return _open_doubt(log, proposal, cause)
+
+    def guard_loop(self, log: Log, reason: str) -> Asked:
+        summary = f"{log.session.agent} is going in circles"
+        terms = Terms(code="loop_guard", reason=reason)
+        return open_request(log, Kind.LOOP_GUARD, terms, summary=summary)
+
+    def hand_over(self, log: Log, call_id: str, reason: str, priority: Priority) -> Asked:
+        customer = log.session.customer_name or log.session.customer_id or "the customer"
+        summary = f"Take over the conversation with {customer}"
+        terms = Terms(code="hand_over", reason=reason, priority=priority)
+        return open_request(log, Kind.HAND_OVER, terms, call_id=call_id, summary=summary)
+
+    def close(
+        self, log: Log, *, reason: str, by: str | None = None, only: Collection[str] | None = None
+    ) -> None:
+        closing.cancel(log, reason=reason, by=by, only=only)
+
+
+def _judge(log: Log, case: Case, call_id: str) -> Verdict:
+    controls, session = snapshot.of(log), log.session
+    rehearsal = session.mode == Mode.REHEARSAL
+    return controls.policy.judge(
+        case,
+        allows_suspended=controls.allows_suspended,
+        within_limit=(
+            partial(limits.has_room, session)
+            if rehearsal
+            else partial(limits.use, session, call_id)
+        ),
+    )
+
+
+def _approval(log: Log, proposal: Proposal, interrupt_id: str | None) -> Interrupt | None:
+    if not interrupt_id:
+        return None
+    found = Interrupt.objects.filter(
+        id=interrupt_id,
+        session=log.session,
+        call_id=proposal.call_id,
+        status=Status.APPROVED,
+        kind__in=[Kind.APPROVAL, Kind.UNKNOWN_OUTCOME],
+    )
+    return next(iter(found), None)
+
+
+def _still_counts(log: Log, earlier: Interrupt, proposal: Proposal, case: Case) -> bool:
+    if (earlier.args, earlier.tool_version) != (proposal.args, proposal.tool_version):
+        return False
+    controls = snapshot.of(log)
+    by_deadline = earlier.decided_by_id is None
+    if by_deadline and (controls.allows_suspended or not earlier.deadline_missed):
+        return False
+    match controls.policy.judge(case, allows_suspended=True):
+        case Allow():
+            return True
+        case Ask(terms=terms) if not terms.stricter_than(earlier.terms, by_timeout=by_deadline):
+            if not terms.approvers or proposal.facts == earlier.facts:
+                return True
+            approvers = Person.objects.filter(user__username__in=earlier.approvers)
+            return not any(terms.unmet_condition(case, person) for person in approvers)
+    return False
+
+
+def _by_grant(log: Log, proposal: Proposal, terms: Terms) -> Allowed | None:
+    if snapshot.of(log).allows_suspended or not grants.no_rule_asks(terms):
+        return None
+    grant = grants.covering(log.session, proposal)
+    if grant is None:
+        return None
+    rule = f"{grant.by.name}'s permission for this session"
+    _record_verdict("call.allowed", log, proposal, rule)
+    return Allowed(rule)
+
+
+def _open_doubt(log: Log, proposal: Proposal, cause: str) -> Asked:
+    """Running it again takes all that the first time took, and all that the policy asks now."""
+    asked = [each.terms for each in outcomes.approvals_of(log, proposal.call_id)]
+    verdict = snapshot.of(log).policy.judge(
+        Case.of_call(log.session, proposal), allows_suspended=True
+    )
+    if isinstance(verdict, Ask):
+        asked.append(verdict.terms)
+    terms = Terms(
+        code="unknown_outcome",
+        reason=f"{cause.rstrip('. ')}. {_IN_DOUBT}",
+        priority="critical" if any(each.priority == "critical" for each in asked) else "high",
+        rules=tuple(dict.fromkeys(rule for each in asked for rule in each.rules)),
+        skills=tuple(dict.fromkeys(skill for each in asked for skill in each.skills)),
+        approvals=max((each.approvals for each in asked), default=1),
+        approvers=tuple(dict.fromkeys(source for each in asked for source in each.approvers)),
+        comment_required=any(each.comment_required for each in asked),
+        not_starter=any(each.not_starter for each in asked),
+        no_batch=True,
+    )
+    return open_request(log, Kind.UNKNOWN_OUTCOME, terms, **about_call(proposal))
+
+
+def _record_verdict(action: str, log: Log, proposal: Proposal, rule: str) -> None:
+    if log.session.mode != Mode.REHEARSAL:
+        trail.record_call(
+            action,
+            log.session,
+            proposal.tool,
+            proposal.summary,
+            call_id=proposal.call_id,
+            proposed_args=secrets.masked(proposal.args, proposal.secret),
+            facts=proposal.facts or None,
+            model=proposal.model,
+            rules=[rule],
+            policy_version=snapshot.of(log).policy.version,
+        )
+
+
+def _record_answer(
+    log: Log, question: Question, action: str, rule: str | None, answer: object
+) -> None:
+    if log.session.mode != Mode.REHEARSAL:
+        trail.record_call(
+            action,
+            log.session,
+            "",
+            question.reason,
+            code=question.code,
+            value=answer,
+            rules=[rule],
+            policy_version=snapshot.of(log).policy.version,
+        )

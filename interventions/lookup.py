@@ -1,0 +1,94 @@
+"""Finds a request, to read it or to change it."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from django.db import InterfaceError, OperationalError
+
+from agentconsole.accounts.models import Person
+from agentconsole.core.problems import Conflict, NotFound
+from interventions.models import Interrupt, Status
+from interventions.models.interrupts import InterruptQuerySet
+from sessions.files import Exhibit
+from sessions.log import Log, locked_log
+
+logger = logging.getLogger(__name__)
+
+InterruptId = UUID | str
+
+
+def get_interrupt(interrupt_id: InterruptId, by: Person) -> Interrupt:
+    return _one(with_people(Interrupt.objects.visible_to(by)), interrupt_id)
+
+
+def exhibits_of(interrupt_ids: Iterable[str]) -> dict[str, tuple[Exhibit, ...]]:
+    found = Interrupt.objects.filter(id__in=list(interrupt_ids)).only("evidence")
+    return {str(each.id): tuple(each.exhibits) for each in found}
+
+
+def with_people(interrupts: InterruptQuerySet) -> InterruptQuerySet:
+    related = interrupts.select_related("session", "assignee__user", "decided_by__user")
+    return related.defer("session__checkpoint")
+
+
+@contextmanager
+def locked(interrupt: Interrupt | InterruptId) -> Iterator[tuple[Log, Interrupt]]:
+    """Read a request afresh under its session's lock, for one transaction."""
+    if not isinstance(interrupt, Interrupt):
+        interrupt = _one(Interrupt.objects.only("session_id"), interrupt)
+    with locked_log(interrupt.session_id) as log:
+        fresh = _one(Interrupt.objects.all(), interrupt.id)
+        fresh.session = log.session
+        yield log, fresh
+
+
+@contextmanager
+def locked_open(interrupt_id: InterruptId) -> Iterator[tuple[Log, Interrupt]]:
+    with locked(interrupt_id) as (log, interrupt):
+        require_open(interrupt)
+        yield log, interrupt
+
+
+def each_locked(interrupts: Iterable[Interrupt], work: Callable[[Log, Interrupt], object]) -> None:
+    """For the sweeper: a transaction each, so that one that fails holds up no other."""
+    for seen in interrupts:
+        try:
+            with locked(seen) as (log, interrupt):
+                if interrupt.is_open:
+                    work(log, interrupt)
+        except NotFound:
+            continue  # erased meanwhile
+        except (InterfaceError, OperationalError):
+            raise  # the database is away, and would be for the rest too
+        except Exception:
+            logger.exception("The sweep of request %s failed, and will be tried again", seen.id)
+
+
+def require_open(interrupt: Interrupt) -> None:
+    """The refusal says who came first."""
+    if interrupt.is_open:
+        return
+    winner = interrupt.decided_by.name if interrupt.decided_by else None
+    if winner:
+        verb = "modified and approved" if _runs_modified(interrupt) else interrupt.status
+        detail = f"{winner} has already {verb} this request."
+    elif interrupt.status == Status.EXPIRED:
+        detail = "This request expired at its deadline."
+    elif interrupt.status == Status.CANCELLED:
+        detail = f"This request was withdrawn. {interrupt.comment}".strip()
+    else:
+        detail = f"This request was already {interrupt.status} by the rule {interrupt.rule}."
+    raise Conflict(detail, decided_by=winner, interrupt_status=interrupt.status)
+
+
+def _runs_modified(interrupt: Interrupt) -> bool:
+    return interrupt.status == Status.APPROVED and interrupt.modified
+
+
+def _one(interrupts: InterruptQuerySet, interrupt_id: InterruptId) -> Interrupt:
+    try:
+        return interrupts.get(id=UUID(str(interrupt_id)))
+    except (ValueError, Interrupt.DoesNotExist):
+        raise NotFound(f"There is no request {str(interrupt_id)[:40]!r}.") from None

@@ -1,0 +1,120 @@
+"""Turns a reviewer's edited arguments into a new revision of their request."""
+
+from dataclasses import replace
+from typing import Any
+
+from agentconsole.core.problems import Conflict, Invalid
+from agentconsole.sdk import secrets
+from agentconsole.sdk.arguments import Arguments
+from agentconsole.sdk.errors import FieldError, InvalidArguments, SetupError, ToolError
+from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.schemas import SchemaArguments
+from agentconsole.sdk.tools import AnyTool
+from interventions import opening
+from interventions.controls import snapshot
+from interventions.models import PRIORITIES, Interrupt
+from interventions.policy.cases import Case
+from interventions.policy.terms import Terms
+from interventions.policy.verdicts import Ask, Deny, HandOver
+from sessions import proposals
+from sessions.log import Log
+from sessions.models import Mode
+from sessions.ports import Proposal
+
+
+def propose(interrupt: Interrupt, args: Any) -> Proposal:
+    """Validate the arguments and run the tool's check, which is users' code: hold no lock."""
+    if not isinstance(args, dict):
+        raise Invalid.field("args", "Send the complete new arguments, as a JSON object.")
+    try:
+        if interrupt.session.mode == Mode.OUTSIDE:
+            return _outside(interrupt, _settle(interrupt, SchemaArguments(interrupt.schema), args))
+        tool = _same_tool(interrupt)
+        settled = _settle(interrupt, tool.arguments, args)
+        return proposals.propose(
+            interrupt.session, tool, interrupt.call_id, settled, ref=interrupt.ref
+        )
+    except InvalidArguments as invalid:
+        raise within("args", invalid) from None
+    except ToolError as refusal:
+        raise Invalid.field("args", str(refusal)) from None
+
+
+def revise(log: Log, interrupt: Interrupt, proposal: Proposal) -> None:
+    """The policy judges the new arguments afresh, and approvals of the old ones are void."""
+    policy = snapshot.of(log).policy
+    match policy.judge(Case.of_call(log.session, proposal), allows_suspended=True):
+        case Deny(rule=rule, reason=reason):
+            raise Invalid.field("args", f"The rule {rule} denies these arguments. {reason}")
+        case HandOver(terms=terms):
+            message = f"With these arguments, the rule {terms.rule} hands the conversation over."
+            raise Invalid.field("args", f"{message} {terms.reason}")
+        case Ask(terms=terms):
+            pass
+        case _:
+            terms = Terms(code=interrupt.code, reason=interrupt.reason)
+    former = interrupt.terms
+    fields = opening.about_revision(proposal) | {
+        "revision": interrupt.revision + 1,
+        "approvers": [],
+        "policy_version": policy.version,
+        "stored_terms": terms.model_dump(mode="json"),
+        "rank": min(interrupt.rank, PRIORITIES.index(terms.priority)),
+    }
+    if terms.rules:
+        fields |= opening.why_it_stopped(terms)
+    same_deadline = (terms.deadline, terms.on_timeout) == (former.deadline, former.on_timeout)
+    if not same_deadline and not interrupt.deadline_missed:
+        fields |= opening.timing(terms, interrupt.opened_at)
+    if terms.priority == "critical":
+        fields["storm"] = None
+    interrupt.change(**fields)
+    interrupt.change(search_text=opening.search_text(interrupt))
+
+
+def within(field: str, invalid: InvalidArguments) -> Invalid:
+    return Invalid([replace(error, path=(field, *error.path)) for error in invalid.errors])
+
+
+def _same_tool(interrupt: Interrupt) -> AnyTool:
+    try:
+        tool = proposals.find_tool(interrupt.session, interrupt.tool, interrupt.ref)
+    except (LookupError, SetupError) as error:
+        raise Conflict(f"This call can no longer be modified. {error}") from None
+    if tool.version != interrupt.tool_version:
+        raise Conflict(
+            f"The tool {tool.name} has changed since this request opened, so it cannot be "
+            "modified. Reject it, and the agent can propose the call afresh."
+        )
+    return tool
+
+
+def _settle(interrupt: Interrupt, arguments: Arguments, args: JsonObject) -> JsonObject:
+    """A secret comes back masked, or not at all. Comparing a value would let one guess it."""
+    current, fixed = interrupt.args, [*interrupt.locked, *interrupt.secret]
+    _refuse([name for name in interrupt.secret if args.get(name, secrets.MASK) != secrets.MASK])
+    given = {name: value for name, value in args.items() if name not in interrupt.secret}
+    kept = {name: value for name, value in current.items() if name in fixed and name not in given}
+    settled = arguments.settle(given | kept)
+    _refuse([name for name in dict.fromkeys(fixed) if settled.get(name) != current.get(name)])
+    return settled
+
+
+def _refuse(changed: list[str]) -> None:
+    if changed:
+        message = "This argument is locked, and cannot be changed"
+        raise InvalidArguments([FieldError((name,), message) for name in changed])
+
+
+def _outside(interrupt: Interrupt, args: JsonObject) -> Proposal:
+    """Its tool runs elsewhere. The old headline and preview might name the old values."""
+    return Proposal(
+        call_id=interrupt.call_id,
+        tool=interrupt.tool,
+        effect="write",
+        args=args,
+        schema=interrupt.schema,
+        summary=interrupt.tool.replace("_", " ").capitalize(),
+        facts=interrupt.facts,
+        evidence=tuple(interrupt.exhibits),
+    )

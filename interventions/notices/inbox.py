@@ -1,0 +1,56 @@
+"""Stores notices, in the transaction of what they tell of."""
+
+from collections.abc import Collection, Iterable
+
+from agentconsole.accounts.models import Person
+from agentconsole.core import clock
+from interventions import changes
+from interventions.models import Interrupt, Notice, Storm
+
+_MOST_SHOWN = 50
+
+
+def tell(
+    people: Iterable[Person],
+    kind: Notice.Kind,
+    about: Interrupt | Storm,
+    title: str,
+    text: str = "",
+) -> None:
+    notices = [
+        Notice(
+            person=person,
+            kind=kind,
+            interrupt=about if isinstance(about, Interrupt) else None,
+            storm=about if isinstance(about, Storm) else None,
+            title=title,
+            text=text,
+            email_at=clock.now() if person.user.email else None,
+        )
+        for person in people
+    ]
+    if notices:
+        Notice.objects.bulk_create(notices)
+        changes.notified({notice.person_id for notice in notices})
+
+
+def unread(person: Person) -> list[Notice]:
+    """Newest first."""
+    return list(Notice.objects.filter(person=person, read_at=None).order_by("-id")[:_MOST_SHOWN])
+
+
+def mark_read(ids: Collection[int] | None = None, *, by: Person) -> None:
+    """Without `ids`, all of them."""
+    own = Notice.objects.filter(person=by, read_at=None)
+    if (own if ids is None else own.filter(id__in=ids)).update(read_at=clock.now()):
+        changes.notified({by.id})
+
+
+def withdraw(interrupt: Interrupt) -> None:
+    """A call to decide a request is moot once it has closed, and so is its unsent email."""
+    calls = Notice.objects.filter(
+        interrupt=interrupt, kind__in=[Notice.Kind.ASSIGNED, Notice.Kind.ESCALATED], read_at=None
+    )
+    if told := set(calls.values_list("person_id", flat=True)):
+        calls.update(read_at=clock.now(), email_at=None)
+        changes.notified(told)

@@ -1,0 +1,115 @@
+"""Audits how each write ended, and tells its approvers when it did not succeed."""
+
+from collections.abc import Sequence
+
+from agentconsole.accounts.models import Person
+from agentconsole.sdk import secrets
+from interventions import changes, trail
+from interventions.models import Interrupt, Kind, Notice, Status
+from interventions.notices import inbox
+from sessions.events import CallFinished, CallReportedLate, Event
+from sessions.log import Log
+from sessions.ports import Proposal
+
+_MOST_QUOTED = 500
+_NEVER_ALLOWED = ("rejected", "denied", "expired", "invalid")
+_WORDS = {"ok": "succeeded", "unknown": "unknown", "cancelled": "cancelled"}
+_HEADLINES = {
+    "unknown": "It is not known whether a call that you approved took effect",
+    "cancelled": "A call that you approved was cancelled",
+    "denied": "A call that you approved was denied by a newer rule",
+}
+
+
+def listen(log: Log, events: Sequence[Event]) -> None:
+    for event in events:
+        match payload := event.payload:
+            case CallFinished(kind="tool" | "step" | "agent") if payload.interrupt_id:
+                _finish_asked(log, payload)
+            case CallFinished(kind="tool", effect="write" | "idempotent", ms=int()):
+                _record(log, payload.call_id, payload.tool, payload.outcome, payload.result, None)
+            case CallReportedLate(effect="write" | "idempotent"):
+                approval = next(reversed(approvals_of(log, payload.call_id)), None)
+                call = payload.call_id, payload.tool, payload.outcome, payload.result
+                _record(log, *call, approval, action="call.reported_late")
+
+
+def record_unknown(log: Log, proposal: Proposal, cause: str) -> None:
+    approvals = approvals_of(log, proposal.call_id)
+    _record(
+        log, proposal.call_id, proposal.tool, "unknown", cause, approvals[-1] if approvals else None
+    )
+    if approvals:
+        _report(approvals[-1], "unknown", cause)
+
+
+def approvals_of(log: Log, call_id: str) -> list[Interrupt]:
+    """Oldest first. There are several if it was asked again, or was to be run again."""
+    return [each for each in _requests_about(log, call_id) if each.status == Status.APPROVED]
+
+
+def _requests_about(log: Log, call_id: str) -> list[Interrupt]:
+    kinds = [Kind.APPROVAL, Kind.UNKNOWN_OUTCOME]
+    found = Interrupt.objects.filter(session=log.session, call_id=call_id, kind__in=kinds)
+    requests = list(found.order_by("opened_seq"))
+    for each in requests:
+        each.session = log.session
+    return requests
+
+
+def _finish_asked(log: Log, call: CallFinished) -> None:
+    requests = _requests_about(log, call.call_id)
+    approval = next((each for each in reversed(requests) if each.status == Status.APPROVED), None)
+    in_doubt = any(each.kind == Kind.UNKNOWN_OUTCOME for each in requests)
+    if approval or in_doubt or (call.effect != "read" and call.ms is not None):
+        _record(log, call.call_id, call.tool, call.outcome, call.result, approval)
+    if approval:
+        _report(approval, call.outcome, call.result)
+
+
+def _record(
+    log: Log,
+    call_id: str,
+    tool: str,
+    outcome: str,
+    result: str,
+    approval: Interrupt | None,
+    *,
+    action: str = "call.executed",
+) -> None:
+    word = _WORDS.get(outcome, "failed")
+    if approval is None:
+        subject = tool.replace("_", " ").capitalize()
+        quoted = result[:_MOST_QUOTED]
+        trail.record_call(
+            action, log.session, tool, subject, call_id=call_id, outcome=word, result=quoted
+        )
+        return
+    trail.record(
+        action,
+        approval,
+        by=None,
+        call_id=call_id,
+        outcome=word,
+        result=_quoted(approval, result),
+        proposed_args=approval.shown_proposed_args,
+        executed_args=None if outcome in _NEVER_ALLOWED else approval.shown_args,
+    )
+
+
+def _report(approval: Interrupt, outcome: str, result: str) -> None:
+    approval.change(call_outcome=outcome)
+    changes.changed("notes", approval.id)
+    if outcome != "ok" and approval.approvers:
+        inbox.tell(
+            Person.objects.filter(user__username__in=approval.approvers, user__is_active=True),
+            Notice.Kind.CALL_FAILED,
+            approval,
+            _HEADLINES.get(outcome, "A call that you approved failed"),
+            f"{approval.summary}: {_quoted(approval, result)}",
+        )
+
+
+def _quoted(approval: Interrupt, result: str) -> str:
+    scrubbed = secrets.scrubbed(result, approval.args or {}, approval.secret)
+    return scrubbed if len(scrubbed) <= _MOST_QUOTED else f"{scrubbed[:_MOST_QUOTED]}…"

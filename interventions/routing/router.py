@@ -1,0 +1,137 @@
+"""Gives a request to the least loaded person who may decide it. Call these under its lock."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from django.db.models import Count
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.audit import chain
+from agentconsole.core import clock
+from interventions import authority, changes, trail
+from interventions.models import Assignment, Interrupt, Notice, Presence
+from interventions.notices import inbox
+
+# Each is asked, as a request opens, whether someone has reserved it.
+preferences: list[Callable[[Interrupt], Person | None]] = []
+
+
+@dataclass
+class Taker:
+    """Someone who is available and under capacity."""
+
+    presence: Presence
+    load: int
+
+    @property
+    def person(self) -> Person:
+        return self.presence.person
+
+    @property
+    def has_room(self) -> bool:
+        return self.load < self.person.capacity
+
+
+def route_new(interrupt: Interrupt) -> None:
+    for preference in preferences:
+        person = preference(interrupt)
+        if person and not authority.unfit_assignee(person, interrupt):
+            give(interrupt, person, Assignment.CLAIMED, summary=f"Reserved by {person.name}")
+            inbox.tell(
+                [person],
+                Notice.Kind.ASSIGNED,
+                interrupt,
+                "The request you reserved",
+                interrupt.summary,
+            )
+            return
+    route(interrupt)
+
+
+def route(interrupt: Interrupt, *, quietly: bool = False) -> Person | None:
+    """A storm's requests are held back, to be reviewed together rather than fill every desk."""
+    if interrupt.storm_id or interrupt.assignee_id:
+        return None
+    chain.lock()  # or two requests could both take a person's last free place
+    fit = [taker for taker in takers() if may_take(taker.person, interrupt)]
+    if not fit:
+        return None
+    chosen = min(fit, key=_turn)
+    Presence.objects.filter(person=chosen.person).update(routed_at=clock.now())
+    give(interrupt, chosen.person, Assignment.ROUTED, summary=f"Routed to {chosen.person.name}")
+    if not quietly:
+        inbox.tell(
+            [chosen.person], Notice.Kind.ASSIGNED, interrupt, "Routed to you", interrupt.summary
+        )
+    return chosen.person
+
+
+def takers() -> list[Taker]:
+    present = Presence.objects.filter(available=True, online_until__gt=clock.now())
+    people = list(present.select_related("person__user"))
+    load = loads(each.person_id for each in people) if people else {}
+    everyone = [Taker(each, load.get(each.person_id, 0)) for each in people]
+    return [taker for taker in everyone if taker.has_room]
+
+
+def loads(person_ids: Iterable[int]) -> dict[int, int]:
+    held = Interrupt.objects.open().filter(assignee__isnull=False, assignee__in=list(person_ids))
+    return dict(held.values_list("assignee").annotate(Count("assignee")))
+
+
+def may_take(person: Person, interrupt: Interrupt) -> bool:
+    if person.id in interrupt.released_by:
+        return False
+    if interrupt.escalated_at and not handles_escalation(person, interrupt):
+        return False
+    return authority.unfit_assignee(person, interrupt) is None
+
+
+def handles_escalation(person: Person, interrupt: Interrupt) -> bool:
+    if interrupt.escalated_to:
+        return person.may(Permission.DECIDE) and authority.has_skill(person, interrupt.escalated_to)
+    return person.may(Permission.SUPERVISE)
+
+
+def give(
+    interrupt: Interrupt,
+    person: Person,
+    how: Assignment,
+    *,
+    by: Person | None = None,
+    summary: str = "",
+    note: str = "",
+) -> None:
+    former = interrupt.assignee
+    take_back(interrupt)
+    interrupt.change(assignee=person, assignment=how)
+    trail.record(
+        "interrupt.reassigned" if how == Assignment.ASSIGNED else "interrupt.assigned",
+        interrupt,
+        by=by,
+        summary=summary,
+        comment=note,
+        **{"from": former and former.name, "to": person.name},
+    )
+    changes.request_changed(interrupt)
+
+
+def take_back(interrupt: Interrupt) -> None:
+    if interrupt.assignee_id:
+        offer_work_to(interrupt.assignee_id)
+        inbox.withdraw(interrupt)
+        interrupt.change(assignee=None, assignment="")
+        changes.request_changed(interrupt)
+
+
+def offer_work_to(person_id: int | None = None) -> None:
+    """Have the sweeper look through the waiting requests for one person, or for everyone."""
+    chain.lock()  # rows of several people are otherwise locked in no fixed order
+    present = Presence.objects.filter(available=True)
+    (present.filter(person_id=person_id) if person_id else present).update(route_at=clock.now())
+
+
+def _turn(taker: Taker) -> tuple[int, float]:
+    routed_at = taker.presence.routed_at
+    return taker.load, routed_at.timestamp() if routed_at else 0

@@ -1,0 +1,1 @@
+"""Bursts of similar requests, and deciding them together."""

@@ -1,0 +1,104 @@
+"""Notices a burst of similar requests, folds them, and ends the storm when it has passed."""
+
+from datetime import timedelta
+
+from django.db import transaction
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.audit import chain
+from agentconsole.core import clock
+from interventions import authority, changes
+from interventions.models import PRIORITIES, Interrupt, Kind, Notice, Storm
+from interventions.models.interrupts import InterruptQuerySet
+from interventions.notices import inbox
+from interventions.routing import router
+
+DIGEST_DELAY = timedelta(seconds=30)
+
+
+def observe(interrupt: Interrupt) -> None:
+    """Call it with each new request, once it is stored."""
+    rate, now = interrupt.terms.storm, clock.now()
+    window = timedelta(seconds=rate.seconds)
+    key = {"agent": interrupt.agent, "tool": interrupt.tool, "code": interrupt.code}
+    chain.lock()  # so that the requests of a burst see each other
+    recent = Interrupt.objects.asked().filter(opened_at__gt=now - window, **key)
+    if recent[: rate.count + 1].count() <= rate.count:
+        return
+    latest = {"last_at": now, "quiet_at": now + window}
+    first = {"threshold": rate.count, "started_at": now, "digest_at": now + DIGEST_DELAY}
+    storm, is_new = Storm.objects.update_or_create(
+        **key, ended_at=None, defaults=latest, create_defaults=latest | first
+    )
+    foldable = recent.open().filter(storm=None, escalated_at=None)
+    foldable = foldable.exclude(rank=PRIORITIES.index("critical"))
+    if interrupt.id in _move(foldable.exclude(kind=Kind.UNKNOWN_OUTCOME), storm):
+        interrupt.storm = storm
+    if is_new:
+        summary = f"More than {rate.count} requests in {rate.seconds} s"
+        chain.record(
+            "storm.detected",
+            by=None,
+            subject=storm.tool or storm.code,
+            agent=storm.agent,
+            tool=storm.tool,
+            details={"code": storm.code, "summary": summary},
+        )
+
+
+def sweep() -> None:
+    now = clock.now()
+    for storm in Storm.objects.filter(ended_at=None):
+        if storm.quiet_at <= now and _is_down_to_a_few(storm):
+            _end(storm)
+        elif storm.digest_at and storm.digest_at <= now:
+            _send_digest(storm)
+
+
+def members(storm: Storm) -> InterruptQuerySet:
+    return Interrupt.objects.open().filter(storm__isnull=False, storm=storm)
+
+
+def _is_down_to_a_few(storm: Storm) -> bool:
+    return members(storm)[: storm.threshold + 1].count() <= storm.threshold
+
+
+@transaction.atomic
+def _end(storm: Storm) -> None:
+    """The few that are left go back into the queue, to be routed like any other."""
+    chain.lock()
+    quiet = Storm.objects.filter(id=storm.id, ended_at=None, quiet_at__lte=clock.now())
+    if not quiet.exists():
+        return
+    if _move(members(storm), None):
+        router.offer_work_to()
+    if not members(storm).exists():
+        quiet.update(ended_at=clock.now())
+    changes.changed("requests")
+
+
+@transaction.atomic
+def _send_digest(storm: Storm) -> None:
+    chain.lock()
+    if not Storm.objects.filter(id=storm.id).exclude(digest_at=None).update(digest_at=None):
+        return
+    sample = members(storm).by_urgency().select_related("session").first()
+    if sample is None:
+        return
+    on_duty = Person.objects.filter(
+        presence__available=True, presence__online_until__gt=clock.now()
+    )
+    able = {person for person in on_duty if not authority.unfit_assignee(person, sample)}
+    supervisors = {person for person in Person.objects.all() if person.may(Permission.SUPERVISE)}
+    text = f"{members(storm).count()} similar {storm.tool or storm.code} requests are waiting."
+    inbox.tell(able | supervisors, Notice.Kind.STORM, storm, f"A storm from {storm.agent}", text)
+
+
+def _move(interrupts: InterruptQuerySet, storm: Storm | None) -> list[object]:
+    # Their sessions are not locked here. One that is being changed waits for the audit chain's
+    # lock, which we hold, so it must be passed over.
+    free = interrupts.select_for_update(skip_locked=True, no_key=True)
+    ids: list[object] = list(free.values_list("id", flat=True))
+    Interrupt.objects.filter(id__in=ids).update(storm=storm)
+    return ids

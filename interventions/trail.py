@@ -1,0 +1,59 @@
+"""Words the queue's entries in the audit chain.
+
+The chain's lock is the last that a transaction takes. Whatever sessions share (rule limits,
+loads, storms, breakers) changes under it too, so no further lock can be taken out of order.
+"""
+
+from typing import Any
+
+from agentconsole.accounts.models import Person
+from agentconsole.audit import chain
+from agentconsole.sdk.jsontext import JsonObject
+from interventions.models import Interrupt
+from sessions.models import Session
+
+
+def record(action: str, interrupt: Interrupt, *, by: Person | str | None, **details: Any) -> None:
+    about = {"interrupt_id": str(interrupt.id), "kind": interrupt.kind, "code": interrupt.code}
+    record_call(
+        action, interrupt.session, interrupt.tool, interrupt.summary, by=by, **about | details
+    )
+
+
+def record_call(
+    action: str,
+    session: Session,
+    tool: str,
+    subject: str,
+    *,
+    by: Person | str | None = None,
+    **details: Any,
+) -> None:
+    known = {key: value for key, value in details.items() if value is not None and value != ""}
+    chain.record(
+        action,
+        by=by,
+        subject=subject,
+        session_id=session.id,
+        agent=session.agent,
+        tool=tool,
+        customer_id=session.customer_id,
+        details={"seq": session.last_seq} | known,
+    )
+
+
+def as_shown(interrupt: Interrupt) -> JsonObject:
+    """What the reviewer had before them, and under which rules."""
+    terms = interrupt.terms
+    return {
+        "call_id": interrupt.call_id,
+        "reason": interrupt.reason,
+        "revision": interrupt.revision,
+        "proposed_args": interrupt.shown_proposed_args,
+        "facts": interrupt.facts or None,
+        "preview": interrupt.preview,
+        "model": interrupt.model,
+        "rules": list(terms.rules) or ([interrupt.rule] if interrupt.rule else None),
+        "policy_version": interrupt.policy_version,
+        "approvals_needed": terms.approvals,
+    }
