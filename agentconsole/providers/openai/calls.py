@@ -31,8 +31,9 @@ class _Draft:
     def is_echo(self) -> bool:
         """Some servers send a call in pieces and then again whole. It must not run twice."""
         first = self.follows
-        same_id = first is not None and bool(first.id) and self.id in ("", first.id)
-        return same_id and first is not None and self._content == first._content
+        if first is None or not first.id or self.id not in ("", first.id):
+            return False
+        return self._content == first._content
 
     @property
     def _content(self) -> tuple[str, JsonObject | None]:

@@ -1,0 +1,118 @@
+"""One lasting connection to an MCP server, made again when it has died."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any
+
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import Tool as ListedTool
+
+Transport = AbstractAsyncContextManager[Any]
+
+_MOST_PAGES = 100
+
+
+class Unreachable(Exception):
+    """No tool was called."""
+
+
+def over_stdio(parameters: StdioServerParameters) -> Transport:
+    # The real stream: a worker or a test runner may have put an object without a descriptor there.
+    return stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr)
+
+
+@asynccontextmanager
+async def over_http(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
+    # No read timeout: each tool has its own. One failed call must not cut off its siblings.
+    timeout = httpx2.Timeout(30, read=None)
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=timeout) as http,
+        streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
+    ):
+        yield streams
+
+
+class _Link:
+    """The SDK's client must be entered and left by one task, so it lives in a task of its own."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        self.keeper = asyncio.create_task(self._keep(transport))
+
+    async def _keep(self, transport: Transport) -> None:
+        try:
+            async with Client(transport, cache=None, validate_tool_results=False) as client:
+                self.client.set_result(client)
+                await asyncio.Event().wait()
+        except Exception as error:  # later than the handshake, each caller hears of it by itself
+            if not self.client.done():
+                self.client.set_exception(error)
+
+
+class Connection:
+    def __init__(self, transport: Callable[[], Transport], timeout: float) -> None:
+        self._transport = transport
+        self._timeout = timeout
+        self._link: _Link | None = None
+
+    async def survey(self) -> tuple[Client, list[ListedTool]]:
+        """A client that has just answered, and the tools that it has. Raises `Unreachable`."""
+        while True:
+            known = self._live_link()
+            link = self._link = known or _Link(self._transport())
+            try:
+                async with asyncio.timeout(self._timeout):
+                    client = await asyncio.shield(link.client)
+                    return client, await _list(client)
+            except TimeoutError:
+                # Once it has connected it may be busy with a write, and must not be ended for that.
+                if not link.client.done():
+                    self._drop(link)
+                raise Unreachable(f"no answer within {self._timeout:g} seconds") from None
+            except Exception as error:
+                # A server that answers with an error is alive, and may be running other calls.
+                is_alive = type(error) is MCPError and link.client.exception() is None
+                if not is_alive:
+                    self._drop(link)
+                if is_alive or not known:
+                    raise Unreachable(cause_of(error)) from None
+
+    async def close(self) -> None:
+        if link := self._live_link():
+            self._drop(link)
+            await asyncio.wait([link.keeper])
+
+    def _drop(self, link: _Link) -> None:
+        if self._link is link:
+            self._link = None
+            link.keeper.cancel()
+
+    def _live_link(self) -> _Link | None:
+        """One that was made before a fork belongs to the parent's loop."""
+        link = self._link
+        if link and link.keeper.get_loop() is asyncio.get_running_loop() and not link.keeper.done():
+            return link
+        return None
+
+
+def cause_of(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, httpx2.HTTPStatusError):  # its text has the URL, which may hold a key
+        return f"HTTP {error.response.status_code}"
+    return str(error) or type(error).__name__
+
+
+async def _list(client: Client) -> list[ListedTool]:
+    tools: list[ListedTool] = []
+    cursor = None
+    for _ in range(_MOST_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        tools += page.tools
+        if not (cursor := page.next_cursor):
+            break
+    return tools
