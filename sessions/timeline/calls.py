@@ -51,6 +51,7 @@ _MEANINGS = {
     ("hand_over", "approved"): "taken over",
     ("hand_over", "rejected"): "given back to the agent",
 }
+_LABELS = {"step": "Step", "ask": "Question", "receive": "Callback", "agent": "Sub-agent"}
 
 
 @dataclass
@@ -133,8 +134,8 @@ class Call:
     @property
     def mark(self) -> Look:
         """Its look in the margin, where a modification outranks a plain success."""
-        if self.look.tone == "ok" and self.approval and self.approval.is_modified:
-            return self.approval.look
+        if self.look.tone == "ok" and self.request and self.request.is_modified:
+            return self.request.look
         return self.look
 
     @property
@@ -160,14 +161,38 @@ class Call:
         return succeeded and self.effect == "read" and not self.requests and not self.inner
 
     @property
-    def approval(self) -> Request | None:
-        """The last request for leave to run it, which its first line tells."""
-        return next((r for r in reversed(self.requests) if r.opened.kind == "approval"), None)
+    def request(self) -> Request | None:
+        """The one that its first line tells of."""
+        asked = [each for each in self.requests if each.opened.kind != "unknown_outcome"]
+        return asked[-1] if asked else None
 
     @property
     def other_requests(self) -> list[Request]:
-        approval = self.approval
-        return [each for each in self.requests if each is not approval]
+        return [each for each in self.requests if each is not self.request]
+
+    @property
+    def label(self) -> str:
+        return _LABELS.get(self.kind, "")
+
+    @property
+    def modified_heading(self) -> str:
+        return "Executed" if self.started_at else "Approved"
+
+    @property
+    def took(self) -> str:
+        if self.finished is None or self.finished.ms is None:
+            never_ran = self.finished and not self.started_at and self.kind == "tool"
+            return "not run" if never_ran else ""
+        ms = self.finished.ms
+        return f"{ms} ms" if ms < 1000 else f"{ms / 1000:.1f} s"
+
+    @property
+    def look_is_news(self) -> bool:
+        """Whether its state says more than the words about its request or its rule do."""
+        if self.request and self.request.is_open:
+            return False
+        told = ("ok", "rejected", "expired", "denied") if self.request else ("ok", "denied")
+        return self.is_waiting or self.finished is None or self.finished.outcome not in told
 
     @property
     def went_wrong(self) -> bool:

@@ -44,8 +44,11 @@ class Fold:
                 self._add_reply(event, payload)
             case events.TurnFinished():
                 self._in_turn, self.attempt_ended = False, seq
-                answer = "" if payload.text.strip() == self._last_text else payload.text
-                self._items.append(items.Ending(seq, at, payload, answer))
+                if payload.text.strip() not in ("", self._last_text):
+                    self._items.append(
+                        items.Answer(seq, at, events.AgentReplied(text=payload.text))
+                    )
+                self._items.append(items.Ending(seq, at, payload))
             case events.CallRequested():
                 self._add_operation(event, payload)
             case events.CallStarted() | events.CallPaused() | events.CallFinished():

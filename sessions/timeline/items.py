@@ -66,6 +66,13 @@ class Reply(Item):
 
 
 @dataclass
+class Answer(Reply):
+    """A turn's final text that no reply has shown, as a workflow's is."""
+
+    is_anchor = False
+
+
+@dataclass
 class Calls(Item):
     """The calls of one reply, one operation of a workflow, or a run of plain reads."""
 
@@ -77,6 +84,16 @@ class Calls(Item):
     @property
     def is_reading(self) -> bool:
         return self.by_model and all(call.is_plain_read for call in self.calls)
+
+    @property
+    def only(self) -> Call | None:
+        return self.calls[0] if len(self.calls) == 1 else None
+
+    @property
+    def look(self) -> Look:
+        if self.is_reading:
+            return Look("Read", "eye")
+        return self.only.mark if self.only else Look("In parallel", "parallel")
 
     @property
     def is_settled(self) -> bool:
@@ -112,7 +129,6 @@ class Fork(Item):
 class Ending(Item):
     kind = "ending"
     finished: TurnFinished
-    answer: str = ""  # a final text that no reply has shown, as a workflow's is
 
     @property
     def look(self) -> Look:
