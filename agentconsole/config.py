@@ -72,6 +72,7 @@ class Config(Variables):
     customer_origins: CommaSeparated = []
     email_url: str = Field("", repr=False)
     email_from: str = ""
+    webhooks_allow_private: bool = False
     lease_seconds: float = Field(30, gt=0)
     drain_seconds: float = Field(25, ge=0)
     concurrency: int = Field(256, gt=0)

@@ -1,11 +1,11 @@
-from django.urls import path
+from django.urls import include, path
 
 from agentconsole.api import api
 from agentconsole.areas import exposed
-from agentconsole.core import health, refusals
+from agentconsole.core import refusals
 
 urlpatterns = [
-    path("healthz", health.healthz, name="healthz"),
+    path("", include("agentconsole.monitoring.urls")),
     path("api/v1/", api.urls),
     *(pattern for patterns in exposed("urlpatterns", "urls") for pattern in patterns),
 ]

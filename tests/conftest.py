@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import django
+import pytest
 
 from tests.harness.programs import free_port, without_inherited_settings
 
@@ -30,6 +31,28 @@ django.setup()
 
 pytest_plugins = [
     f"tests.harness.{path.stem}"
-    for path in sorted(Path(__file__).with_name("harness").glob("*.py"))
-    if path.stem not in ("__init__", "programs")
+    for path in sorted(Path(__file__).with_name("harness").glob("[!_]*.py"))
+    if path.stem != "programs"
 ]
+
+
+def pytest_itemcollected(item):
+    uses = set(item.fixturenames)
+    if "db" in uses and not uses & {"stack", "browser"}:
+        item.add_marker("in_process")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skips_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _no_skips_in_ci((yield))
+
+
+def _no_skips_in_ci(report):
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report

@@ -1,12 +1,10 @@
 import click
-from django.core.management import call_command
 
-from agentconsole.audit.keys import check_key
+from agentconsole.processes import startup
 
 
 @click.command("migrate")
 def command() -> None:
     """Create or upgrade the database."""
-    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-    check_key()
+    startup.migrate()
     click.echo("The database is up to date.")

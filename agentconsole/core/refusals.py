@@ -18,6 +18,12 @@ from agentconsole.sdk.errors import SetupError
 
 logger = logging.getLogger(__name__)
 
+_PROBES = ("/healthz", "/readyz", "/metrics")
+
+
+def is_for_programs(path: str) -> bool:
+    return path in _PROBES or (path.startswith("/api/") and path != "/api/v1/docs")
+
 
 def as_problem(error: BaseException) -> Problem | None:
     """None for a fault of our own."""
@@ -55,7 +61,7 @@ def details(problem: Problem) -> HttpResponse:
 
 
 def refuse(request: HttpRequest, problem: Problem) -> HttpResponse:
-    if request.path.startswith("/api/"):
+    if is_for_programs(request.path):
         return details(problem)
     detail = storable(problem.detail)
     if "HX-Request" in request.headers:
@@ -65,10 +71,14 @@ def refuse(request: HttpRequest, problem: Problem) -> HttpResponse:
     return HttpResponse(render_to_string("problem.html", context), status=problem.status)
 
 
+def refuse_error(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    problem = as_problem(error)
+    return refuse(request, problem) if problem else None
+
+
 class RefusalMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        problem = as_problem(error)
-        return refuse(request, problem) if problem else None
+        return refuse_error(request, error)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

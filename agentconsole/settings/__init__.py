@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from agentconsole.accounts import settings as accounts
 from agentconsole.accounts.settings import *  # noqa: F403
 from agentconsole.config import Config
+from agentconsole.core import logs
 from agentconsole.core.assets import static_url
 from agentconsole.settings import assets, home, stores
 
@@ -24,6 +25,7 @@ ASGI_APPLICATION = "agentconsole.asgi.application"
 
 DATABASES = {"default": stores.database(CONFIG)}
 CHANNEL_LAYERS = {"default": stores.channel_layer(CONFIG)}
+LOGGING = logs.configuration(CONFIG.log_format, CONFIG.log_level)
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -47,6 +49,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "corsheaders.middleware.CorsMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -57,6 +60,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     *accounts.ACCOUNT_MIDDLEWARE,
+    "agentconsole.core.rates.limit_pages",
     "agentconsole.core.refusals.RefusalMiddleware",
 ]
 
@@ -88,7 +92,6 @@ _host = _public.hostname or "localhost"
 
 ALLOWED_HOSTS = [f"[{_host}]" if ":" in _host else _host, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [CONFIG.public_url] if CONFIG.public_url else []
-CUSTOMER_ORIGINS = CONFIG.customer_origins
 CSRF_FAILURE_VIEW = "agentconsole.core.refusals.stale_form"
 # Cookies ignore the port, so Django's own names would clash with a user's site on localhost.
 SESSION_COOKIE_NAME = "agentconsole_session"
@@ -99,6 +102,12 @@ SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
 APPEND_SLASH = False
 DATA_UPLOAD_MAX_MEMORY_SIZE = CONFIG.limits.body_bytes
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+
+# Only a customer's chat is reached from other sites, with a token and never a cookie.
+CORS_URLS_REGEX = r"^/api/v1/customer/"
+CORS_ALLOWED_ORIGINS = CONFIG.customer_origins
+CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key"]
+CORS_ALLOW_METHODS = ["GET", "POST"]
 
 CONTENT_SECURITY_POLICY: dict[str, Any] = {
     "DIRECTIVES": {

@@ -69,12 +69,16 @@ def _postgres(config: Config) -> dict[str, Any]:
     idle_ms = int(max(config.lease_seconds, 10) * 1000)
     return parsed | {
         "ENGINE": "agentconsole.core.postgres",
-        "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {
             "application_name": "agentconsole",
             **_NETWORK,
             **own,
             "options": f"-c idle_in_transaction_session_timeout={idle_ms} {own.get('options', '')}",
-            "pool": {"min_size": 1, "max_size": config.database_connections, "timeout": 5},
+            "pool": {
+                "min_size": 1,
+                "max_size": config.database_connections,
+                "timeout": 1,  # then the backend finds out whether to go on waiting
+                "reconnect_timeout": 1,  # a longer back-off would outlast the outage
+            },
         },
     }

@@ -4,7 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI, errors
 from pydantic import BaseModel
 
-from agentconsole.core import problems, refusals
+from agentconsole.core import problems, rates, refusals
 from agentconsole.core.problems import Problem
 from agentconsole.sdk.errors import FieldError
 
@@ -45,6 +45,8 @@ def _translate(error: BaseException) -> Problem | None:
             return problems.Invalid([FieldError(_path(each["loc"]), each["msg"]) for each in found])
         case errors.AuthenticationError():
             return problems.Unauthenticated("Send a valid token as `Authorization: Bearer TOKEN`.")
+        case errors.Throttled():
+            return rates.too_many()
         case errors.HttpError(__cause__=BaseException() as cause):  # the parser's refusal
             return _translate(cause)
         case Http404():

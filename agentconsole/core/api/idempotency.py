@@ -26,7 +26,7 @@ KEPT_FOR = timedelta(hours=24)
 View = Callable[..., HttpResponse]
 
 
-def idempotent(identify: Callable[[HttpRequest], str | None]) -> Callable[[View], View]:
+def idempotent(identify: Callable[[Any], str | None]) -> Callable[[View], View]:
     """A decorator for whole API operations. `identify` names the caller, if there is one."""
 
     def decorate(view: View) -> View:

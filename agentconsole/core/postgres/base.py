@@ -1,5 +1,76 @@
+"""Gets a live connection from the pool, or says quickly why there is none.
+
+The pool's own check costs a round trip, and sleeps for seconds after each dead connection, of
+which a restart leaves a poolful. Nor can its timeout tell a busy pool from a database that is away.
+"""
+
+import selectors
+import threading
+import time
+from typing import Any
+
+import psycopg
 from django.db.backends.postgresql import base
+from psycopg_pool import PoolTimeout
+
+BUSY_SECONDS = 20
+_PROBE_SECONDS = 0.5
+
+
+class _Probe:
+    """Tries a direct connection for the whole process, one at a time and not too often."""
+
+    def __init__(self) -> None:
+        self.failure = ""
+        self._lock = threading.Lock()
+        self._next_at = 0.0
+
+    def raise_if_down(self, parameters: dict[str, Any]) -> None:
+        if time.monotonic() >= self._next_at and self._lock.acquire(blocking=False):
+            try:
+                psycopg.connect(**parameters).close()
+                self.failure = ""
+            except psycopg.OperationalError as error:
+                # A server with no room for the probe is up, and the pool's connections work.
+                self.failure = "" if _is_full(error) else str(error)
+            finally:
+                self._next_at = time.monotonic() + _PROBE_SECONDS
+                self._lock.release()
+        if self.failure:
+            raise psycopg.OperationalError(self.failure)
+
+
+_probes: dict[str, _Probe] = {}
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    pass
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        pool = self.pool
+        if not pool:
+            return super().get_new_connection(conn_params)
+        probe = _probes.setdefault(self.alias, _Probe())
+        if probe.failure:
+            probe.raise_if_down(conn_params)
+        deadline = time.monotonic() + BUSY_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                connection = super().get_new_connection(conn_params)
+            except PoolTimeout:
+                probe.raise_if_down(conn_params)
+                continue
+            if not _has_hung_up(connection):
+                return connection
+            connection.close()
+            pool.putconn(connection)
+        raise psycopg.OperationalError(f"no connection came free in {BUSY_SECONDS} seconds")
+
+
+def _has_hung_up(connection: psycopg.Connection[Any]) -> bool:
+    """An idle connection has something to read only once the server has ended it."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.fileno(), selectors.EVENT_READ)
+        return bool(selector.select(0))
+
+
+def _is_full(error: Exception) -> bool:
+    return "too many" in str(error) or "slots are reserved" in str(error)

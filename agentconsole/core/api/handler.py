@@ -1,0 +1,32 @@
+"""Serves programs with none of the middleware that pages need.
+
+They have no cookies, forms or static files, each middleware would cost them two changes of
+thread, and a load balancer's probe does not know the public host's name.
+"""
+
+from typing import Any
+
+from corsheaders.middleware import CorsMiddleware
+from django.core.handlers.asgi import ASGIHandler
+from django.core.handlers.exception import convert_exception_to_response
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+
+from agentconsole.core.refusals import refuse_error
+
+
+class ProgramHandler(ASGIHandler):
+    def load_middleware(self, is_async: bool = False) -> None:
+        self._view_middleware: list[Any] = []
+        self._template_response_middleware: list[Any] = []
+        self._exception_middleware = [refuse_error]
+        views = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
+        self._middleware_chain = CorsMiddleware(views)
+
+    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+        response: HttpResponseBase = await super().get_response_async(request)
+        response.setdefault("Cache-Control", "no-store")
+        response["X-Content-Type-Options"] = "nosniff"
+        if isinstance(response, HttpResponse):
+            response["Content-Length"] = len(response.content)
+        return response

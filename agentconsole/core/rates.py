@@ -1,0 +1,62 @@
+"""Limits each user's requests in this process, to a rate with two seconds' worth of burst."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.http import HttpRequest, HttpResponse
+from ninja.throttling import BaseThrottle
+
+from agentconsole.core import refusals
+from agentconsole.core.database import OUTAGES
+from agentconsole.core.problems import TooMany
+
+_BURST_SECONDS = 2
+_MOST_REMEMBERED = 10_000
+
+_lock = threading.Lock()
+_paid_until: dict[object, float] = {}
+
+
+def admits(who: object) -> bool:
+    rate = settings.CONFIG.limits.requests_per_second
+    with _lock:
+        now = time.monotonic()
+        until = max(_paid_until.get(who, now), now) + 1 / rate
+        if until > now + _BURST_SECONDS:
+            return False
+        _paid_until.pop(who, None)
+        _paid_until[who] = until
+        if len(_paid_until) > _MOST_REMEMBERED:
+            del _paid_until[next(iter(_paid_until))]
+    return True
+
+
+def too_many() -> TooMany:
+    rate = settings.CONFIG.limits.requests_per_second
+    return TooMany(f"One user may send {rate} requests a second. Slow down.")
+
+
+class ApiThrottle(BaseThrottle):
+    def allow_request(self, request: HttpRequest) -> bool:
+        user_id = getattr(getattr(request, "auth", None), "user_id", None)
+        return admits(str(user_id) if user_id else hash(request.headers.get("Authorization")))
+
+
+def limit_pages(
+    get_response: Callable[[HttpRequest], HttpResponse],
+) -> Callable[[HttpRequest], HttpResponse]:
+    """Middleware. Being blocking, it also keeps all that surround it on the request's thread."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if refusals.is_for_programs(request.path):
+            return get_response(request)
+        try:
+            who = request.session.get(SESSION_KEY) or request.META.get("REMOTE_ADDR")
+        except OUTAGES as error:
+            return refusals.refuse_error(request, error) or get_response(request)
+        return get_response(request) if admits(who) else refusals.refuse(request, too_many())
+
+    return middleware

@@ -1,0 +1,24 @@
+"""Which processes are running turns."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from agentconsole.core import clock
+from agentconsole.core.banners import Banner
+from agentconsole.core.models import Heartbeat
+
+BEAT = timedelta(seconds=5)
+
+
+def alive() -> QuerySet[Heartbeat]:
+    return Heartbeat.objects.filter(seen_at__gt=clock.now() - 4 * BEAT)
+
+
+def warning() -> Banner | None:
+    """Without Redis, the process that shows the page runs the turns itself."""
+    if settings.CONFIG.redis_url and not alive().exists():
+        text = "No worker is running. Decisions are kept, but no agent goes on until one starts."
+        return Banner(text, "danger")
+    return None

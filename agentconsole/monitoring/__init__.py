@@ -1,0 +1,1 @@
+"""Whether the console is well: probes, metrics, and the checks behind `doctor`."""

@@ -1,0 +1,102 @@
+"""Each check says what it found, or raises `SetupError` with the fix."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import redis
+from django.conf import settings
+from django.db import Error, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from agentconsole import providers
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Role
+from agentconsole.audit.keys import check_key
+from agentconsole.core.diagnosis import database_place, explain_database_error
+from agentconsole.core.workers import alive
+from agentconsole.sdk.errors import SetupError
+from sessions import registry
+
+
+@dataclass(frozen=True)
+class Finding:
+    is_ok: bool
+    text: str
+
+
+def finding(check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(True, check())
+    except SetupError as error:
+        return Finding(False, str(error))
+    except Error as error:
+        return Finding(False, explain_database_error(error))
+
+
+def database() -> str:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+    return f"{connection.display_name} at {database_place()}"
+
+
+def migrations() -> str:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise SetupError(
+            f"The database {database_place()} is not up to date. Run `agentconsole migrate`."
+        )
+    return "up to date"
+
+
+def secret_key() -> str:
+    return f"matches the database's (fingerprint {check_key().id})"
+
+
+def broker() -> str:
+    if not (url := settings.CONFIG.redis_url):
+        return "not used: `serve` runs the turns itself"
+    place = urlsplit(url).netloc.rpartition("@")[2]
+    try:
+        with redis.Redis.from_url(url, socket_connect_timeout=2, socket_timeout=2) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        raise SetupError(
+            f"Redis at {place} does not answer: {str(error).rstrip('.')}. "
+            "Check that it is running and that REDIS_URL is right."
+        ) from error
+    return f"answers at {place}"
+
+
+def workers() -> str:
+    if names := sorted(alive().values_list("name", flat=True)):
+        return ", ".join(names)
+    command = "worker" if settings.CONFIG.redis_url else "serve"
+    raise SetupError(f"No process is running turns. Start `agentconsole {command}`.")
+
+
+def agents() -> str:
+    if known := registry.agents():
+        return ", ".join(known)
+    raise SetupError(
+        "No agents are registered. Set AGENTCONSOLE_AGENTS, pass --agents, or write a first one "
+        "with `agentconsole init`."
+    )
+
+
+def model_keys() -> str:
+    """No model is called, so a key that is set but wrong shows only in a turn."""
+    names = set()
+    for agent in registry.agents().values():
+        try:
+            if agent.model:  # a workflow may have none
+                names.add(providers.resolve(agent.model).name)
+        except SetupError as error:
+            raise SetupError(f"The agent {agent.name} cannot reach its model. {error}") from error
+    return f"set for {', '.join(sorted(names))}" if names else "none needed"
+
+
+def admins() -> str:
+    if count := Person.objects.filter(role=Role.ADMIN, user__is_active=True).count():
+        return str(count)
+    raise SetupError("There is no admin yet. Add one: agentconsole user add NAME --role admin")

@@ -1,0 +1,100 @@
+"""Prometheus metrics. They come from the database, so every web process gives the same ones."""
+
+import itertools
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db.models import Count, Min
+from prometheus_client import generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from agentconsole.core import clock, workers
+from agentconsole.monitoring.pulse import STEP_BUCKETS
+from interventions.models import PRIORITIES, Breaker, Interrupt
+from sessions.models import Session
+
+_RECENT = timedelta(minutes=15)
+_MOST_DECISIONS = 5000
+
+
+def exposition() -> bytes:
+    return generate_latest(_Console())
+
+
+class _Console(Collector):
+    def collect(self) -> Iterator[Metric]:
+        yield from _queue()
+        yield _decision_time()
+        yield from _workers()
+        yield _breakers()
+
+
+def _queue() -> Iterator[Metric]:
+    now, waiting = clock.now(), Interrupt.objects.open()
+    counts = dict(waiting.values_list("rank").annotate(Count("id")))
+    depth = GaugeMetricFamily("agentconsole_open_requests", "Queue depth.", labels=["priority"])
+    for rank, priority in enumerate(PRIORITIES):
+        depth.add_metric([priority], counts.get(rank, 0))
+    yield depth
+    oldest = waiting.aggregate(at=Min("opened_at"))["at"] or now
+    yield GaugeMetricFamily(
+        "agentconsole_oldest_wait_seconds",
+        "Age of the oldest open request.",
+        (now - oldest).total_seconds(),
+    )
+    yield GaugeMetricFamily(
+        "agentconsole_due_sessions",
+        "Sessions that are running, or that wait for a worker.",
+        Session.objects.filter(due_at__lte=now).count(),
+    )
+
+
+def _decision_time() -> Metric:
+    decided = Interrupt.objects.filter(resolved_at__gt=clock.now() - _RECENT).exclude(
+        decided_by=None
+    )
+    times = decided.order_by("-resolved_at").values_list("opened_at", "resolved_at")
+    waits = sorted((end - start).total_seconds() for start, end in times[:_MOST_DECISIONS] if end)
+    metric = GaugeMetricFamily(
+        "agentconsole_decision_seconds",
+        "From a request's opening to a person's decision, over the last 15 minutes.",
+        labels=["quantile"],
+    )
+    for quantile in (0.5, 0.9, 0.99) if waits else ():
+        metric.add_metric([str(quantile)], waits[int(quantile * len(waits))])
+    return metric
+
+
+def _workers() -> Iterator[Metric]:
+    alive = list(workers.alive())
+    sweeps = CounterMetricFamily("agentconsole_sweeps", "Rounds of the sweeper.", labels=["worker"])
+    steps = HistogramMetricFamily(
+        "agentconsole_step_seconds",
+        "From one model reply to the next, without steps that waited for a person.",
+        labels=["worker"],
+    )
+    bounds = [*map(str, STEP_BUCKETS), "+Inf"]
+    for worker in alive:
+        sweeps.add_metric([worker.name], worker.counters["sweeps"])
+        buckets = list(zip(bounds, itertools.accumulate(worker.counters["steps"]), strict=True))
+        steps.add_metric([worker.name], buckets, worker.counters["step_seconds"])
+    yield GaugeMetricFamily("agentconsole_workers", "Live processes that run turns.", len(alive))
+    yield sweeps
+    yield steps
+
+
+def _breakers() -> Metric:
+    metric = GaugeMetricFamily(
+        "agentconsole_breaker_open",
+        "1 while a failing model's or tool's calls are held back.",
+        labels=["scope", "name"],
+    )
+    for breaker in Breaker.objects.all():
+        metric.add_metric([breaker.scope, breaker.name], breaker.opened_at is not None)
+    return metric

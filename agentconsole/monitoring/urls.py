@@ -1,0 +1,42 @@
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import path
+from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.bearer import BearerToken
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Unauthenticated
+from agentconsole.monitoring import checks
+from agentconsole.monitoring.metrics import exposition
+
+
+@require_safe
+def healthz(request: HttpRequest) -> HttpResponse:
+    """Requests can be served. That takes only the database."""
+    checks.database()
+    return JsonResponse({"status": "ok"})
+
+
+@require_safe
+def readyz(request: HttpRequest) -> HttpResponse:
+    """Agents run at full speed, too. Anybody may ask, so it names no host and no cause."""
+    parts = {"database": checks.database, "redis": checks.broker, "workers": checks.workers}
+    found = {name: checks.finding(check).is_ok for name, check in parts.items()}
+    return JsonResponse(found, status=200 if all(found.values()) else 503)
+
+
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    person = BearerToken()(request)
+    if person is None:
+        raise Unauthenticated("Send an auditor's token as `Authorization: Bearer TOKEN`.")
+    require(person, Permission.READ_INSIGHTS)
+    return HttpResponse(exposition(), CONTENT_TYPE_LATEST)
+
+
+urlpatterns = [
+    path("healthz", healthz, name="healthz"),
+    path("readyz", readyz, name="readyz"),
+    path("metrics", metrics, name="metrics"),
+]

@@ -1,0 +1,42 @@
+"""Runs `serve` as a child, and starts it again when an agent's code changes."""
+
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import watchfiles
+from django.conf import settings
+
+
+def serve_and_watch(host: str, port: int) -> None:
+    """A child that fails, on a syntax error say, is started again at the next change."""
+    serve = [sys.executable, "-m", "agentconsole", "serve", "--host", host, "--port", str(port)]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    changes = watchfiles.watch(*_folders(), watch_filter=watchfiles.PythonFilter())
+    while _run_until_changed([*serve, "--agents", settings.CONFIG.agents], changes):
+        pass
+
+
+def _run_until_changed(command: list[str], changes: Iterator[set[tuple[object, str]]]) -> bool:
+    with subprocess.Popen(command) as child:
+        try:
+            _, path = next(changes).pop()
+            click.echo(f"{Path(path).name} changed: starting again.")
+        except KeyboardInterrupt:
+            return False
+        finally:
+            child.terminate()
+    return True
+
+
+def _folders() -> set[Path]:
+    """A module's name is looked up from the current folder."""
+    sources = [source.strip() for source in settings.CONFIG.agents.split(",")]
+    folders = {
+        Path(source).expanduser().resolve().parent if source.endswith(".py") else Path.cwd()
+        for source in sources
+    }
+    return {folder for folder in folders if folder.is_dir()} or {Path.cwd()}

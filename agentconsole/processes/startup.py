@@ -1,0 +1,27 @@
+"""What must be in order before a process starts."""
+
+from django.core.management import call_command
+from django.db import connection
+
+from agentconsole.audit.keys import check_key
+from agentconsole.monitoring import checks
+from sessions import registry
+
+
+def prepare(*, runs_turns: bool = True) -> None:
+    """Raises `SetupError`. A new SQLite database is made here; an upgrade waits for `migrate`."""
+    try:
+        registry.agents()
+        if runs_turns:
+            checks.model_keys()
+        if connection.vendor == "sqlite" and not connection.introspection.table_names():
+            migrate()
+        checks.migrations()
+        check_key()
+    finally:
+        connection.close()
+
+
+def migrate() -> None:
+    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    check_key()

@@ -1,0 +1,68 @@
+"""The worker process: Celery hands sessions to the runner, whose sweeper finds the rest."""
+
+import logging
+import signal
+import threading
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
+from uuid import UUID
+
+from celery.worker import state
+from django.conf import settings
+
+from agentconsole.celery import ADVANCE, app
+from agentconsole.processes.tasks import send_wakes_to_celery
+from agentconsole.processes.turns import HostedWorker
+from agentconsole.sdk.errors import SetupError
+
+logger = logging.getLogger(__name__)
+
+
+def work() -> None:
+    """Run until SIGTERM or SIGINT, then drain.
+
+    Celery gets a thread and no signals: its own shutdown can hang on a silent Redis, and must
+    not delay handing the leases back.
+    """
+    runner = HostedWorker()
+    drained: Future[Any] = Future()
+    stopping = threading.Event()
+
+    @app.task(name=ADVANCE, shared=False)
+    def advance(session_id: str) -> None:
+        wait([runner.submit(UUID(session_id)), drained], return_when=FIRST_COMPLETED)
+
+    def consume() -> None:
+        try:
+            app.WorkController(
+                pool_cls="threads",
+                concurrency=settings.CONFIG.concurrency,
+                without_gossip=True,
+                without_heartbeat=True,
+                without_mingle=True,
+                ready_callback=lambda consumer: logger.info("The worker is ready."),
+            ).start()
+        finally:
+            stopping.set()
+
+    signalled: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        signalled.append(number)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl+C ends it at once
+        stopping.set()
+
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+    send_wakes_to_celery()
+    runner.begin()
+    consumer = threading.Thread(target=consume, name="agentconsole-celery", daemon=True)
+    consumer.start()
+    stopping.wait()
+
+    state.should_stop = 0
+    runner.end()
+    drained.set_result(None)
+    consumer.join(2)
+    if not signalled:
+        raise SetupError("Celery stopped by itself. The log above has the cause.")

@@ -1,0 +1,5 @@
+"""The HTTP routes of agents and sessions."""
+
+from sessions.api.routes import router
+
+__all__ = ["router"]

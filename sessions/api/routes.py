@@ -1,0 +1,142 @@
+from typing import Annotated, Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from ninja import Query, Router
+
+from agentconsole.accounts.bearer import ApiRequest
+from agentconsole.core.api.pagination import PAGE_SIZE, Page, paginate
+from agentconsole.core.fields import storable
+from sessions import actions, frames, log, registry
+from sessions.api import shapes
+from sessions.api.shapes import Accepted, AgentOut, EventOut, SessionOut
+from sessions.downloads import download
+from sessions.models import Session, Status
+from sessions.search import matching
+
+router = Router(tags=["sessions"])
+
+Seq = Annotated[int, Query(ge=0, le=shapes.LARGEST_SEQ)]
+_ACCEPTED: dict[int, Any] = {202: Accepted}
+
+
+@router.get("agents", response=Page[AgentOut])
+def list_agents(request: ApiRequest) -> Page[AgentOut]:
+    return Page(items=[AgentOut.of(agent) for agent in registry.agents().values()], next=None)
+
+
+@router.get("sessions", response=Page[SessionOut])
+def list_sessions(
+    request: ApiRequest,
+    q: Annotated[str, Query(max_length=200)] = "",
+    agent: str = "",
+    status: Status | None = None,
+    customer: str = "",
+    cursor: str | None = None,
+) -> Page[SessionOut]:
+    """Newest first. `q` searches titles, customers and ids. A service sees only its own."""
+    wanted = {"agent": agent, "status": status, "customer_id": customer}
+    sessions = Session.objects.real().visible_to(request.auth).select_related("started_by__user")
+    sessions = sessions.filter(**{name: storable(v) for name, v in wanted.items() if v})
+    return paginate(matching(sessions.defer("checkpoint"), q), cursor, SessionOut.of)
+
+
+@router.post("sessions", response={201: SessionOut})
+def start_session(request: ApiRequest, body: shapes.NewSession) -> SessionOut:
+    session = actions.start_session(
+        body.agent,
+        body.message,
+        by=request.auth,
+        customer=body.customer.value() if body.customer else None,
+        metadata=body.metadata or {},
+        files=[file.value() for file in body.files],
+        author=body.author,
+    )
+    return SessionOut.of(session)
+
+
+@router.get("sessions/{uuid:session_id}", response=SessionOut)
+def get_session(request: ApiRequest, session_id: UUID) -> SessionOut:
+    return SessionOut.of(actions.get_session(session_id, request.auth))
+
+
+@router.get("sessions/{uuid:session_id}/events", response=Page[EventOut])
+def list_events(
+    request: ApiRequest, session_id: UUID, after: Seq = 0, cursor: Seq = 0
+) -> Page[EventOut]:
+    """Oldest first. `next` can be passed as `after` or as `cursor`."""
+    actions.get_session(session_id, request.auth)
+    found = log.read(session_id, after=max(after, cursor), limit=PAGE_SIZE + 1)
+    items = [EventOut(**frames.public(event)) for event in found[:PAGE_SIZE]]
+    return Page(items=items, next=str(items[-1].seq) if len(found) > PAGE_SIZE else None)
+
+
+@router.get("sessions/{uuid:session_id}/files/{key}")
+def get_file(request: ApiRequest, session_id: UUID, key: str) -> HttpResponse:
+    """The bytes of an attachment, a piece of evidence or a large result that an event names."""
+    return download(session_id, key, by=request.auth)
+
+
+@router.post("sessions/{uuid:session_id}/messages", response=_ACCEPTED)
+def send_message(request: ApiRequest, session_id: UUID, body: shapes.NewMessage) -> Accepted:
+    actions.send_message(
+        session_id,
+        body.text,
+        by=request.auth,
+        author=body.author,
+        if_busy=body.if_busy,
+        files=[file.value() for file in body.files],
+    )
+    return Accepted(session=session_id)
+
+
+@router.post("sessions/{uuid:session_id}/cancel", response=_ACCEPTED)
+def cancel_turn(request: ApiRequest, session_id: UUID) -> Accepted:
+    """A write that is already running finishes, and is recorded."""
+    actions.cancel(session_id, by=request.auth)
+    return Accepted(session=session_id)
+
+
+@router.post("sessions/{uuid:session_id}/retry", response=_ACCEPTED)
+def retry_turn(request: ApiRequest, session_id: UUID) -> Accepted:
+    """Go on with a failed turn from its last step."""
+    actions.retry(session_id, by=request.auth)
+    return Accepted(session=session_id)
+
+
+@router.post("sessions/{uuid:session_id}/fork", response={201: SessionOut})
+def fork_session(
+    request: ApiRequest, session_id: UUID, body: shapes.Fork | None = None
+) -> SessionOut:
+    """The copy inherits no approval."""
+    return SessionOut.of(actions.fork(session_id, by=request.auth, at=body.at if body else None))
+
+
+@router.post("sessions/{uuid:session_id}/callbacks/{name}", response=_ACCEPTED)
+def deliver_callback(
+    request: ApiRequest, session_id: UUID, name: str, body: shapes.Callback | None = None
+) -> Accepted:
+    """Give `ctx.receive(name)` its value."""
+    actions.deliver_callback(session_id, name, body.value if body else None, by=request.auth)
+    return Accepted(session=session_id)
+
+
+@router.post("sessions/{uuid:session_id}/take-over", response=_ACCEPTED)
+def take_over(request: ApiRequest, session_id: UUID) -> Accepted:
+    actions.take_over(session_id, by=request.auth)
+    return Accepted(session=session_id)
+
+
+@router.post("sessions/{uuid:session_id}/answer", response=_ACCEPTED)
+def answer_customer(request: ApiRequest, session_id: UUID, body: shapes.Answer) -> Accepted:
+    """Write in the agent's place, after taking over."""
+    actions.answer_customer(session_id, body.text, by=request.auth)
+    return Accepted(session=session_id)
+
+
+@router.post("sessions/{uuid:session_id}/hand-back", response=_ACCEPTED)
+def hand_back(
+    request: ApiRequest, session_id: UUID, body: shapes.HandBack | None = None
+) -> Accepted:
+    actions.hand_back(session_id, by=request.auth, note=body.note if body else "")
+    return Accepted(session=session_id)
