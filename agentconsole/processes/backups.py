@@ -1,0 +1,126 @@
+"""Backs up and restores the embedded store: one zip file with the database and its secret key."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from django.conf import settings
+from django.db import Error, connection
+
+from agentconsole.core import clock, workers
+from agentconsole.sdk.errors import SetupError
+from agentconsole.settings.home import DATABASE_FILE, KEY_FILE
+
+Report = Callable[[int, int], None]
+
+_PAGES_AT_ONCE = 2048
+
+
+def back_up(archive: Path, report: Report) -> None:
+    """The archive appears whole or not at all, and only its owner can read it."""
+    home = _embedded_home()
+    if not (home / DATABASE_FILE).exists():
+        raise SetupError(f"There is no database in {home}. Is AGENTCONSOLE_HOME right?")
+    if archive.exists():
+        raise SetupError(f"{archive} exists already. Choose another name.")
+    with _scratch_in(archive.parent) as scratch:
+        _snapshot(home / DATABASE_FILE, scratch / DATABASE_FILE, report)
+        draft = scratch / "archive"
+        draft.touch(mode=0o600)
+        with draft.open("wb") as file:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
+                packed.write(scratch / DATABASE_FILE, DATABASE_FILE)
+                if not settings.CONFIG.secret_key:
+                    packed.write(home / KEY_FILE, KEY_FILE)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(archive)
+
+
+def restore(archive: Path, report: Report) -> Path | None:
+    """Gives the folder into which it moved the store that was there, if there was one."""
+    home = _embedded_home()
+    _refuse_while_running(home)
+    with _scratch_in(home) as scratch:
+        _unpack(archive, scratch, report)
+        kept = _set_aside(home) if (home / DATABASE_FILE).exists() else None
+        for path in sorted(scratch.iterdir(), key=lambda path: path.name != KEY_FILE):
+            path.chmod(0o600)
+            path.replace(home / path.name)
+    return kept
+
+
+def _embedded_home() -> Path:
+    if connection.vendor != "sqlite":
+        raise SetupError(
+            "This is for the embedded store. For PostgreSQL use pg_dump and pg_restore, and keep "
+            "the secret key with the dump."
+        )
+    home: Path = settings.CONFIG.home
+    return home
+
+
+def _snapshot(source: Path, target: Path, report: Report) -> None:
+    with closing(sqlite3.connect(source, timeout=20)) as live:
+        # An open read pins one moment. Without it, each write would start the copy over.
+        live.execute("BEGIN")
+        live.execute("SELECT count(*) FROM sqlite_master")
+        with closing(sqlite3.connect(target)) as copy:
+            live.backup(
+                copy, pages=_PAGES_AT_ONCE, progress=lambda _, left, all: report(all - left, all)
+            )
+
+
+def _unpack(archive: Path, folder: Path, report: Report) -> None:
+    try:
+        with zipfile.ZipFile(archive) as packed:
+            report(0, 2)
+            packed.extract(DATABASE_FILE, folder)
+            if KEY_FILE in packed.namelist():
+                packed.extract(KEY_FILE, folder)
+        report(1, 2)
+        with closing(sqlite3.connect(folder / DATABASE_FILE)) as database, database:
+            if (verdict := database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
+            database.execute("DELETE FROM console_core_heartbeat")
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, sqlite3.Error) as error:
+        raise SetupError(
+            f"{archive} is not a whole backup ({error}). Nothing was changed."
+        ) from error
+
+
+def _refuse_while_running(home: Path) -> None:
+    if not (home / DATABASE_FILE).exists():
+        return
+    with suppress(Error), closing(connection):  # a broken database is a reason to restore
+        if worker := workers.alive().first():
+            raise SetupError(
+                f"The console is running ({worker.name}). Stop it first. If it has just crashed, "
+                "try again in 20 seconds."
+            )
+
+
+def _set_aside(home: Path) -> Path:
+    kept = Path(tempfile.mkdtemp(prefix=f"replaced-{clock.now():%Y%m%d-%H%M%S}-", dir=home))
+    if (home / KEY_FILE).exists():
+        shutil.copy2(home / KEY_FILE, kept)
+    for path in home.glob(f"{DATABASE_FILE}*"):
+        path.rename(kept / path.name)
+    return kept
+
+
+@contextmanager
+def _scratch_in(folder: Path) -> Iterator[Path]:
+    """Beside the result, so that moving it there is one rename."""
+    try:
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
+            yield Path(scratch)
+    except (OSError, sqlite3.Error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise SetupError(f"Could not write the copy to {folder}: {cause}.") from error
