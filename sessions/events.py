@@ -117,11 +117,20 @@ class StopRequested(Payload):
     by: str = ""
 
 
+class TurnAborted(Payload):
+    """The runner ends the turn itself. `TurnFinished` follows, once its calls are closed."""
+
+    type = "turn.aborted"
+    reason: TurnEnd
+    detail: str
+
+
 class TurnFinished(Payload):
     type = "turn.finished"
     reason: TurnEnd
     text: str = ""  # the final answer, if there is one
     detail: str = ""  # for staff: why it failed or stopped
+    by: str = ""  # the person who answered in the agent's place
 
 
 class AgentReplied(Payload):
@@ -161,6 +170,7 @@ class ContextCompacted(Payload):
     record: tuple[str, ...] = ()  # decisions and completed writes, which no summary may lose
     through: int  # what entered the history up to this `seq` is replaced
     load_from: int  # the first event that the history still needs
+    overflowed: bool = False  # the provider refused the history as too long
     tokens_before: int = 0
     tokens_after: int = 0
     usage: TokenUsage = TokenUsage()

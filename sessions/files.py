@@ -1,6 +1,7 @@
 """Keeps files and evidence beside a session's log."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from typing import Any, Literal
 from uuid import UUID
@@ -12,7 +13,13 @@ from sessions.events import FileRef, Value
 from sessions.models import StoredFile
 
 # What browsers and models both take as a picture, and what cannot carry a script.
-IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
+_SIGNATURES = {
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+}
+IMAGE_TYPES = frozenset(_SIGNATURES)
 
 
 class Exhibit(Value):
@@ -41,6 +48,16 @@ def store(session_id: UUID, file: File, purpose: StoredFile.Purpose) -> FileRef:
     )
     StoredFile.objects.bulk_create([row], ignore_conflicts=True)
     return FileRef(key=key, name=file.name, media_type=file.media_type, size=len(file.content))
+
+
+def identified(file: File) -> File:
+    """Believe a picture's bytes over its label: a model refuses a mislabelled one for ever."""
+    content = file.content
+    for media_type, signature in _SIGNATURES.items():
+        if re.match(signature, content, re.DOTALL):
+            return File(file.name, content, media_type)
+    is_impostor = file.media_type in IMAGE_TYPES
+    return File(file.name, content, "application/octet-stream") if is_impostor else file
 
 
 def load(session_id: UUID, key: str) -> File:

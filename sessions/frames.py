@@ -9,7 +9,7 @@ from typing import Any, Literal
 from agentconsole.core import push
 from agentconsole.sdk import jsontext, secrets
 from agentconsole.sdk.jsontext import JsonObject
-from sessions.events import AgentReplied, Event, ProposedCall
+from sessions.events import AgentReplied, CallFinished, Event, ProposedCall
 
 
 def group(session_id: object) -> str:
@@ -20,6 +20,8 @@ def public(event: Event) -> JsonObject:
     """Secret arguments are masked, and what only a provider needs is left out."""
     payload = event.payload
     data = payload.model_dump(exclude={"provider_state", "calls"})
+    if isinstance(payload, CallFinished):
+        del data["value"]  # only `result` has been cleared of secrets
     if isinstance(payload, AgentReplied):
         data["calls"] = [_public_call(call) for call in payload.calls]
     elif data.get("secret") and data.get("args"):

@@ -23,7 +23,7 @@ class Log:
     def __init__(self, session: Session, *, wakes: bool = True) -> None:
         self.session = session
         self.on_append: Callable[[Event], None] | None = None
-        self._wakes = wakes and session.mode != Mode.OUTSIDE
+        self._needs_waking = wakes and session.mode != Mode.OUTSIDE
         self._unsaved: list[Event] = []
         self._changes: dict[str, Any] = {}
 
@@ -32,11 +32,18 @@ class Log:
         self._unsaved.append(event)
         self.update(last_seq=event.seq, updated_at=event.at)
         self._sum_up(payload)
-        if payload.wakes and self._wakes:
-            self.update(due_at=event.at, status=Status.RUNNING)
+        if payload.wakes:
+            self.wake()
         if self.on_append:
             self.on_append(event)
         return event
+
+    def wake(self) -> None:
+        """Have a runner look at the session. It then sets the status."""
+        if self._needs_waking:
+            self._needs_waking = False
+            self.update(due_at=clock.now(), status=Status.RUNNING)
+            wake.wake_on_commit(self.session.id)
 
     def update(self, **changes: Any) -> None:
         """Change the session's row."""
@@ -56,8 +63,6 @@ class Log:
             return
         EventRow.objects.bulk_create(_row(session.id, event) for event in new)
         frames.publish_on_commit(session.id, new)
-        if self._wakes and any(event.payload.wakes for event in new):
-            wake.wake_on_commit(session.id)
         if session.mode != Mode.REHEARSAL:
             for listener in ports.listeners:
                 listener(self, new)

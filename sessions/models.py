@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 from django.db import models
 
@@ -7,6 +8,8 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
 from agentconsole.sdk.context import Context, Customer
+
+_TITLE_CHARS = 120
 
 
 class Status(models.TextChoices):
@@ -48,6 +51,7 @@ class Session(models.Model):
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
     parent_call_id = models.CharField(max_length=40, default="")
     root_id = models.UUIDField(null=True)  # of a sub-agent: the top of its family
+    bounds = ExactJsonField(null=True)  # of a rehearsal: its most `steps` and `tokens`
     depth = models.PositiveSmallIntegerField(default=0)
 
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.IDLE)
@@ -85,11 +89,21 @@ class Session(models.Model):
             return None
         return Customer(self.customer_id, self.customer_name, self.customer_url)
 
+    def heritage(self) -> dict[str, Any]:
+        """The columns that pass to a fork or a sub-agent."""
+        names = ("customer_id", "customer_name", "customer_url", "metadata", "started_by_id")
+        return {name: getattr(self, name) for name in names}
+
     def context(self, call_id: str = "") -> Context:
         """For the author's code that cannot pause: checks, instructions and toolsets."""
         return Context(
             session_id=str(self.id), customer=self.customer, metadata=self.metadata, call_id=call_id
         )
+
+
+def title_from(message: str) -> str:
+    line = " ".join(message[:1000].split())
+    return line if len(line) <= _TITLE_CHARS else f"{line[: _TITLE_CHARS - 1].rstrip()}…"
 
 
 class EventRow(models.Model):

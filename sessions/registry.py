@@ -32,14 +32,18 @@ def agents() -> dict[str, Agent]:
 
 def find(name: str) -> Agent:
     """Raises `LookupError`, with the names that would have worked."""
+    if agent := agents().get(name):
+        return agent
+    raise LookupError(explain_missing(name))
+
+
+def explain_missing(name: str) -> str:
     known = agents()
-    if name in known:
-        return known[name]
     if not known:
-        raise LookupError("No agents are registered. Set AGENTCONSOLE_AGENTS or pass --agents.")
+        return "No agents are registered. Set AGENTCONSOLE_AGENTS or pass --agents."
     close = difflib.get_close_matches(name[:100], known, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"The agents are: {', '.join(known)}."
-    raise LookupError(f"There is no agent named {name[:100]!r}. {hint}")
+    return f"There is no agent named {name[:100]!r}. {hint}"
 
 
 def register(agent: Agent) -> None:

@@ -1,0 +1,26 @@
+"""What people and programs can do to a session. Each action checks permission itself."""
+
+from sessions.actions.access import get_session
+from sessions.actions.conversation import (
+    cancel,
+    deliver_callback,
+    retry,
+    send_message,
+    start_session,
+)
+from sessions.actions.forks import fork, rehearse
+from sessions.actions.takeover import answer_customer, hand_back, take_over
+
+__all__ = [
+    "answer_customer",
+    "cancel",
+    "deliver_callback",
+    "fork",
+    "get_session",
+    "hand_back",
+    "rehearse",
+    "retry",
+    "send_message",
+    "start_session",
+    "take_over",
+]

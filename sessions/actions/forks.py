@@ -1,0 +1,85 @@
+"""Copies a session up to a point, for the copy to go on by itself."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Conflict, Invalid
+from sessions import log as logs
+from sessions.actions.access import audit, get_session, require_live
+from sessions.events import ContextCompacted, InterruptResolved, SessionForked
+from sessions.log import locked_log
+from sessions.models import EventRow, Mode, Session, StoredFile
+from sessions.state import checkpoint
+
+_BATCH = 500
+
+
+def fork(session_id: UUID | str, *, by: Person, at: int | None = None) -> Session:
+    """Calls that were pending at `at` close as not run, and no approval is inherited."""
+    require(by, Permission.START_SESSIONS)
+    original = get_session(session_id, by)
+    at = original.last_seq if at is None else at
+    if not 1 <= at <= original.last_seq:
+        raise Invalid.field("at", f"Must be a seq from 1 to {original.last_seq}.")
+    with transaction.atomic(), locked_log(_copy(original, at, by).id) as log:
+        turn = checkpoint.follow(log).turn
+        log.append(SessionForked(original=str(original.id), at=at, by=by.name))
+        if turn and turn.guard_id:
+            log.append(InterruptResolved(interrupt_id=turn.guard_id, outcome="cancelled"))
+        audit("session.forked", log.session, by, original=str(original.id), at=at)
+    return log.session
+
+
+def rehearse(
+    session_id: UUID | str,
+    resolution: InterruptResolved,
+    *,
+    by: Person,
+    max_steps: int,
+    token_budget: int,
+) -> Session:
+    """Play a decision through in a sandbox, where reads run and writes are simulated."""
+    require(by, Permission.DECIDE)
+    original = get_session(session_id, by)
+    at, bounds = original.last_seq, {"steps": max_steps, "tokens": token_budget}
+    with transaction.atomic():
+        copy = _copy(original, at, by, mode=Mode.REHEARSAL, bounds=bounds)
+        with locked_log(copy.id) as log:
+            if resolution.interrupt_id not in checkpoint.follow(log).open_interrupts:
+                raise Conflict("This request is no longer open, so there is nothing to rehearse.")
+            log.append(SessionForked(original=str(original.id), at=at, by=by.name, rehearsal=True))
+            log.append(resolution)
+    return log.session
+
+
+def _copy(original: Session, at: int, by: Person, **columns: Any) -> Session:
+    require_live(original)
+    compactions = logs.read(original.id, through=at, types=[ContextCompacted])
+    loads_from = [
+        e.payload.load_from for e in compactions if isinstance(e.payload, ContextCompacted)
+    ]
+    copy = Session.objects.create(
+        **(original.heritage() | {"started_by_id": by.id}),
+        agent=original.agent,
+        title=original.title,
+        forked_from=original,
+        forked_at=at,
+        last_seq=at,
+        history_from=loads_from[-1] if loads_from else 1,
+        **columns,
+    )
+    rows = list(EventRow.objects.filter(session=original, seq__lte=at))
+    attached = {file["key"] for row in rows for file in row.data.get("files", ())}
+    for row in rows:
+        row.session = copy
+    EventRow.objects.bulk_create(rows, batch_size=_BATCH)
+    for file in original.files.order_by("id").iterator(chunk_size=1):
+        if file.purpose != StoredFile.Purpose.ATTACHMENT or file.key in attached:
+            file.pk, file.session = None, copy
+            file.save(force_insert=True)
+    return copy

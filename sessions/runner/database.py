@@ -1,0 +1,67 @@
+"""Database work for code that lives on an event loop, or in a thread of its own."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from django.db import InterfaceError, OperationalError, connection, connections
+
+from agentconsole.sdk import loops
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+OUTAGE = (OperationalError, InterfaceError)
+
+_THREADS = 8
+_FIRST_PAUSE = 0.05
+_LONGEST_PAUSE = 1.0
+
+
+class Database:
+    """A few threads carry all turns, so a waiting turn holds no connection."""
+
+    def __init__(self) -> None:
+        # SQLite has one writer, and a second thread would only sleep in its busy handler.
+        self._is_sqlite = connection.vendor == "sqlite"
+        self._threads = ThreadPoolExecutor(1 if self._is_sqlite else _THREADS, "agentconsole-db")
+
+    async def run(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._threads.submit(self._run, work))
+
+    async def persist(self, work: Callable[[], T]) -> T:
+        """Try until the database is back. The work must bear being done twice."""
+        pause = _FIRST_PAUSE
+        while True:
+            try:
+                return await self.run(work)
+            except OUTAGE as error:
+                logger.warning("The database is away; trying again. %s", error)
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, _LONGEST_PAUSE)
+
+    def close(self) -> None:
+        self._threads.submit(connections.close_all)
+        self._threads.shutdown()
+
+    def _run(self, work: Callable[[], T]) -> T:
+        try:
+            return work()
+        finally:
+            if not self._is_sqlite:
+                connection.close()  # back to the pool
+
+
+def in_thread(work: Callable[[], T]) -> Future[T]:
+    """Run users' code, and give back any connection that it opened."""
+
+    def run() -> T:
+        try:
+            return work()
+        finally:
+            connections.close_all()
+
+    return loops.in_thread(run)

@@ -1,0 +1,59 @@
+"""Says what it means that user code returned or raised. Runs in that code's own thread."""
+
+import logging
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from agentconsole.sdk import values
+from agentconsole.sdk.errors import Rejected, ToolError, Unstorable
+from agentconsole.sdk.operations import Effect, Exit, Raised, Returned, Suspend
+from sessions.proposals import as_text
+from sessions.runner.reports import Doubt, Ending, Result, Unwound
+
+logger = logging.getLogger(__name__)
+
+_PREVIEW_CHARS = 500
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    effect: Effect
+    feeds_code: bool  # its value goes back to user code, rather than as text to a model
+
+
+def interpret(exit: Exit, subject: Subject, scrub: Callable[[str], str]) -> Ending:
+    match exit:
+        case Returned(value):
+            return _returned(value, subject, scrub)
+        case Raised(Suspend()):
+            return Unwound()
+        case Raised(Rejected() as error):
+            return Result("error", scrub(str(error)), comment=error.comment)
+        case Raised(ToolError() as error):
+            return Result("error", scrub(str(error)))
+        case Raised(error):
+            if isinstance(error, Exception):
+                trace = "".join(traceback.format_exception(error))
+                logger.warning("%s raised\n%s", subject.name, scrub(trace))
+            cause = scrub(f"{type(error).__name__}: {error}".removesuffix(": "))
+            if subject.effect == "write":
+                return Doubt(f"It raised {cause}")
+            return Result("crashed", cause)
+
+
+def _returned(value: object, subject: Subject, scrub: Callable[[str], str]) -> Result:
+    try:
+        text = scrub(as_text(value))
+    except Exception as error:  # it did run, so this must not read as a failure
+        text = f"It finished, but its result cannot be shown ({type(error).__name__})."
+    if not subject.feeds_code:
+        return Result("ok", text)
+    try:
+        stored = values.encode(value)
+    except Unstorable as error:
+        problem = f"{subject.name!r} ran, but its result cannot be kept: {error}."
+        return Result("invalid", problem, "unstorable")
+    preview = text if len(text) <= _PREVIEW_CHARS else f"{text[:_PREVIEW_CHARS]}…"
+    return Result("ok", preview, stored)

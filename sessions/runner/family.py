@@ -1,0 +1,60 @@
+"""Sub-agents: a child session for each task, whose answer is the result of its parent's call."""
+
+from django.conf import settings
+
+from agentconsole.sdk.operations import RunAgent
+from sessions import registry
+from sessions.events import CallStarted, MessageReceived, TurnFinished
+from sessions.log import Log, locked_log
+from sessions.models import Session, title_from
+from sessions.runner import results
+from sessions.runner.reports import Result
+from sessions.state import checkpoint
+from sessions.state.calls import Call
+from sessions.state.fold import State
+
+
+def start_child(log: Log, state: State, call: Call, task: RunAgent) -> None:
+    parent, deepest = log.session, settings.CONFIG.limits.agent_depth
+    if refusal := _refusal(parent, task, deepest):
+        results.finish(log, state, call, Result("error", refusal))
+        return
+    child = Session.objects.create(
+        agent=task.agent,
+        title=title_from(task.message),
+        parent=parent,
+        parent_call_id=call.id,
+        root_id=parent.root_id or parent.id,
+        depth=parent.depth + 1,
+        mode=parent.mode,
+        bounds=parent.bounds,
+        **parent.heritage(),
+    )
+    with locked_log(child.id) as child_log:
+        child_log.append(MessageReceived(text=task.message, author="agent", by=parent.agent))
+    log.append(CallStarted(call_id=call.id, summary=child.title, child=str(child.id)))
+
+
+def answer_parent(child: Session, finished: TurnFinished) -> None:
+    if child.parent_id is None:
+        return
+    with locked_log(child.parent_id) as log:
+        state = checkpoint.follow(log)
+        call = state.calls.get(child.parent_call_id)
+        if call is None or (state.turn and state.turn.ending):
+            return
+        if finished.reason in ("completed", "max_steps"):
+            result = results.of_value(call, finished.text)
+        else:
+            result = Result(
+                "error",
+                f"{child.agent} did not finish ({finished.reason}), and may have done part of "
+                f"the task. {finished.detail}".strip(),
+            )
+        results.finish(log, state, call, result)
+
+
+def _refusal(parent: Session, task: RunAgent, deepest: int) -> str:
+    if parent.depth >= deepest:
+        return f"Not run: sub-agents may go {deepest} deep (AGENTCONSOLE_MAX_AGENT_DEPTH)."
+    return "" if task.agent in registry.agents() else registry.explain_missing(task.agent)

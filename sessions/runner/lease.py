@@ -1,0 +1,74 @@
+"""One runner per session: a lease that runs out, and a fence that every tick checks."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+
+from agentconsole.core import clock
+from sessions.log import Log
+from sessions.models import Mode, Session, Status
+from sessions.state import checkpoint
+from sessions.state.fold import State
+
+
+class NotOurs(Exception):
+    """Another runner has the session, or it has no work."""
+
+
+def length() -> timedelta:
+    return timedelta(seconds=settings.CONFIG.lease_seconds)
+
+
+def take(log: Log) -> int:
+    """Return the new fence."""
+    session, now = log.session, clock.now()
+    is_taken = session.lease_until is not None and session.lease_until > now
+    if is_taken or session.due_at is None or session.mode == Mode.OUTSIDE:
+        raise NotOurs
+    log.update(
+        fence=session.fence + 1,
+        lease_until=now + length(),
+        takeovers=session.takeovers + (session.lease_until is not None),
+        status=Status.RUNNING,
+    )
+    return session.fence
+
+
+def check(log: Log, fence: int) -> None:
+    until, now = log.session.lease_until, clock.now()
+    if log.session.fence != fence or until is None:
+        raise NotOurs
+    if until - now < length() / 2:  # the heartbeat passes over a row that is often locked
+        log.update(lease_until=now + length())
+
+
+def release(log: Log, state: State, *, due_at: datetime | None) -> None:
+    """Under the lock that appends take too, so no event can slip in unseen."""
+    checkpoint.save(log, state)
+    status = Status.RUNNING if due_at else _status_at_rest(state)
+    log.update(lease_until=None, due_at=due_at, status=status, takeovers=0)
+
+
+def renew(fences: Mapping[UUID, int]) -> None:
+    with transaction.atomic():
+        leased = Session.objects.filter(id__in=fences, lease_until__isnull=False)
+        rows = leased.select_for_update(skip_locked=True, no_key=True).values_list("id", "fence")
+        ours = [session_id for session_id, fence in rows if fences[session_id] == fence]
+        Session.objects.filter(id__in=ours).update(lease_until=clock.now() + length())
+
+
+def unattended(limit: int) -> list[UUID]:
+    """Sessions that have work, are due and have no live lease."""
+    now = clock.now()
+    due = Session.objects.filter(Q(lease_until=None) | Q(lease_until__lte=now), due_at__lte=now)
+    return list(due.order_by("due_at").values_list("id", flat=True)[:limit])
+
+
+def _status_at_rest(state: State) -> Status:
+    if state.turn or state.calls or (state.taken_over_by and state.unanswered):
+        return Status.WAITING
+    return Status.FAILED if state.failed_turn else Status.IDLE

@@ -1,0 +1,160 @@
+"""What comes next, as pure functions of the state and of the calls that have a live body."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+
+from agentconsole.sdk.agent import Agent
+from sessions.events import TurnEnd
+from sessions.state import circles
+from sessions.state.calls import Call
+from sessions.state.fold import State, Turn
+
+
+@dataclass(frozen=True)
+class StartTurn:
+    pass
+
+
+@dataclass(frozen=True)
+class AskModel:
+    pass
+
+
+@dataclass(frozen=True)
+class GuardLoop:
+    reason: str
+
+
+@dataclass(frozen=True)
+class AbortTurn:
+    reason: TurnEnd
+    detail: str
+
+
+@dataclass(frozen=True)
+class EndTurn:
+    reason: TurnEnd
+
+
+@dataclass(frozen=True)
+class Start:
+    pass
+
+
+@dataclass(frozen=True)
+class Settle:
+    """Give the call the result that follows from a person's decision."""
+
+
+@dataclass(frozen=True)
+class Cancel:
+    pass
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Tell a live body that it is no longer wanted."""
+
+
+@dataclass(frozen=True)
+class PauseOn:
+    steps: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class AskIfItHappened:
+    pass
+
+
+TurnMove = StartTurn | AskModel | GuardLoop | AbortTurn | EndTurn
+CallMove = Start | Settle | Cancel | Halt | PauseOn | AskIfItHappened
+
+
+def for_turn(state: State, agent: Agent | None, *, is_thinking: bool) -> TurnMove | None:
+    turn = state.turn
+    if turn is None:
+        return StartTurn() if state.wants_turn else None
+    calls = [call for call in state.calls.values() if call.turn == turn.number]
+    if turn.ending or turn.answer is not None:
+        if not all(call.in_doubt for call in calls):  # an unknown outcome outlives its turn
+            return None
+        return EndTurn(turn.ending or _reason_for_answer(turn, agent))
+    if agent is None or turn.guard_id or is_thinking:
+        return None
+    if agent.loop_guard and calls and (reason := circles.describe(turn.recent)):
+        return GuardLoop(reason)
+    is_spent = agent.token_budget is not None and turn.tokens >= agent.token_budget
+    if is_spent and (turn.message is not None or not calls):
+        spent = f"The turn used {turn.tokens:,} tokens, and its budget is {agent.token_budget:,}."
+        return AbortTurn("token_budget", spent)
+    return None if calls else AskModel()
+
+
+def for_call(state: State, call: Call, live: Container[str]) -> CallMove | None:
+    if call.forked:
+        return Cancel()
+    wanted = is_wanted(state, call, live)
+    match call.status:
+        case "settled":
+            return Settle()
+        case "asked":
+            return None if wanted or call.in_doubt else Cancel()
+        case "running" if call.kind == "agent":
+            return None if wanted else Cancel()
+        case "running" if call.id in live:
+            return None if wanted else Halt()
+        case "running" if steps := writes_cut_off_inside(state, call):
+            return PauseOn(steps)
+        case "running" if call.effect == "write":
+            return AskIfItHappened()
+        case "paused" if wanted and not _can_go_on(state, call):
+            return None
+    if not wanted:
+        return Cancel()
+    is_guarded = state.turn is not None and state.turn.guard_id is not None
+    return None if is_guarded and not call.insisted else Start()
+
+
+def is_wanted(state: State, call: Call, live: Container[str]) -> bool:
+    if call.insisted:
+        return True
+    if not call.parent:
+        turn = state.turn
+        return turn is not None and turn.number == call.turn and turn.ending is None
+    parent = state.calls.get(call.parent)
+    if parent is None or call.superseded:
+        return False
+    if call.kind == "step" and parent.id in live and parent.effect != "read":
+        return True  # a running write is left to finish, with all its steps
+    return is_wanted(state, parent, live)
+
+
+def writes_cut_off_inside(state: State, call: Call) -> tuple[str, ...]:
+    """The write steps that a call was in. The doubt is then about them, not about the call."""
+    return tuple(
+        step.id
+        for step in state.children(call)
+        if step.kind == "step"
+        and (
+            step.in_doubt
+            or (step.status == "running" and step.effect == "write")
+            or writes_cut_off_inside(state, step)
+        )
+    )
+
+
+def _can_go_on(state: State, call: Call) -> bool:
+    """Whether entering a paused call again would get further than last time."""
+    for awaited in map(state.calls.get, call.waiting_on):
+        if awaited is None:
+            return True
+        if awaited.kind == "step" and (
+            awaited.status == "pending"
+            or (awaited.status == "paused" and _can_go_on(state, awaited))
+        ):
+            return True
+    return False
+
+
+def _reason_for_answer(turn: Turn, agent: Agent | None) -> TurnEnd:
+    return "max_steps" if agent and turn.steps >= agent.max_steps else "completed"

@@ -1,0 +1,145 @@
+"""Serves running bodies: records what they reach and how they end, and answers them."""
+
+from functools import partial
+
+from agentconsole.sdk.operations import Ask, HandOver, RunAgent, Step
+from sessions import ports
+from sessions.events import CallPaused, TurnAborted
+from sessions.ports import Allowed, Denied, Question
+from sessions.runner import family, plan, results, wording
+from sessions.runner.activity import Waiter
+from sessions.runner.reports import Doubt, Ended, Reached, Result, TimedOut, Unwound
+from sessions.runner.scene import Scene
+from sessions.state.calls import Call, Entry, Journal, slot_key
+
+_CALL_ID = "c{seq:06d}{index:02d}"  # nine letters and digits, which every provider accepts
+
+
+def new_call_id(scene: Scene, index: int = 0) -> str:
+    return _CALL_ID.format(seq=scene.log.session.last_seq + 1, index=index)
+
+
+def reach(scene: Scene, reached: Reached) -> None:
+    request, activity, state = reached.request, scene.activity, scene.state
+    scope = state.calls.get(request.parent_id)
+    is_live = scope is not None and activity.bodies.get(scope.id) is reached.body
+    # Code that swallowed a pause must not go on to its effects.
+    if scope is None or not is_live or (request.kind == "step" and scope.id in activity.blocked):
+        scene.turn_away(reached.answer)
+        return
+    slot = slot_key(request.kind, request.name, request.occurrence)
+    entry = _entry(scene, scope.id, slot)
+    if entry is None or entry.is_void or entry.fingerprint != request.fingerprint:
+        call_id = new_call_id(scene)
+        scene.log.append(request.model_copy(update={"call_id": call_id}))
+        if plan.is_wanted(state, state.calls[call_id], activity.bodies):
+            _open(scene, state.calls[call_id], reached)
+    else:
+        call_id = entry.call_id
+    timeout = reached.operation.timeout if isinstance(reached.operation, Step) else None
+    activity.waiters[call_id] = Waiter(reached.body, scope.id, slot, reached.answer, timeout)
+
+
+def record_endings(scene: Scene) -> None:
+    """An ending waits for the operations that its code left in flight, as `gather` can."""
+    activity = scene.activity
+    for ended in list(activity.leaving):
+        if activity.bodies.get(ended.call_id) is not ended.body:
+            results.record_late(scene.log, scene.state, ended)
+            scene.turn_away(ended.answer)
+        elif _has_work_in_flight(scene, ended.call_id):
+            continue
+        else:
+            del activity.bodies[ended.call_id]
+            _record(scene, ended, activity.blocked.pop(ended.call_id, ()))
+        activity.leaving.remove(ended)
+
+
+def time_out(scene: Scene, timed_out: TimedOut) -> None:
+    call = scene.state.calls.get(timed_out.call_id)
+    if call is None or scene.activity.bodies.get(call.id) is not timed_out.body:
+        return
+    scene.abandon(timed_out.body)
+    cause = f"It did not finish within {timed_out.seconds:g} seconds."
+    if plan.writes_cut_off_inside(scene.state, call) or call.status != "running":
+        return
+    if call.effect == "write":
+        results.doubt(scene.log, scene.agent, call, cause)
+    else:
+        scene.finish(call, Result("timeout", cause))
+
+
+def answer_waiters(scene: Scene) -> None:
+    activity = scene.activity
+    for call_id, waiter in list(activity.waiters.items()):
+        call, entry = scene.state.calls.get(call_id), _entry(scene, waiter.scope, waiter.slot)
+        if call and (call_id in activity.bodies or call_id in activity.preparing):
+            continue
+        del activity.waiters[call_id]
+        if entry and entry.result and entry.result.outcome != "cancelled":
+            scene.effects.append(partial(waiter.body.give_result, waiter.answer, entry.result))
+        else:
+            activity.blocked[waiter.scope] = (*activity.blocked.get(waiter.scope, ()), call_id)
+            scene.turn_away(waiter.answer)
+
+
+def _open(scene: Scene, call: Call, reached: Reached) -> None:
+    match operation := reached.operation:
+        case Ask() | HandOver() if scene.is_rehearsal:
+            detail = f"It would wait for a person here: {operation.reason}"
+            scene.log.append(TurnAborted(reason="cancelled", detail=detail))
+        case Ask():
+            question = Question(
+                call_id=call.id,
+                code=operation.code,
+                reason=operation.reason,
+                priority=operation.priority,
+                schema=operation.schema,
+                default=operation.default,
+                evidence=reached.evidence,
+            )
+            match verdict := ports.gate().ask(scene.log, question):
+                case Allowed():
+                    scene.finish(call, results.of_value(call, verdict.answer, rule=verdict.rule))
+                case Denied():
+                    refusal = wording.denied(verdict.reason)
+                    scene.finish(call, Result("denied", refusal, rule=verdict.rule))
+        case HandOver():
+            ports.gate().hand_over(scene.log, call.id, operation.reason, operation.priority)
+        case RunAgent():
+            family.start_child(scene.log, scene.state, call, operation)
+
+
+def _record(scene: Scene, ended: Ended, blocked_on: tuple[str, ...]) -> None:
+    call = scene.state.calls.get(ended.call_id)
+    # Otherwise a commit that seemed to fail has recorded it already.
+    if call is not None and call.status == "running" and call.attempt == ended.attempt:
+        match ended.ending:
+            case _ if blocked_on:
+                scene.log.append(CallPaused(call_id=call.id, on=blocked_on))
+            case Result() as result:
+                scene.finish(call, result, ms=ended.ms)
+            case Doubt(cause):
+                results.doubt(scene.log, scene.agent, call, cause)
+            case Unwound() if ended.is_write:
+                results.doubt(scene.log, scene.agent, call, "It was interrupted.")
+            case Unwound():
+                scene.finish(call, Result("crashed", "It was interrupted."), ms=ended.ms)
+    if ended.answer is None:
+        return
+    if call is None or scene.activity.bodies.get(call.parent) is not ended.body:
+        scene.turn_away(ended.answer)
+    else:
+        scene.activity.waiters[call.id] = Waiter(ended.body, call.parent, call.slot, ended.answer)
+
+
+def _has_work_in_flight(scene: Scene, scope: str) -> bool:
+    activity = scene.activity
+    return any(waiter.scope == scope for waiter in activity.waiters.values()) or any(
+        call.parent == scope and call.kind == "step" and call.id in activity.bodies
+        for call in scene.state.calls.values()
+    )
+
+
+def _entry(scene: Scene, scope: str, slot: str) -> Entry | None:
+    return scene.state.journals.get(scope, Journal()).entries.get(slot)

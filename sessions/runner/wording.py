@@ -1,0 +1,68 @@
+"""What the model is told about a call that did not simply run."""
+
+from collections.abc import Sequence
+
+from agentconsole.sdk import jsontext
+from sessions.state.calls import Call
+
+LAST_STEP = (
+    "This is the last step of this turn, and no tool can be called. Tell the user what has been "
+    "done and what remains."
+)
+TRUNCATED = (
+    "Not run: the reply hit the token limit, so the arguments may be incomplete. Make the call "
+    "again, in a shorter reply."
+)
+EXPIRED = "Not run: the request expired before anyone decided. Nobody rejected it."
+UNANSWERED = "The question expired before anyone answered."
+UNDECIDED = "Not run yet: this call still waits for a person."
+TAKEN_OVER = "A member of staff took over the conversation."
+
+
+def rejected(comment: str) -> str:
+    return _with_comment("Not run: a reviewer rejected this call.", comment)
+
+
+def declined(comment: str) -> str:
+    return _with_comment("A member of staff declined.", comment)
+
+
+def reported_failed(comment: str) -> str:
+    return _with_comment("The call was cut off, and a reviewer reports that it failed.", comment)
+
+
+def denied(reason: str) -> str:
+    return f"Not run: the policy does not allow this. {reason}".strip()
+
+
+def simulated(preview: str) -> str:
+    return f"(Simulated, in a rehearsal.) {preview or 'Assume that the call succeeded.'}"
+
+
+def modified(call: Call, result: str) -> str:
+    changes = "; ".join(f"{name} = {jsontext.dumps(new)}" for name, new in call.changes.items())
+    note = f"A reviewer changed the arguments, and the call ran with: {changes}."
+    return f"{_with_comment(note, call.change_comment or '')}\nResult:\n{result}"
+
+
+def cancelled(call: Call, *, taken_over: bool) -> str:
+    if call.forked:
+        return "Not run in this session, which is a fork. It may have run in the original."
+    why = "a member of staff took over the conversation" if taken_over else "the turn was stopped"
+    if call.doubted:
+        return f"An attempt was cut off, and may have taken effect. Not run again, because {why}."
+    return f"{'Not finished' if call.attempt else 'Not run'}, because {why}."
+
+
+def partly_done(result: str, steps: Sequence[str]) -> str:
+    return f"{result}\nThese parts of it were completed before that: {', '.join(steps)}."
+
+
+def shortened(text: str, limit: int) -> str:
+    head, tail = text[: limit * 4 // 5], text[-(limit // 5) :]
+    left_out = len(text) - len(head) - len(tail)
+    return f"{head}\n[Shortened: {left_out:,} of {len(text):,} characters are left out.]\n{tail}"
+
+
+def _with_comment(text: str, comment: str) -> str:
+    return f"{text} Their comment: {comment}" if comment else text
