@@ -255,6 +255,8 @@ class CallFinished(Payload):
     wakes = True
     call_id: str
     tool: str
+    kind: CallKind = "tool"
+    effect: Effect = "read"  # "read" too if it never started
     outcome: Outcome = "ok"
     result: str = ""  # what the model reads
     value: Any = None  # what user code gets, in the form of `sdk.values`
@@ -271,6 +273,8 @@ class CallReportedLate(Payload):
     type = "call.reported_late"
     call_id: str
     tool: str
+    kind: CallKind = "tool"
+    effect: Effect = "write"
     outcome: Outcome
     result: str
 

@@ -1,6 +1,8 @@
 """Turns a call into a proposal. This runs the author's code: hold no lock and no loop."""
 
 import logging
+from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -35,7 +37,7 @@ def propose(
     args = tool.arguments.settle(proposed)
     ctx = session.context(call_id)
     try:
-        facts = to_jsonable_python(tool.run_check(ctx, args), fallback=str, inf_nan_mode="strings")
+        facts = _as_fact(tool.run_check(ctx, args))
     except ToolError as error:
         raise ToolError(secrets.scrubbed(str(error), args, tool.secret)) from None
     except Exception as error:  # a check that cannot say yes says no
@@ -69,6 +71,17 @@ def as_text(result: Any) -> str:
     if isinstance(result, str):
         return result
     return jsontext.dumps(_jsonable(result))
+
+
+def _as_fact(value: Any) -> Any:
+    """Facts have no schema to say that a string is a decimal, so rules get it as a number."""
+    if isinstance(value, Decimal) and value.is_finite():
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, Mapping):
+        return {str(key): _as_fact(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_fact(each) for each in value]
+    return _jsonable(value)
 
 
 def _jsonable(value: Any) -> Any:

@@ -172,6 +172,10 @@ def defined_tool(ref: str) -> AnyTool | None:
     return _defined.get(ref)
 
 
+def defined_tools() -> list[AnyTool]:
+    return list(_defined.values())
+
+
 def _takes_context(function: Callable[..., Any]) -> bool:
     first = next(iter(inspect.signature(function).parameters), None)
     try:

@@ -31,6 +31,7 @@ class Migration(migrations.Migration):
                 ('forked_at', models.PositiveIntegerField(null=True)),
                 ('parent_call_id', models.CharField(default='', max_length=40)),
                 ('root_id', models.UUIDField(null=True)),
+                ('bounds', agentconsole.core.fields.ExactJsonField(null=True)),
                 ('depth', models.PositiveSmallIntegerField(default=0)),
                 ('status', models.CharField(choices=[('running', 'Running'), ('waiting', 'Waiting'), ('idle', 'Idle'), ('failed', 'Failed')], default='idle', max_length=10)),
                 ('last_seq', models.PositiveIntegerField(default=0)),

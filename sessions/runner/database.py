@@ -6,15 +6,14 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from django.db import InterfaceError, OperationalError, connection, connections
+from django.db import connection, connections
 
+from agentconsole.core.database import OUTAGES
 from agentconsole.sdk import loops
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-
-OUTAGE = (OperationalError, InterfaceError)
 
 _THREADS = 8
 _FIRST_PAUSE = 0.05
@@ -38,7 +37,7 @@ class Database:
         while True:
             try:
                 return await self.run(work)
-            except OUTAGE as error:
+            except OUTAGES as error:
                 logger.warning("The database is away; trying again. %s", error)
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, _LONGEST_PAUSE)

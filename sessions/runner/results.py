@@ -28,6 +28,8 @@ def finish(log: Log, state: State, call: Call, result: Result, *, ms: int | None
         CallFinished(
             call_id=call.id,
             tool=call.name,
+            kind=call.kind,
+            effect=call.effect,
             outcome=result.outcome,
             result=text,
             value=value,
@@ -54,7 +56,11 @@ def record_late(log: Log, state: State, ended: Ended) -> None:
     if call is None or call.attempt != ended.attempt or call.status == "settled":
         text = wording.shortened(result.text, 2000) if len(result.text) > 2000 else result.text
         late = CallReportedLate(
-            call_id=ended.call_id, tool=ended.name, outcome=result.outcome, result=text
+            call_id=ended.call_id,
+            tool=ended.name,
+            kind="step" if ended.answer else "tool",
+            outcome=result.outcome,
+            result=text,
         )
         log.append(late)
         return
@@ -104,5 +110,5 @@ def _completed_writes(state: State, call: Call) -> list[str]:
     return [
         entry.result.tool
         for entry in state.journals.get(call.id, Journal()).entries.values()
-        if entry.result and entry.result.outcome == "ok" and entry.effect != "read"
+        if entry.result and entry.result.outcome == "ok" and entry.result.effect != "read"
     ]

@@ -11,11 +11,12 @@ from uuid import UUID
 from django.conf import settings
 from django.db import connections
 
+from agentconsole.core.database import OUTAGES
 from agentconsole.sdk.loops import BackgroundLoop
 from sessions import ports, registry
 from sessions.models import Session
 from sessions.runner import lease
-from sessions.runner.database import OUTAGE, Database
+from sessions.runner.database import Database
 from sessions.runner.run import Run
 
 logger = logging.getLogger(__name__)
@@ -138,7 +139,7 @@ class Worker:
 def _guarded(work: Callable[[], object]) -> None:
     try:
         work()
-    except OUTAGE as error:
+    except OUTAGES as error:
         logger.warning("The database is away. %s", error)
     except Exception:
         logger.exception("A periodic job failed")

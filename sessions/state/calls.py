@@ -76,7 +76,6 @@ class Entry:
     call_id: str
     kind: CallKind
     fingerprint: str
-    effect: Effect = "read"
     result: CallFinished | None = None
 
     @property

@@ -213,7 +213,7 @@ class State:
         entries = self.journals.setdefault(new.parent_id, Journal()).entries
         if slot in entries and (earlier := self.calls.get(entries[slot].call_id)):
             earlier.superseded = True
-        entries[slot] = Entry(new.call_id, new.kind, new.fingerprint, new.effect)
+        entries[slot] = Entry(new.call_id, new.kind, new.fingerprint)
         self.calls[new.call_id] = Call(
             new.call_id,
             new.kind,
@@ -247,7 +247,7 @@ class State:
         journal = self.journals.get(call.parent)
         entry = journal.entries.get(call.slot) if journal else None
         if journal and entry and entry.call_id == call.id:
-            entry.result, entry.effect = finished, call.effect
+            entry.result = finished
             if finished.outcome != "cancelled":
                 journal.last_finished = call.slot
 

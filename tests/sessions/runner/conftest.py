@@ -1,0 +1,1 @@
+from tests.sessions.runner.shop import shop  # noqa: F401
