@@ -7,7 +7,12 @@ from interventions.models import Action, Interrupt, Kind
 
 
 def objection(
-    person: Person, interrupt: Interrupt, action: str, *, if_assigned: bool = False
+    person: Person,
+    interrupt: Interrupt,
+    action: str,
+    *,
+    in_batch: bool = False,
+    if_assigned: bool = False,
 ) -> str | None:
     """Why this person may not take this action. A supervisor's rank waives no rule's terms.
 
@@ -29,6 +34,10 @@ def objection(
             return f"{person.name} has already approved this. It needs another person."
         if terms.approvers and (unmet := terms.unmet_condition(interrupt.case, person)):
             return unmet
+    if in_batch and interrupt.kind == Kind.UNKNOWN_OUTCOME:
+        return "An unknown outcome is settled on its own, never in a batch."
+    if in_batch and terms.no_batch and action != Action.REJECT:
+        return "The rule for this request forbids approving it in a batch."
     if if_assigned or interrupt.assignee_id in (None, person.id):
         return None
     if interrupt.assignee and not person.may(Permission.SUPERVISE):
@@ -36,8 +45,8 @@ def objection(
     return None
 
 
-def require(person: Person, interrupt: Interrupt, action: str) -> None:
-    if reason := objection(person, interrupt, action):
+def require(person: Person, interrupt: Interrupt, action: str, *, in_batch: bool = False) -> None:
+    if reason := objection(person, interrupt, action, in_batch=in_batch):
         raise Forbidden(reason)
 
 

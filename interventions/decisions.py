@@ -5,7 +5,7 @@ from typing import Any
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.core.problems import Conflict, Forbidden, Invalid, Problem
+from agentconsole.core.problems import Conflict, Invalid, Problem
 from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import InvalidArguments
 from agentconsole.sdk.jsontext import JsonObject
@@ -95,17 +95,7 @@ def _admit(interrupt: Interrupt, decision: Decision) -> None:
         raise Conflict(
             f"{name} has already approved this. It needs another person.", decided_by=name
         )
-    authority.require(decision.by, interrupt, decision.action)
-    if (
-        decision.in_batch
-        and interrupt.terms.no_batch
-        and _is_kept_from_batches(interrupt, decision)
-    ):
-        raise Forbidden("This request must be decided on its own, not in a batch.")
-
-
-def _is_kept_from_batches(interrupt: Interrupt, decision: Decision) -> bool:
-    return decision.action != Action.REJECT or interrupt.kind == Kind.UNKNOWN_OUTCOME
+    authority.require(decision.by, interrupt, decision.action, in_batch=decision.in_batch)
 
 
 def _prepare(seen: Interrupt, decision: Decision, args: JsonObject | None) -> Proposal | None:

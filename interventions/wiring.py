@@ -1,8 +1,12 @@
-"""Provides `sessions` with the gate, the listeners and the sweeper's jobs."""
+"""Provides the layers below with the gate, the listeners and the sweeper's jobs."""
 
-from interventions import deadlines, lookup, outcomes
+from agentconsole.accounts import signals
+from interventions import deadlines, lookup, outcomes, pruning
 from interventions.controls import breakers
 from interventions.gate import QueueGate
+from interventions.notices import email
+from interventions.queries import board
+from interventions.routing import sweep
 from interventions.storms import detection
 from sessions import ports
 from sessions.timeline import stretches
@@ -10,6 +14,14 @@ from sessions.timeline import stretches
 
 def connect() -> None:
     ports.provide_gate(QueueGate())
-    ports.listeners += [outcomes.listen, breakers.listen]
+    ports.listeners += [outcomes.listen, breakers.listen, board.listen]
+    ports.sweeper_jobs += [
+        deadlines.sweep,
+        detection.sweep,
+        sweep.sweep,
+        email.sweep,
+        pruning.sweep,
+    ]
     stretches.evidence_sources.append(lookup.exhibits_of)
-    ports.sweeper_jobs += [deadlines.sweep, detection.sweep]
+    signals.person_changed.connect(sweep.person_changed)
+    signals.person_disabled.connect(sweep.person_changed)

@@ -14,12 +14,19 @@ from interventions.models.interrupts import Interrupt, Storm
 AWAY_AFTER = timedelta(seconds=75)
 
 
+class PresenceQuerySet(models.QuerySet["Presence"]):
+    def on_duty(self) -> "PresenceQuerySet":
+        return self.filter(available=True, online_until__gt=clock.now())
+
+
 class Presence(models.Model):
     person = models.OneToOneField(Person, models.CASCADE, primary_key=True, related_name="presence")
     available = models.BooleanField(default=False)  # by their own word
     online_until = models.DateTimeField(default=clock.now)  # an open console keeps extending it
     route_at = models.DateTimeField(default=clock.now)  # when to look for waiting work for them
     routed_at = models.DateTimeField(null=True)
+
+    objects = PresenceQuerySet.as_manager()
 
     @property
     def online(self) -> bool:
@@ -33,6 +40,11 @@ class Viewing(models.Model):
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["interrupt", "person"], name="viewing"),)
+
+
+class NoticeQuerySet(models.QuerySet["Notice"]):
+    def owing_email(self) -> "NoticeQuerySet":
+        return self.filter(email_at__isnull=False, email_at__lte=clock.now())
 
 
 class Notice(models.Model):
@@ -54,6 +66,8 @@ class Notice(models.Model):
     read_at = models.DateTimeField(null=True)
     email_at = models.DateTimeField(null=True)  # the next attempt, while one is owed
     email_attempts = models.PositiveSmallIntegerField(default=0)
+
+    objects = NoticeQuerySet.as_manager()
 
     class Meta:
         indexes = (

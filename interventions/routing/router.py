@@ -68,8 +68,7 @@ def route(interrupt: Interrupt, *, quietly: bool = False) -> Person | None:
 
 
 def takers() -> list[Taker]:
-    present = Presence.objects.filter(available=True, online_until__gt=clock.now())
-    people = list(present.select_related("person__user"))
+    people = list(Presence.objects.on_duty().select_related("person__user"))
     load = loads(each.person_id for each in people) if people else {}
     everyone = [Taker(each, load.get(each.person_id, 0)) for each in people]
     return [taker for taker in everyone if taker.has_room]
@@ -115,6 +114,16 @@ def give(
         **{"from": former and former.name, "to": person.name},
     )
     changes.request_changed(interrupt)
+
+
+def give_back(
+    interrupt: Interrupt, *, by: Person | None = None, summary: str = "", note: str = ""
+) -> None:
+    former = interrupt.assignee
+    take_back(interrupt)
+    details = {"from": former and former.name, "summary": summary, "comment": note}
+    trail.record("interrupt.released", interrupt, by=by, **details)
+    route(interrupt)
 
 
 def take_back(interrupt: Interrupt) -> None:

@@ -9,7 +9,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
 from agentconsole.core import clock
 from interventions import authority, changes
-from interventions.models import PRIORITIES, Interrupt, Kind, Notice, Storm
+from interventions.models import PRIORITIES, Interrupt, Kind, Notice, Presence, Storm
 from interventions.models.interrupts import InterruptQuerySet
 from interventions.notices import inbox
 from interventions.routing import router
@@ -86,9 +86,7 @@ def _send_digest(storm: Storm) -> None:
     sample = members(storm).by_urgency().select_related("session").first()
     if sample is None:
         return
-    on_duty = Person.objects.filter(
-        presence__available=True, presence__online_until__gt=clock.now()
-    )
+    on_duty = Person.objects.filter(presence__in=Presence.objects.on_duty())
     able = {person for person in on_duty if not authority.unfit_assignee(person, sample)}
     supervisors = {person for person in Person.objects.all() if person.may(Permission.SUPERVISE)}
     text = f"{members(storm).count()} similar {storm.tool or storm.code} requests are waiting."

@@ -1,0 +1,103 @@
+"""Pauses, breakers and session grants."""
+
+from datetime import datetime
+from typing import Self
+from uuid import UUID
+
+from ninja import Status
+from pydantic import BaseModel
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.api.bodies import Input
+from agentconsole.core.api.pagination import Page
+from interventions import grants
+from interventions.api.base import Request, router
+from interventions.controls import breakers, pauses
+from interventions.models import Breaker, Pause
+
+
+class SwitchIn(Input):
+    scope: Pause.Scope
+    name: str = ""
+
+
+class PauseIn(SwitchIn):
+    note: str = ""
+
+
+class PauseOut(BaseModel):
+    scope: str
+    name: str
+    by: str
+    at: datetime
+    note: str
+
+    @classmethod
+    def of(cls, pause: Pause) -> Self:
+        return cls(
+            scope=pause.scope, name=pause.name, by=pause.by.name, at=pause.at, note=pause.note
+        )
+
+
+class BreakerOut(BaseModel):
+    scope: str
+    name: str
+    opened_at: datetime | None
+    retry_at: datetime | None
+
+    @classmethod
+    def of(cls, breaker: Breaker) -> Self:
+        return cls.model_validate(breaker, from_attributes=True)
+
+
+class GrantOut(BaseModel):
+    id: int
+    tool: str
+    bounds: dict[str, float]
+    by: str
+    ends_at: datetime
+
+
+@router.get("pauses", response=Page[PauseOut], tags=["team"])
+def list_pauses(request: Request) -> Page[PauseOut]:
+    return Page(items=[PauseOut.of(each) for each in pauses.in_force(by=request.auth)], next=None)
+
+
+@router.post("pauses", response=PauseOut, tags=["team"])
+def pause(request: Request, body: PauseIn) -> PauseOut:
+    """Pause an agent or a tool by its name, or suspend all allow rules."""
+    return PauseOut.of(pauses.pause(body.scope, body.name, by=request.auth, note=body.note))
+
+
+@router.post("pauses/resume", response=Page[PauseOut], tags=["team"])
+def resume(request: Request, body: SwitchIn) -> Page[PauseOut]:
+    """Undo a pause. The answer lists those that remain."""
+    pauses.resume(body.scope, body.name, by=request.auth)
+    return list_pauses(request)
+
+
+@router.get("breakers", response=Page[BreakerOut], tags=["team"])
+def list_open_breakers(request: Request) -> Page[BreakerOut]:
+    return Page(
+        items=[BreakerOut.of(each) for each in breakers.open_now(by=request.auth)], next=None
+    )
+
+
+@router.get("sessions/{id}/grants", response=Page[GrantOut])
+def list_grants(request: Request, id: UUID) -> Page[GrantOut]:
+    """The tools that someone has allowed for the rest of this session."""
+    require(request.auth, Permission.READ)
+    items = [
+        GrantOut(
+            id=each.id, tool=each.tool, bounds=each.bounds, by=each.by.name, ends_at=each.ends_at
+        )
+        for each in reversed(grants.active(id))
+    ]
+    return Page(items=items, next=None)
+
+
+@router.post("grants/{id}/revoke", response={204: None})
+def revoke_grant(request: Request, id: int) -> Status[None]:
+    grants.revoke(id, by=request.auth)
+    return Status(204, None)

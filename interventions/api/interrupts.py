@@ -1,0 +1,166 @@
+"""Reading requests, waiting for them and deciding them."""
+
+import asyncio
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from ninja import Query
+from pydantic import BaseModel, Field
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core import database, hints
+from agentconsole.core.api.bodies import Input
+from agentconsole.core.api.pagination import Page, paginate
+from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.operations import Priority
+from interventions import authority, batches, decisions, grants, lookup
+from interventions.api.base import Request, router
+from interventions.api.shapes import BriefOut, InterruptOut, ResultsOut, for_listing, interrupt_out
+from interventions.models import Action, Interrupt, Kind, Status
+from interventions.queries import context, inbox
+from sessions import frames
+
+_LONGEST_WAIT = 300
+_READ_AGAIN_SECONDS = 2  # a push may be lost
+
+
+class InterruptSearch(BaseModel):
+    status: Status | None = None
+    session: UUID | None = None
+    kind: Kind | None = None
+    priority: Priority | None = None
+    agent: str = ""
+    tool: str = ""
+    customer: str = ""
+    search: str = ""
+    cursor: str | None = None
+
+
+class Patience(BaseModel):
+    wait: float = Field(
+        0, ge=0, allow_inf_nan=False, description="Seconds. Over 300 counts as 300."
+    )
+
+
+class DecisionIn(Input):
+    action: Action
+    comment: str | None = Field(None, description="The agent reads this.")
+    args: JsonObject | None = None
+    value: Any = None
+    revision: int = 1
+    grant: bool = Field(False, description="Also allow the tool for the rest of the session.")
+
+
+class ShownRow(Input):
+    id: UUID
+    revision: int = 1
+
+
+class BatchIn(Input):
+    items: list[ShownRow]
+    action: Action
+    comment: str = ""
+    value: Any = None
+
+
+class EarlierWriteOut(BaseModel):
+    session_id: UUID
+    at: datetime
+    certain: bool
+    same_args: bool
+
+
+class ContextOut(BaseModel):
+    objections: dict[str, str] = Field(description="Why you may not take an action.")
+    grant_bounds: dict[str, float] | None
+    earlier_write: EarlierWriteOut | None
+    same_customer: list[BriefOut]
+
+
+@router.get("interrupts", response=Page[InterruptOut])
+def list_interrupts(request: Request, query: Query[InterruptSearch]) -> Page[InterruptOut]:
+    """Newest first. A service sees only those of its own sessions."""
+    filters = inbox.Filters(
+        search=query.search,
+        agent=query.agent,
+        tool=query.tool,
+        customer=query.customer,
+        kind=query.kind or "",
+        priority=query.priority or "",
+    )
+    found = inbox.matching(Interrupt.objects.visible_to(request.auth), filters)
+    if query.status:
+        found = found.filter(status=query.status)
+    if query.session:
+        found = found.filter(session=query.session)
+    return paginate(for_listing(found), query.cursor, interrupt_out, order=("-opened_at", "-id"))
+
+
+@router.get("interrupts/{id}", response=InterruptOut)
+async def get_interrupt(request: Request, id: str, query: Query[Patience]) -> InterruptOut:
+    """With `wait`, it answers as soon as the request is closed, or after that long."""
+    found = await database.query(_read, id, request.auth)
+    if found.status != Status.OPEN or not query.wait:
+        return found
+    loop = asyncio.get_running_loop()
+    until = loop.time() + min(query.wait, _LONGEST_WAIT)
+    with hints.listen(frames.group(found.session)) as heard:
+        while await database.query(_is_open, found.id) and (left := until - loop.time()) > 0:
+            await heard.take(min(left, _READ_AGAIN_SECONDS))
+    return await database.query(_read, id, request.auth)
+
+
+@router.post("interrupts/{id}/decision", response=InterruptOut)
+def decide(request: Request, id: str, body: DecisionIn) -> InterruptOut:
+    """409 if someone decided or revised it first. It stays `open` while it needs more people."""
+    decided = decisions.decide(
+        id,
+        body.action,
+        by=request.auth,
+        comment=body.comment or "",
+        args=body.args,
+        value=body.value,
+        revision=body.revision,
+        grant=body.grant,
+    )
+    return interrupt_out(decided)
+
+
+@router.post("batches/decision", response=ResultsOut)
+def decide_many(request: Request, body: BatchIn) -> ResultsOut:
+    """Each row is decided and audited on its own, and has its own answer."""
+    rows = [(row.id, row.revision) for row in body.items]
+    return ResultsOut.of(
+        batches.decide_many(
+            rows, body.action, by=request.auth, comment=body.comment, value=body.value
+        )
+    )
+
+
+@router.get("interrupts/{id}/context", response=ContextOut)
+def get_context(request: Request, id: str) -> ContextOut:
+    """What the console shows beside a request."""
+    require(request.auth, Permission.READ)
+    interrupt = lookup.get_interrupt(id, request.auth)
+    objections = {
+        action.value: authority.objection(request.auth, interrupt, action)
+        for action in interrupt.actions
+    }
+    earlier = context.earlier_write(interrupt)
+    return ContextOut(
+        objections={action: why for action, why in objections.items() if why},
+        grant_bounds=grants.offer(interrupt),
+        earlier_write=EarlierWriteOut(**vars(earlier)) if earlier else None,
+        same_customer=[BriefOut.of(each) for each in context.same_customer(interrupt)],
+    )
+
+
+def _read(interrupt_id: str, by: Person) -> InterruptOut:
+    return interrupt_out(lookup.get_interrupt(interrupt_id, by))
+
+
+def _is_open(interrupt_id: UUID) -> bool:
+    return Interrupt.objects.open().filter(id=interrupt_id).exists()

@@ -1,0 +1,88 @@
+"""Does one thing to many requests, each in a transaction of its own and with its own answer."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.db import connection
+from django.db.models.functions import Coalesce
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Invalid, Problem
+from interventions import decisions
+from interventions.lookup import InterruptId
+from interventions.models import Action, Interrupt
+from sessions.models import Session
+
+MOST_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    problem: Problem | None = None
+
+
+def decide_many(
+    rows: Sequence[tuple[InterruptId, int]],
+    action: str,
+    *,
+    by: Person,
+    comment: str = "",
+    value: Any = None,
+) -> list[Result]:
+    """Decide exactly these requests, each at the revision that was shown."""
+    require(by, Permission.DECIDE)
+    if decisions.known_action(action) == Action.MODIFY:
+        raise Invalid.field("action", "Requests are modified one at a time.")
+    revisions = {str(interrupt_id): revision for interrupt_id, revision in rows}
+
+    def decide(interrupt_id: str) -> None:
+        decisions.decide(
+            interrupt_id,
+            action,
+            by=by,
+            comment=comment,
+            value=value,
+            revision=revisions[interrupt_id],
+            in_batch=True,
+        )
+
+    return each(revisions, decide)
+
+
+def each(interrupt_ids: Collection[InterruptId], act: Callable[[str], object]) -> list[Result]:
+    """A refusal of one row stops no other."""
+    ids = list(dict.fromkeys(map(str, interrupt_ids)))
+    if not 0 < len(ids) <= MOST_ROWS:
+        raise Invalid.field("items", f"Choose from 1 to {MOST_ROWS} requests, not {len(ids)}.")
+    if connection.in_atomic_block:
+        _lock_ahead(ids)
+    results = []
+    for interrupt_id in ids:
+        try:
+            act(interrupt_id)
+        except Problem as problem:
+            results.append(Result(interrupt_id, problem))
+        else:
+            results.append(Result(interrupt_id))
+    return results
+
+
+def _lock_ahead(ids: list[str]) -> None:
+    """An `Idempotency-Key` joins the rows into one transaction, which then holds the audit
+    chain's lock from the first row on. Every session must be locked before that."""
+    requests = Interrupt.objects.filter(id__in=list(filter(None, map(_as_uuid, ids))))
+    roots = requests.values(root=Coalesce("session__root_id", "session_id"))
+    family = Session.objects.filter(id__in=roots).order_by("id")
+    list(family.select_for_update(no_key=True).values_list("id"))
+
+
+def _as_uuid(text: str) -> UUID | None:
+    try:
+        return UUID(text)
+    except ValueError:
+        return None

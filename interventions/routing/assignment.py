@@ -1,0 +1,107 @@
+"""What people do to move a request: claim, release, escalate, reassign and change its priority."""
+
+from collections.abc import Collection
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Conflict, Forbidden, Invalid
+from interventions import authority, batches, changes, notes, trail
+from interventions.lookup import InterruptId, locked_open
+from interventions.models import PRIORITIES, Assignment, Interrupt, Note, Notice
+from interventions.notices import inbox
+from interventions.routing import escalation, router
+
+
+def claim(interrupt_id: InterruptId, *, by: Person) -> Interrupt:
+    """Capacity bounds only routing. Claiming a routed request keeps it through an absence."""
+    require(by, Permission.DECIDE)
+    with locked_open(interrupt_id) as (_, interrupt):
+        if interrupt.assignee and interrupt.assignee != by:
+            holder = interrupt.assignee.name
+            raise Conflict(f"{holder} already has this request.", assignee=holder)
+        if reason := authority.unfit_assignee(by, interrupt):
+            raise Forbidden(reason)
+        if interrupt.assignment in ("", Assignment.ROUTED):
+            router.give(interrupt, by, Assignment.CLAIMED, by=by, summary=f"Claimed by {by.name}")
+    return interrupt
+
+
+def release(interrupt_id: InterruptId, *, by: Person, note: str = "") -> Interrupt:
+    """Put it back in the queue. It is not routed to the same person again."""
+    require(by, Permission.DECIDE)
+    note = notes.checked_text(note, "note")
+    with locked_open(interrupt_id) as (_, interrupt):
+        if interrupt.assignee_id is None:
+            return interrupt
+        _require_own(interrupt, by)
+        interrupt.change(released_by=[*interrupt.released_by, interrupt.assignee_id])
+        if note:
+            notes.attach(interrupt, note, by, Note.Occasion.RELEASED)
+        router.give_back(interrupt, by=by, note=note)
+    return interrupt
+
+
+def escalate(interrupt_id: InterruptId, *, by: Person, note: str) -> Interrupt:
+    """Open to someone who may not decide it, since that is when it is needed."""
+    require(by, Permission.DECIDE)
+    note = notes.checked_text(note, "note")
+    if not note:
+        raise Invalid.field("note", "Say why you are escalating it.")
+    with locked_open(interrupt_id) as (log, interrupt):
+        _require_own(interrupt, by)
+        notes.attach(interrupt, note, by, Note.Occasion.ESCALATED)
+        escalation.raise_up(log, interrupt, "high", by=by, note=note)
+    return interrupt
+
+
+def assign(interrupt_id: InterruptId, *, to: Person, by: Person, note: str = "") -> Interrupt:
+    """A supervisor may pass over presence and capacity, but not a rule's terms."""
+    if to == by and not by.may(Permission.SUPERVISE):
+        return claim(interrupt_id, by=by)
+    require(by, Permission.SUPERVISE)
+    note = notes.checked_text(note, "note")
+    with locked_open(interrupt_id) as (_, interrupt):
+        if reason := authority.unfit_assignee(to, interrupt):
+            raise Invalid.field("to", reason)
+        if note:
+            notes.attach(interrupt, note, by, Note.Occasion.ASSIGNED)
+        router.give(interrupt, to, Assignment.ASSIGNED, by=by, note=note)
+        if to != by:
+            title, text = f"{by.name} assigned this to you", f"{interrupt.summary}\n{note}".strip()
+            inbox.tell([to], Notice.Kind.ASSIGNED, interrupt, title, text)
+    return interrupt
+
+
+def assign_many(
+    interrupt_ids: Collection[InterruptId], *, to: Person | None, by: Person, note: str = ""
+) -> list[batches.Result]:
+    """With nobody for `to`, they go back into the queue."""
+    require(by, Permission.SUPERVISE)
+    if to is None:
+        return batches.each(interrupt_ids, lambda each: release(each, by=by, note=note))
+    return batches.each(interrupt_ids, lambda each: assign(each, to=to, by=by, note=note))
+
+
+def set_priority(interrupt_id: InterruptId, priority: str, *, by: Person) -> Interrupt:
+    require(by, Permission.SUPERVISE)
+    if priority not in PRIORITIES:
+        raise Invalid.field("priority", f"Must be one of {', '.join(PRIORITIES)}.")
+    with locked_open(interrupt_id) as (_, interrupt):
+        former = interrupt.priority
+        if priority == former:
+            return interrupt
+        interrupt.change(rank=PRIORITIES.index(priority))
+        if priority == "critical":
+            interrupt.change(storm=None)
+        trail.record(
+            "interrupt.reprioritized", interrupt, by=by, **{"from": former, "to": priority}
+        )
+        changes.request_changed(interrupt)
+        router.route(interrupt)
+    return interrupt
+
+
+def _require_own(interrupt: Interrupt, by: Person) -> None:
+    if interrupt.assignee and interrupt.assignee != by and not by.may(Permission.SUPERVISE):
+        raise Forbidden(f"This is assigned to {interrupt.assignee.name}. A supervisor can move it.")

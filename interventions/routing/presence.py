@@ -1,0 +1,92 @@
+"""Who has the console open, who says that they are available, and who is looking at what."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db import IntegrityError, transaction
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.audit import chain
+from agentconsole.core import clock
+from interventions import changes, lookup
+from interventions.models import Presence, Viewing
+from interventions.models.team import AWAY_AFTER
+from interventions.routing import sweep
+
+_VIEW_LAPSES = timedelta(seconds=45)
+
+
+def set_available(available: bool, *, by: Person) -> Presence:
+    """Saying so counts as having the console open, until that lapses."""
+    require(by, Permission.DECIDE)
+    with transaction.atomic():
+        chain.lock()
+        was = is_available(by)
+        now = clock.now()
+        fields = {"available": available, "online_until": now + AWAY_AFTER, "route_at": now}
+        presence, _ = Presence.objects.update_or_create(person=by, defaults=fields)
+        if available != was:
+            action = "person.available" if available else "person.unavailable"
+            chain.record(action, by=by, subject=by.name)
+            changes.changed("team")
+    transaction.on_commit(sweep.sweep, robust=True)  # sooner than the sweeper would
+    return presence
+
+
+def is_available(person: Person) -> bool:
+    return Presence.objects.filter(person=person, available=True).exists()
+
+
+def heartbeat(person: Person) -> None:
+    seen([person.id])
+
+
+@transaction.atomic
+def seen(person_ids: Collection[int]) -> None:
+    """These people have the console open. Call it about every 20 seconds."""
+    now = clock.now()
+    rows = Presence.objects.filter(person_id__in=person_ids)
+    online = rows.filter(online_until__gt=now)
+    if online.count() == len(set(person_ids)):
+        # A row that routing has locked is renewed next time, well before it lapses.
+        free = online.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True)
+        rows.filter(pk__in=list(free)).update(online_until=now + AWAY_AFTER)
+        return
+    chain.lock()
+    Presence.objects.bulk_create(
+        [Presence(person_id=each, online_until=now) for each in person_ids], ignore_conflicts=True
+    )
+    rows.filter(online_until__lte=now).update(route_at=now)
+    rows.update(online_until=now + AWAY_AFTER)
+    changes.changed("team")
+
+
+def view(interrupt_id: lookup.InterruptId, *, by: Person) -> None:
+    """This person has the request open. Call it about every 20 seconds."""
+    require(by, Permission.READ)
+    interrupt, now = lookup.get_interrupt(interrupt_id, by), clock.now()
+    own = Viewing.objects.filter(interrupt=interrupt, person=by)
+    if own.filter(until__gt=now).update(until=now + _VIEW_LAPSES):
+        return
+    try:
+        own.update_or_create(interrupt=interrupt, person=by, defaults={"until": now + _VIEW_LAPSES})
+    except IntegrityError:
+        return  # the request was erased meanwhile
+    changes.changed("viewers", interrupt.id)
+
+
+def stop_viewing(interrupt_id: lookup.InterruptId, *, by: Person) -> None:
+    require(by, Permission.READ)
+    interrupt = lookup.get_interrupt(interrupt_id, by)
+    if Viewing.objects.filter(interrupt=interrupt, person=by).delete()[0]:
+        changes.changed("viewers", interrupt.id)
+
+
+def viewers(interrupt_id: lookup.InterruptId, *, by: Person) -> list[Person]:
+    """The others who have this request open."""
+    require(by, Permission.READ)
+    looking = Viewing.objects.filter(interrupt_id=interrupt_id, until__gt=clock.now())
+    others = looking.exclude(person=by).select_related("person__user").order_by("id")
+    return [each.person for each in others]

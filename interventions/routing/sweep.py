@@ -1,0 +1,85 @@
+"""Takes requests back from people who left, and routes waiting ones to people who freed up."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import PERMISSIONS, Permission
+from agentconsole.audit import chain
+from agentconsole.core import clock
+from interventions import authority, lookup
+from interventions.models import Assignment, Interrupt, Presence
+from interventions.models.interrupts import InterruptQuerySet
+from interventions.routing import router
+from sessions.log import Log
+
+# Freeing up, arriving or gaining a skill brings the next look forward. This covers a crash in one.
+_LOOK_AGAIN = timedelta(seconds=60)
+_CHUNK = 100
+_DECIDING_ROLES = [role for role, may in PERMISSIONS.items() if Permission.DECIDE in may]
+
+
+def sweep() -> None:
+    lookup.each_locked(_abandoned().only("session_id")[:_CHUNK], _recover)
+    if _claim_a_look():
+        lookup.each_locked(_routable(), lambda log, interrupt: router.route(interrupt))
+
+
+def person_changed(person: Person, **signal: Any) -> None:
+    """Their sessions' locks come before the audit chain's, which the sender may hold."""
+    transaction.on_commit(lambda: _review(person.id), robust=True)
+
+
+def _review(person_id: int) -> None:
+    held = Interrupt.objects.open().filter(assignee__isnull=False, assignee_id=person_id)
+    lookup.each_locked(held.only("session_id"), _recover)
+    with transaction.atomic():
+        router.offer_work_to(person_id)
+
+
+def _abandoned() -> InterruptQuerySet:
+    on_duty = Presence.objects.on_duty().filter(person_id=OuterRef("assignee_id"))
+    deciders = Person.objects.filter(user__is_active=True, role__in=_DECIDING_ROLES)
+    left = Q(assignment=Assignment.ROUTED) & ~Exists(on_duty)
+    held = Interrupt.objects.open().filter(assignee__isnull=False)
+    return held.filter(left | ~Q(assignee__in=deciders))
+
+
+def _recover(log: Log, interrupt: Interrupt) -> None:
+    person = interrupt.assignee
+    if person is None:
+        return
+    reason = authority.unfit_assignee(person, interrupt)
+    routed = interrupt.assignment == Assignment.ROUTED
+    if not reason and routed and not Presence.objects.on_duty().filter(person=person).exists():
+        reason = f"{person.name} has left the queue."
+    if reason:
+        router.give_back(interrupt, summary=reason)
+
+
+def _claim_a_look() -> bool:
+    now = clock.now()
+    due = Presence.objects.on_duty().filter(route_at__lte=now)
+    if not due.exists():
+        return False
+    with transaction.atomic():
+        chain.lock()
+        return due.update(route_at=now + _LOOK_AGAIN) > 0
+
+
+def _routable() -> Iterator[Interrupt]:
+    """The most urgent first. Only a request that someone could take is worth its lock."""
+    waiting = Interrupt.objects.open().filter(storm=None, assignee=None).by_urgency()
+    rest, takers = waiting, router.takers()
+    while takers and (chunk := list(lookup.with_people(rest)[:_CHUNK])):
+        for interrupt in chunk:
+            if any(router.may_take(taker.person, interrupt) for taker in takers):
+                yield interrupt
+                takers = router.takers()
+        last = chunk[-1]
+        later = Q(order_at__gt=last.order_at) | Q(order_at=last.order_at, id__gt=last.id)
+        rest = waiting.filter(Q(rank__gt=last.rank) | Q(later, rank=last.rank))

@@ -1,0 +1,43 @@
+"""Lays a storm out as a table, for `interventions.batches.decide_many`."""
+
+from dataclasses import dataclass
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import NotFound
+from interventions import authority, lookup
+from interventions.batches import MOST_ROWS, Result, decide_many
+from interventions.models import Interrupt, Storm
+from interventions.storms import detection, outliers
+
+__all__ = ["Result", "Review", "Row", "decide_many", "review"]
+
+
+@dataclass(frozen=True)
+class Row:
+    interrupt: Interrupt
+    outliers: dict[str, str]  # why it stands out, by column or `outliers.CUSTOMER`
+    objection: str | None  # why this person cannot say yes to it here
+
+
+@dataclass(frozen=True)
+class Review:
+    storm: Storm
+    columns: list[str]
+    rows: list[Row]
+    more: bool
+
+
+def review(storm_id: int, *, by: Person) -> Review:
+    require(by, Permission.READ)
+    storm = Storm.objects.filter(id=storm_id).first()
+    if storm is None:
+        raise NotFound(f"There is no storm {storm_id}.")
+    found = list(lookup.with_people(detection.members(storm).by_urgency())[: MOST_ROWS + 1])
+    group = found[:MOST_ROWS]
+    rows = [
+        Row(each, marks, authority.objection(by, each, authority.consent(each), in_batch=True))
+        for each, marks in zip(group, outliers.find(group), strict=True)
+    ]
+    return Review(storm, outliers.columns(group), rows, more=len(found) > MOST_ROWS)

@@ -1,0 +1,78 @@
+"""Marks the rows of a group that differ from the rest, so that a batch does not hide them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from agentconsole.sdk import jsontext
+from interventions.amounts import amounts, is_id
+from interventions.models import Interrupt
+
+CUSTOMER = "(customer)"
+
+_FEWEST = 4
+_USUAL_SHARE = 0.75
+_DEVIATIONS = 5  # median absolute deviations, which an outlier cannot inflate
+
+Mark = tuple[int, str, str]  # the row, the column and why
+
+
+def find(group: Sequence[Interrupt]) -> list[dict[str, str]]:
+    """For each request, why it stands out, by argument."""
+    found: list[dict[str, str]] = [{} for _ in group]
+    if len(group) >= _FEWEST:
+        for row, column, why in (*_rare_values(group), *_far_numbers(group), *_repeats(group)):
+            found[row][column] = why
+    return found
+
+
+def columns(group: Sequence[Interrupt]) -> list[str]:
+    return list(dict.fromkeys(name for each in group for name in each.args or ()))
+
+
+def _rare_values(group: Sequence[Interrupt]) -> Iterator[Mark]:
+    shown = [each.shown_args or {} for each in group]
+    for column in columns(group):
+        values = [jsontext.digest(args.get(column)) for args in shown]
+        [(usual, count)] = Counter(values).most_common(1)
+        if count >= _USUAL_SHARE * len(group):
+            why = f"Differs from {count} of the {len(group)}"
+            yield from ((row, column, why) for row, value in enumerate(values) if value != usual)
+
+
+def _far_numbers(group: Sequence[Interrupt]) -> Iterator[Mark]:
+    by_path: dict[str, list[tuple[int, float]]] = {}
+    for row, interrupt in enumerate(group):
+        try:
+            numbers = amounts(interrupt.shown_args or {}, interrupt.schema)
+        except (ValueError, RecursionError):
+            yield from ((row, name, "Too large to compare") for name in interrupt.args)
+            continue
+        for path, found in numbers.items():
+            by_path.setdefault(path, []).extend((row, number) for number in found)
+    for path, column in by_path.items():
+        usual = median(number for _, number in column)
+        spread = median(abs(number - usual) for _, number in column)
+        reach = max(_DEVIATIONS * spread, abs(usual) / 2)
+        for row, number in column:
+            if len(column) >= _FEWEST and abs(number - usual) > reach:
+                side = "above" if number > usual else "below"
+                yield (
+                    row,
+                    re.split(r"[.\[]| \(count\)", path)[0],
+                    f"Far {side} the usual {usual:,.10g}",
+                )
+
+
+def _repeats(group: Sequence[Interrupt]) -> Iterator[Mark]:
+    """Where most rows have a customer or an id of their own, a repeat may be paid twice."""
+    keys: dict[str, list[object]] = {CUSTOMER: [each.customer_id for each in group]}
+    for column in filter(is_id, columns(group)):
+        keys[column] = [jsontext.digest((each.shown_args or {}).get(column)) for each in group]
+    for column, values in keys.items():
+        counts = Counter(values)
+        if len(counts) >= _USUAL_SHARE * len(group):
+            for row, value in enumerate(values):
+                if value and counts[value] > 1:
+                    yield row, column, f"Appears {counts[value]} times"
