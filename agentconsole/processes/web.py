@@ -12,7 +12,7 @@ from django.conf import settings
 from django.urls import get_resolver
 from django.utils.module_loading import import_string
 
-from agentconsole.core import push
+from agentconsole.core import links, push
 from agentconsole.processes.daphne import BoundedServer
 from agentconsole.processes.tasks import send_wakes_to_celery
 from agentconsole.processes.turns import HostedWorker
@@ -28,7 +28,8 @@ def serve(host: str, port: int, *, on_ready: Callable[[str], object] = lambda ur
     """Run until SIGTERM or SIGINT, then drain. Port 0 takes any free one."""
     listener = listen(host, port)
     address = f"[{host}]" if ":" in host else host
-    url = settings.CONFIG.public_url or f"http://{address}:{listener.getsockname()[1]}"
+    links.local_url = f"http://{address}:{listener.getsockname()[1]}"
+    url = settings.CONFIG.public_url or links.local_url
     application = import_string(settings.ASGI_APPLICATION)
     _ = get_resolver().reverse_dict  # imports every view now, not in the first request
     runner = None if settings.CONFIG.redis_url else HostedWorker()

@@ -97,6 +97,7 @@ CSRF_FAILURE_VIEW = "agentconsole.core.refusals.stale_form"
 SESSION_COOKIE_NAME = "agentconsole_session"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None
+ALLAUTH_TRUSTED_PROXY_COUNT = 1 if _https else 0  # whose address sign-in limits count
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
 APPEND_SLASH = False
