@@ -19,9 +19,5 @@ _AREAS = (
 
 def exposed(attribute: str, *modules: str) -> list[Any]:
     names = [f"{area}.{m}" for area in _AREAS if importlib.util.find_spec(area) for m in modules]
-    if not importlib.util.find_spec("sessions.actions"):
-        names = [
-            n for n in names if n not in ("sessions.api", "sessions.routing", "sessions.sockets")
-        ]
     found = [importlib.import_module(name) for name in names if importlib.util.find_spec(name)]
     return [getattr(module, attribute) for module in found if hasattr(module, attribute)]

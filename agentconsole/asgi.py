@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from django.core.asgi import get_asgi_application
+from django.urls import re_path
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentconsole.settings")
 _pages = get_asgi_application()
@@ -15,11 +16,13 @@ from agentconsole.accounts.sockets import Guard  # noqa: E402
 from agentconsole.areas import exposed  # noqa: E402
 from agentconsole.core.api.handler import ProgramHandler  # noqa: E402
 from agentconsole.core.refusals import is_for_programs  # noqa: E402
+from agentconsole.core.sockets import NoSuchSocket  # noqa: E402
 
 _sockets = [
     each for area in exposed("websocket_urlpatterns", "routing", "sockets") for each in area
 ]
 
+_sockets.append(re_path("", NoSuchSocket.as_asgi()))
 _programs = ProgramHandler()
 
 

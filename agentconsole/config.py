@@ -73,12 +73,17 @@ class Config(Variables):
     email_url: str = Field("", repr=False)
     email_from: str = ""
     webhooks_allow_private: bool = False
-    lease_seconds: float = Field(30, gt=0)
-    drain_seconds: float = Field(25, ge=0)
+    lease_seconds: float = Field(30, gt=0, le=86_400)
+    drain_seconds: float = Field(25, ge=0, le=86_400)
     concurrency: int = Field(256, gt=0)
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     limits: Limits = Field(default_factory=Limits.read)
+
+    @field_validator("log_format", "log_level", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: str) -> str:
+        return word.lower()
 
     @field_validator("home")
     @classmethod

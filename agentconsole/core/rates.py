@@ -1,8 +1,8 @@
 """Limits each user's requests in this process, to a rate with two seconds' worth of burst."""
 
 import threading
-import time
 from collections.abc import Callable
+from time import monotonic
 
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
@@ -23,7 +23,7 @@ _paid_until: dict[object, float] = {}
 def admits(who: object) -> bool:
     rate = settings.CONFIG.limits.requests_per_second
     with _lock:
-        now = time.monotonic()
+        now = monotonic()
         until = max(_paid_until.get(who, now), now) + 1 / rate
         if until > now + _BURST_SECONDS:
             return False

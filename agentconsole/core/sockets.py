@@ -12,7 +12,7 @@ from django.conf import settings
 
 from agentconsole.core import refusals
 from agentconsole.core.database import query
-from agentconsole.core.problems import TooMany
+from agentconsole.core.problems import NotFound, TooMany
 
 logger = logging.getLogger(__name__)
 
@@ -74,3 +74,8 @@ class LiveSocket(AsyncWebsocketConsumer):
             _open[owner] -= 1
             if not _open[owner]:
                 del _open[owner]
+
+
+class NoSuchSocket(LiveSocket):
+    def admit(self) -> str:
+        raise NotFound("There is no websocket at this address.")

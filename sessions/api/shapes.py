@@ -19,12 +19,17 @@ LARGEST_SEQ = 2**31 - 1
 
 
 class CustomerIn(Input):
-    id: str | int = Field(description="Your own id for them. A number becomes text.")
+    id: str = Field(description="Your own id for them. A whole number becomes text.")
     name: str | None = None
     url: str | None = Field(None, description="Their record in your system.")
 
+    @field_validator("id", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        return str(value) if type(value) is int else value
+
     def value(self) -> Customer:
-        return Customer(str(self.id), self.name or "", self.url or "")
+        return Customer(self.id, self.name or "", self.url or "")
 
 
 class FileIn(Input):

@@ -76,7 +76,7 @@ class Stack:
             if self.production:
                 self.postgres = Postgres(self.ports["postgres"], fsync=self._fsync)
                 self._cleanup.callback(self.postgres.remove)
-            self._cleanup.callback(lambda: self.kill(*self.processes))
+            self._cleanup.callback(lambda: self.kill(*reversed(self.processes)))
             self._spawn("python", sys.executable, "-m", "tests.harness._inside", pipes=True)
             if self.production:
                 self.start("postgres", "redis")

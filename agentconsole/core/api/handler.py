@@ -12,7 +12,13 @@ from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 
-from agentconsole.core.refusals import refuse_error
+from agentconsole.core.problems import Problem
+from agentconsole.core.refusals import details, refuse_error
+
+
+class _WrongMethod(Problem):
+    status = 405
+    title = "Wrong method"
 
 
 class ProgramHandler(ASGIHandler):
@@ -25,6 +31,10 @@ class ProgramHandler(ASGIHandler):
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
         response: HttpResponseBase = await super().get_response_async(request)
+        if response.status_code == 405:
+            allowed = response["Allow"]
+            response = details(_WrongMethod(f"This address takes {allowed}."))
+            response["Allow"] = allowed
         response.setdefault("Cache-Control", "no-store")
         response["X-Content-Type-Options"] = "nosniff"
         if isinstance(response, HttpResponse):
