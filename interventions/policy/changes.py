@@ -9,6 +9,7 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
+from agentconsole.core import live
 from agentconsole.core.problems import Conflict
 from interventions.policy import catalog, differences, store
 from interventions.policy.differences import RuleChange
@@ -62,6 +63,7 @@ def save(
                 saved_by=by.name if isinstance(by, Person) else by,
                 note=note.strip(),
             )
+            live.announce("policy")
             _audit(saved, by, note.strip())
     except IntegrityError:
         raise _overtaken() from None

@@ -17,10 +17,7 @@ LARGEST = 1_000_000
 
 def read_rules(content: bytes | str) -> list[Rule]:
     """Raises `BadRules`."""
-    if len(content) > LARGEST:
-        raise _unreadable("The file is larger than 1 MB.")
-    text = content if isinstance(content, str) else _decode(content)
-    text = re.sub(r"\r+\n?", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
+    text = decode(content)
     try:
         document = _dates_as_text(tomllib.loads(text))
     except RecursionError:
@@ -61,6 +58,14 @@ def toml(value: Any) -> str:
 
 def _key(name: str) -> str:
     return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml(name)
+
+
+def decode(content: bytes | str) -> str:
+    """The text of a file as any editor saves it. Raises `BadRules`."""
+    if len(content) > LARGEST:
+        raise _unreadable("The file is larger than 1 MB.")
+    text = content if isinstance(content, str) else _decode(content)
+    return re.sub(r"\r+\n?", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
 
 
 def _decode(content: bytes) -> str:

@@ -23,7 +23,7 @@ KEYS_FOR: dict[Action, tuple[str, ...]] = {
     "hand_over": _WAITING,
     "deny": ("code", "reason"),
 }
-_MATCHING = ("name", "agent", "outside", "tool", "question", "when", "then")
+MATCHING_KEYS = ("name", "agent", "outside", "tool", "question", "when", "then")
 
 
 def parse_rules(written: Sequence[Any]) -> list[Rule]:
@@ -73,7 +73,7 @@ def _contradictions(rule: Rule, earlier: Sequence[Rule]) -> Iterator[tuple[str, 
         yield "name", "Another rule has this name."
     written = rule.written()
     for key in written:
-        if key not in (*_MATCHING, *KEYS_FOR[rule.then]):
+        if key not in (*MATCHING_KEYS, *KEYS_FOR[rule.then]):
             actions = " or ".join(each for each, keys in KEYS_FOR.items() if key in keys)
             yield key, f"Has no effect with then = {rule.then}. It goes with {actions}."
     if rule.tool and rule.question:

@@ -1,0 +1,169 @@
+"""The editor's forms. They only gather text: the rules are checked where a file's are."""
+
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from agentconsole.core.problems import Invalid
+from agentconsole.sdk import jsontext
+from agentconsole.sdk.context import Customer
+from agentconsole.sdk.jsontext import JsonObject
+from interventions.policy import changes, files, store, trying
+from interventions.policy.cases import Case
+from interventions.policy.mistakes import BadRules, Mistake
+from interventions.policy.rules import Rule
+from interventions.policy.validation import KEYS_FOR, MATCHING_KEYS, parse_rules
+
+
+def _line(label: str, example: str = "", help_text: str = "", among: str = "") -> forms.CharField:
+    attrs = {"placeholder": example, "autocomplete": "off"}
+    widget = forms.TextInput(attrs | ({"list": f"known-{among}"} if among else {}))
+    return forms.CharField(label=label, required=False, help_text=help_text, widget=widget)
+
+
+def _code(label: str, example: str = "", help_text: str = "", rows: int = 2) -> forms.CharField:
+    attrs = {"placeholder": example, "rows": rows, "class": "input--code", "spellcheck": "false"}
+    widget = forms.Textarea(attrs)
+    return forms.CharField(label=label, required=False, help_text=help_text, widget=widget)
+
+
+def _choice(label: str, choices: dict[str, str]) -> forms.CharField:
+    return forms.CharField(label=label, required=False, widget=forms.Select(choices=choices))
+
+
+def _switch(label: str) -> forms.BooleanField:
+    return forms.BooleanField(label=label, required=False)
+
+
+class RuleForm(forms.Form):
+    replacing = forms.CharField(required=False, widget=forms.HiddenInput)
+    based_on = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+    name = _line("Name", help_text="Shown on the timeline and in the audit log.")
+    agent = _line("Agent", "Any agent", among="agents")
+    tool = _line("Tool", "Any tool", among="tools")
+    question = _line("Or a question's code", among="questions")
+    outside = _switch("This agent runs elsewhere, so its names cannot be checked")
+    when = _code("Condition", "Always", "Over args, facts, metadata and customer.")
+    then = forms.CharField(required=False)
+    limit = _line("Limit", "No limit", "Like 3 per 24h, for each customer. Past it, people decide.")
+    answer = _line("Answer", help_text="For a question: true, a number, text or JSON.")
+    reason = _line("Reason", help_text="Reviewers read it. After a denial, the agent does.")
+    code = _line("Code", "The rule's name")
+    priority = _choice(
+        "Priority",
+        {"": "Default", "critical": "Critical", "high": "High", "normal": "Normal", "low": "Low"},
+    )
+    skill = _line("Skill needed", "Anyone", among="skills")
+    approvals = _line("People who must approve", "1")
+    approver = _code("Approver's authority", "", "Like args.amount <= person.refund_limit", rows=1)
+    comment_required = _switch("Require a comment")
+    no_batch = _switch("Forbid approving it in a batch")
+    not_starter = _switch("Bar whoever started the session")
+    deadline = _line("Deadline", "None", "Like 90s, 15 min or 1h30m.")
+    on_timeout = _choice(
+        "When it passes", {"": "Escalate", "expire": "Expire", "allow": "Allow the call"}
+    )
+    escalate_to = _line("Escalate to the skill", "The supervisors", among="skills")
+    storm = _line("A storm is more than", "3 per 10s")
+    note = _line("Why this change? (optional)")
+
+    @classmethod
+    def showing(cls, rule: Rule, based_on: int) -> "RuleForm":
+        shown = rule.written() | {"replacing": rule.name, "based_on": based_on}
+        if rule.answer is not None:
+            shown["answer"] = jsontext.dumps(rule.answer)
+        return cls(initial=shown)
+
+    def merged(self) -> list[Rule]:
+        """The rules in force, with this one put in. Raises `BadRules`."""
+        if not self.is_valid():
+            raise BadRules([Mistake(str(said[0]), key) for key, said in self.errors.items()])
+        in_force = store.current().rules
+        names = [rule.name for rule in in_force]
+        replacing = self.cleaned_data["replacing"]
+        position = names.index(replacing) if replacing in names else len(names)
+        others = [rule for rule in in_force if rule.name != replacing]
+        # Last, so that a name in use is this rule's mistake.
+        edited = parse_rules([*(rule.written() for rule in others), self._written()])[-1]
+        rules = [*others[:position], edited, *others[position:]]
+        changes.check(rules, accepted=in_force)
+        return rules
+
+    def blame(self, bad: BadRules) -> None:
+        for mistake in bad.mistakes:
+            if mistake.key not in self.errors:
+                self.add_error(mistake.key if mistake.key in self.fields else None, mistake.message)
+
+    def _written(self) -> JsonObject:
+        """The fields of the other actions are hidden, and keep their text without counting."""
+        given = self.cleaned_data
+        keys = (*MATCHING_KEYS, *KEYS_FOR.get(given["then"], ()))
+        written = {key: given[key] for key in keys if given[key]}
+        if "answer" in written:
+            written["answer"] = _json_or_text(written["answer"])
+        return written
+
+
+class CallForm(forms.Form):
+    prefix = "call"
+
+    agent = _line("Agent", among="agents")
+    tool = _line("Tool", among="tools")
+    args = _code("Arguments", "{}", rows=5)
+    facts = _code("Facts", "{}", "What the tool's check would return.")
+    metadata = _code("Metadata", "{}")
+    customer = _line("Customer's id")
+    question = _line("A question's code, in place of the tool", among="questions")
+
+    def case(self) -> Case:
+        """Raises `Invalid`."""
+        if not self.is_valid():
+            name, said = next(iter(self.errors.items()))
+            raise Invalid.field(name, str(said[0]))
+        given = self.cleaned_data
+        if not given["agent"]:
+            raise Invalid.field("agent", "Required.")
+        return trying.made_up_case(
+            agent=given["agent"],
+            tool=None if given["question"] else given["tool"],
+            question=given["question"] or None,
+            customer=Customer(given["customer"]) if given["customer"] else None,
+            **{name: _json_object(name, given[name]) for name in ("args", "facts", "metadata")},
+        )
+
+    def blame(self, invalid: Invalid) -> None:
+        self.errors.clear()
+        for error in invalid.errors:
+            name, *inner = map(str, error.path)
+            self.add_error(name, f"{'.'.join(inner)}: {error.message}." if inner else error.message)
+
+
+def draft_rules(posted: QueryDict) -> list[Rule]:
+    """The rules as they would be if the form on screen were saved. Raises `BadRules`."""
+    if "replacing" in posted:
+        return RuleForm(posted).merged()
+    in_force = store.current().rules
+    if "source" not in posted:
+        return list(in_force)
+    rules = files.read_rules(posted.get("source", ""))
+    changes.check(rules, accepted=in_force)
+    return rules
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return jsontext.loads_exactly(text)
+    except ValueError:
+        return text
+
+
+def _json_object(name: str, text: str) -> JsonObject:
+    try:
+        value = jsontext.loads_exactly(text or "{}")
+    except ValueError as error:
+        raise Invalid.field(name, f"Not JSON: {error}.") from None
+    if not isinstance(value, dict):
+        raise Invalid.field(name, 'Must be a JSON object, like {"amount": 50}.')
+    return value

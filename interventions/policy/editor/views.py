@@ -1,0 +1,158 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.pages import page
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Conflict, Invalid, NotFound
+from interventions.policy import catalog, changes, files, history, store, trying
+from interventions.policy.editor import wording
+from interventions.policy.editor.forms import CallForm, RuleForm, draft_rules
+from interventions.policy.editor.hints import hints
+from interventions.policy.mistakes import BadRules
+from interventions.policy.models import PolicyVersion
+from interventions.policy.verdicts import Policy
+
+_VERSIONS_A_PAGE = 20
+
+
+@page(Permission.READ_SETTINGS)
+def overview(request: HttpRequest, person: Person) -> HttpResponse:
+    policy = store.current()
+    warnings = catalog.unknown_names(policy.rules) + catalog.cautions(policy.rules)
+    groups = [
+        (action, words, rows)
+        for action, words in wording.ACTIONS.items()
+        if (
+            rows := [
+                (rule, wording.phrases(rule), [each for each in warnings if each.name == rule.name])
+                for rule in policy.rules
+                if rule.then == action
+            ]
+        )
+    ]
+    return render(request, "policy/overview.html", _shared(policy) | {"groups": groups})
+
+
+@page(Permission.ADMINISTER)
+def edit_rule(request: HttpRequest, person: Person) -> HttpResponse:
+    policy, status = store.current(), 200
+    if request.method != "POST":
+        form = _unbound_form(request, policy)
+    else:
+        form = RuleForm(request.POST.copy())
+        try:
+            rules, given = form.merged(), form.cleaned_data
+            saved = changes.save(rules, by=person, note=given["note"], based_on=given["based_on"])
+            return _announce(request, saved)
+        except BadRules as bad:
+            form.blame(bad)
+            status = bad.status
+        except Conflict as conflict:
+            form.add_error(None, conflict.detail)
+            form.data["based_on"], status = policy.version, conflict.status  # type: ignore[index]
+    context = _shared(policy) | {"form": form, "actions": reversed(wording.ACTIONS.items())}
+    return render(request, "policy/rule.html", context, status=status)
+
+
+@require_POST
+@page(Permission.ADMINISTER)
+def remove_rule(request: HttpRequest, person: Person) -> HttpResponse:
+    kept = [rule for rule in store.current().rules if rule.name != request.POST.get("replacing")]
+    return _announce(request, changes.save(kept, by=person, based_on=_based_on(request)))
+
+
+@page(Permission.READ_SETTINGS)
+def edit_file(request: HttpRequest, person: Person) -> HttpResponse:
+    policy, status = store.current(), 200
+    context = _shared(policy) | {"source": files.write_rules(policy.rules)}
+    context["based_on"] = policy.version
+    if request.method == "POST":
+        context |= {key: request.POST.get(key, "") for key in ("source", "note", "based_on")}
+        try:
+            if not (upload := request.FILES.get("upload")):
+                rules, note = files.read_rules(context["source"]), context["note"]
+                saved = changes.save(rules, by=person, note=note, based_on=_based_on(request))
+                return _announce(request, saved)
+            context["source"] = files.decode(upload.read(files.LARGEST + 1))
+            changes.check(files.read_rules(context["source"]), accepted=policy.rules)
+            context["opened"] = upload.name
+        except BadRules as bad:
+            context["mistakes"], status = bad.mistakes, bad.status
+        except Conflict as conflict:
+            context |= {"mistakes": [conflict.detail], "based_on": policy.version}
+            status = conflict.status
+    return render(request, "policy/file.html", context, status=status)
+
+
+@page(Permission.READ_SETTINGS)
+def download(request: HttpRequest, person: Person) -> HttpResponse:
+    text = files.write_rules(store.current().rules)
+    headers = {"Content-Disposition": content_disposition_header(True, "policy.toml")}
+    return HttpResponse(text, content_type="application/toml; charset=utf-8", headers=headers)
+
+
+@page(Permission.READ_SETTINGS)
+def versions(request: HttpRequest, person: Person) -> HttpResponse:
+    pages = Paginator(PolicyVersion.objects.order_by("-number"), _VERSIONS_A_PAGE)
+    shown = pages.get_page(request.GET.get("page"))
+    context = {"policy": store.current(), "page": shown, "entries": history.entries(list(shown))}
+    return render(request, "policy/history.html", context)
+
+
+@require_POST
+@page(Permission.ADMINISTER)
+def roll_back(request: HttpRequest, person: Person, number: int) -> HttpResponse:
+    try:
+        return _announce(request, changes.roll_back(number, by=person, based_on=_based_on(request)))
+    except (BadRules, Conflict) as problem:
+        messages.error(request, f"Nothing was changed. {problem.detail}")
+        return redirect("policy-history")
+
+
+@require_POST
+@page(Permission.READ_SETTINGS)
+def try_call(request: HttpRequest, person: Person) -> HttpResponse:
+    form = CallForm(request.POST)
+    context: dict[str, Any] = {"call": form}
+    try:
+        tried = trying.try_call(Policy(draft_rules(request.POST)), form.case())
+    except BadRules as bad:
+        context["mistakes"] = bad.mistakes
+    except Invalid as invalid:
+        form.blame(invalid)
+    else:
+        phrases = wording.term_phrases(tried.terms) if tried.terms else []
+        context |= {"tried": tried, "words": wording.ACTIONS[tried.then], "phrases": phrases}
+    return render(request, "policy/try.html", context, status=200 if "tried" in context else 422)
+
+
+def _shared(policy: Policy) -> dict[str, Any]:
+    return {"policy": policy, "hints": hints(policy.rules), "call": CallForm()}
+
+
+def _unbound_form(request: HttpRequest, policy: Policy) -> RuleForm:
+    name = request.GET.get("name")
+    if name is None:
+        given = {key: request.GET.get(key) for key in ("agent", "tool")}
+        return RuleForm(initial=given | {"then": "ask", "based_on": policy.version})
+    for rule in policy.rules:
+        if rule.name == name:
+            return RuleForm.showing(rule, policy.version)
+    raise NotFound("No rule has that name. It may have been renamed or removed.")
+
+
+def _based_on(request: HttpRequest) -> int | None:
+    given = request.POST.get("based_on", "")
+    return int(given[:10]) if given.isdecimal() else None
+
+
+def _announce(request: HttpRequest, saved: changes.Saved) -> HttpResponse:
+    messages.success(request, f"{saved.summary}. Version {saved.version} is in force.")
+    return redirect("policy")

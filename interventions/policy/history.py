@@ -1,0 +1,28 @@
+"""The policy's versions, each with what it changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from interventions.policy import differences, store
+from interventions.policy.differences import RuleChange
+from interventions.policy.models import PolicyVersion
+
+
+@dataclass(frozen=True)
+class Entry:
+    version: PolicyVersion
+    changes: list[RuleChange]
+
+    @property
+    def summary(self) -> str:
+        return differences.sum_up(self.changes)
+
+
+def entries(versions: Sequence[PolicyVersion]) -> list[Entry]:
+    earlier = PolicyVersion.objects.filter(number__in=[each.number - 1 for each in versions])
+    distinct = {each.number: each for each in [*earlier, *versions]}
+    rules = {number: store.policy_of(each).rules for number, each in distinct.items()}
+    return [
+        Entry(each, differences.compare(rules.get(each.number - 1, ()), rules[each.number]))
+        for each in versions
+    ]

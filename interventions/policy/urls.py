@@ -1,0 +1,14 @@
+from django.urls import path
+
+from interventions.policy.editor import views
+
+urlpatterns = [
+    path("policy", views.overview, name="policy"),
+    path("policy/rule", views.edit_rule, name="policy-rule"),
+    path("policy/rule/remove", views.remove_rule, name="policy-remove"),
+    path("policy/file", views.edit_file, name="policy-file"),
+    path("policy/policy.toml", views.download, name="policy-download"),
+    path("policy/history", views.versions, name="policy-history"),
+    path("policy/history/<int:number>/roll-back", views.roll_back, name="policy-roll-back"),
+    path("policy/try", views.try_call, name="policy-try"),
+]

@@ -1,0 +1,100 @@
+// The policy editor's conveniences: building a condition, and example arguments to try.
+
+const ORDERS = { "<=": "is at most", "<": "is under", ">": "is over", ">=": "is at least" };
+const EQUALITIES = { "==": "is", "!=": "is not" };
+const TEXT_TESTS = { in: "is one of", startsWith: "starts with", contains: "contains" };
+const CUSTOMER = { path: "customer.id", kind: "string", choices: [] };
+
+const byId = (id) => document.getElementById(id);
+const tools = JSON.parse(byId("policy-tools")?.textContent ?? "[]");
+const isNumeric = (field) => ["number", "integer"].includes(field.kind);
+
+function findTool(agent, name) {
+  const named = tools.filter((tool) => tool.name === name.trim());
+  return named.find((tool) => tool.agent === agent.trim()) ?? named[0];
+}
+
+function offer(list, entries) {
+  list.replaceChildren(...entries.map(([value, label]) => new Option(label, value)));
+}
+
+function showExample(tool, agent) {
+  if (!tool) return;
+  const hasFacts = Object.keys(tool.facts).length > 0;
+  byId("id_call-agent").value = agent || tool.agent;
+  byId("id_call-tool").value = tool.name;
+  byId("id_call-args").value = JSON.stringify(tool.args, null, 2);
+  byId("id_call-facts").value = hasFacts ? JSON.stringify(tool.facts) : "";
+  byId("id_call-facts").closest("details").open ||= hasFacts;
+}
+
+const draftTool = () => findTool(byId("id_agent").value, byId("id_tool").value);
+const fields = () => [...(draftTool()?.fields ?? []), CUSTOMER];
+const chosenField = () => fields().find(({ path }) => path === byId("builder-field").value);
+
+function offerFields() {
+  offer(byId("builder-field"), fields().map(({ path }) => [path, path]));
+  offerTests();
+}
+
+function offerTests() {
+  const field = chosenField();
+  const isText = field.kind === "string";
+  const tests = { ...(isNumeric(field) && ORDERS), ...EQUALITIES, ...(isText && TEXT_TESTS) };
+  const choices = field.kind === "boolean" ? [true, false] : field.choices;
+  offer(byId("builder-test"), Object.entries(tests));
+  offer(byId("builder-choices"), choices.map((choice) => [choice, choice]));
+}
+
+function addToCondition() {
+  const [field, test, input] = [chosenField(), byId("builder-test").value, byId("builder-value")];
+  const typed = input.value.trim();
+  // 1,200 and 1.200 mean different things in different countries, so neither is guessed at.
+  if (isNumeric(field) && !/^-?(\d+(\.\d{1,2}|\.\d{4,})?|0\.\d+)$/.test(typed)) {
+    return refuse(input, "Write a plain number, like 1200 or 49.50.");
+  }
+  if (field.kind === "boolean" && !["true", "false"].includes(typed)) {
+    return refuse(input, "Write true or false.");
+  }
+  const literal = field.kind === "string" ? JSON.stringify(typed) : typed;
+  const listed = JSON.stringify(typed.split(",").map((each) => each.trim()));
+  const clause =
+    test === "in" ? `${field.path} in ${listed}`
+    : test in TEXT_TESTS ? `${field.path}.${test}(${literal})`
+    : `${field.path} ${test} ${literal}`;
+  const before = byId("id_when").value.trim();
+  const bound = /\|\||\?/.test(before) ? `(${before})` : before;
+  byId("id_when").value = before ? `${bound} && ${clause}` : clause;
+  input.value = "";
+}
+
+function refuse(input, message) {
+  input.setCustomValidity(message);
+  input.reportValidity();
+  input.addEventListener("input", () => input.setCustomValidity(""), { once: true });
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (target.id === "upload") target.form.submit();
+  if (target.id === "builder-field") offerTests();
+  if (target.id === "id_call-tool") showExample(findTool(byId("id_call-agent").value, target.value));
+  if (["id_agent", "id_tool"].includes(target.id)) {
+    offerFields();
+    showExample(draftTool(), byId("id_agent").value);
+  }
+});
+
+if (byId("builder")) {
+  byId("builder").hidden = false;
+  byId("builder-add").addEventListener("click", addToCondition);
+  byId("builder-value").addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    addToCondition();
+  });
+  offerFields();
+  showExample(draftTool() ?? tools[0], byId("id_agent").value);
+  document.querySelector("#draft [aria-invalid=true]")?.focus();
+} else if (byId("try")) {
+  showExample(tools[0]);
+}
