@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
 from agentconsole.accounts.models import Person
-from agentconsole.sdk import tools
 from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context, Customer
 from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.tools import AnyTool
+from agentconsole.sdk.tools import AnyTool, defined_tools
 from interventions.policy import conditions
 from interventions.policy.mistakes import Mistake, nearest
 from interventions.policy.numbers import member_shapes, shapes, types_of
@@ -32,14 +31,14 @@ def unknown_names(rules: Sequence[Rule]) -> list[Mistake]:
 def cautions(rules: Sequence[Rule]) -> list[Mistake]:
     """What may be meant, and so does not keep a rule from being saved."""
     people = list(Person.objects.filter(user__is_active=True))
-    skills = {skill for person in people for skill in person.skills}
+    skills = {skill.casefold() for person in people for skill in person.skills}
     attributes = {"name", "role", "skills"}.union(*(person.attributes for person in people))
     found = []
     for position, rule in enumerate(rules):
         said = [
             (key, f"Nobody has the skill {skill!r} yet.")
             for key, skill in (("skill", rule.skill), ("escalate_to", rule.escalate_to))
-            if skill and skill not in skills
+            if skill and skill.casefold() not in skills
         ]
         said += [
             ("approver", f"Nobody has the attribute {path[0]!r} yet.")
@@ -61,7 +60,7 @@ def tools_of(agent: str | None = None) -> list[AnyTool]:
     free = any(isinstance(each, Workflow) or each.toolsets for each in chosen)
     unlisted = [
         tool
-        for tool in list(tools._defined.values())
+        for tool in defined_tools()
         if chosen and (free or tool not in taken) and not tool.ref.startswith("agentconsole.sdk")
     ]
     return list(dict.fromkeys([*listed, *unlisted]))

@@ -1,0 +1,178 @@
+"""Why people are asked, what they change, why they reject, and what fails after a yes."""
+
+import re
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from agentconsole.core.display.diffs import Difference, differences
+from agentconsole.core.fields import storable
+from agentconsole.sdk import secrets
+from interventions.insights.figures.totals import Request
+from interventions.insights.scope import OUTCOMES, Scope
+from interventions.models import Interrupt, Kind
+from interventions.policy.numbers import comparable
+
+MOST_ROWS = 25
+_MOST_READ = 2000
+
+Direction = Literal["raised", "lowered", "added", "removed", "replaced"]
+T = TypeVar("T")
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Cause:
+    agent: str
+    tool: str
+    rule: str
+    code: str
+    requests: int
+    waited_seconds: float
+    decided: int
+    approved_unchanged: int
+    cases: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    request: UUID
+    agent: str
+    tool: str
+    argument: str
+    difference: Difference
+
+
+@dataclass(frozen=True)
+class ChangedArgument:
+    agent: str
+    tool: str
+    argument: str
+    requests: int
+    directions: dict[Direction, int]  # in how many requests; commonest first
+    median_change: float | None  # of a number
+    usual_replacement: tuple[str, str] | None  # one that happened more than once
+    cases: str
+
+
+@dataclass(frozen=True)
+class Reason:
+    reason: str  # empty where none was given
+    requests: int
+    cases: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    agent: str
+    tool: str
+    failed: int
+    approved: int
+    cases: str
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    """The largest group first."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+
+def root_causes(scope: Scope, requests: Sequence[Request]) -> list[Cause]:
+    groups = grouped(requests, lambda each: (each.agent, each.tool, each.rule, each.code))
+    return [
+        Cause(
+            agent,
+            tool,
+            rule,
+            code,
+            requests=len(group),
+            waited_seconds=sum(each.waited for each in group),
+            decided=sum(each.decided for each in group),
+            approved_unchanged=sum(each.decided and each.outcome == "approved" for each in group),
+            cases=scope.link(agent=agent, tool=tool, rule=rule, code=code),
+        )
+        for (agent, tool, rule, code), group in list(groups.items())[:MOST_ROWS]
+    ]
+
+
+def failures(scope: Scope, requests: Sequence[Request]) -> list[Failure]:
+    calls = (
+        r for r in requests if r.kind == Kind.APPROVAL and r.outcome in ("approved", "modified")
+    )
+    found = [
+        Failure(agent, tool, failed, len(group), scope.link(agent=agent, tool=tool, failed="true"))
+        for (agent, tool), group in grouped(calls, lambda each: (each.agent, each.tool)).items()
+        if (failed := sum(each.failed for each in group))
+    ]
+    return sorted(found, key=lambda each: -each.failed)[:MOST_ROWS]
+
+
+def edits(requests: QuerySet[Interrupt]) -> list[Edit]:
+    columns = ("id", "agent", "tool", "schema", "secret", "proposed_args", "args")
+    rows = requests.filter(OUTCOMES["modified"]).values_list(*columns)[:_MOST_READ]
+    return [
+        Edit(request, agent, tool, storable(re.sub(r"\[\d+\]", "[]", difference.path)), difference)
+        for request, agent, tool, schema, secret, *both in rows
+        for difference in differences(
+            *(comparable(secrets.masked(a, secret), schema) for a in both)
+        )
+    ]
+
+
+def changed_arguments(scope: Scope) -> list[ChangedArgument]:
+    groups = grouped(edits(scope.requests()), lambda each: (each.agent, each.tool, each.argument))
+    found = []
+    for (agent, tool, argument), group in groups.items():
+        ways = Counter(way for _, way in {(e.request, _direction(e.difference)) for e in group})
+        changes = grouped((each.difference for each in group), _direction)
+        steps = [d.after - d.before for d in changes.get("raised", []) + changes.get("lowered", [])]
+        swaps = Counter((str(d.before), str(d.after)) for d in changes.get("replaced", []))
+        found.append(
+            ChangedArgument(
+                agent,
+                tool,
+                argument,
+                requests=len({each.request for each in group}),
+                directions=dict(sorted(ways.items(), key=lambda way: (-way[1], way[0]))),
+                median_change=round(statistics.median(steps), 6) if steps else None,
+                usual_replacement=next((s for s, times in swaps.most_common(1) if times > 1), None),
+                cases=scope.link(agent=agent, tool=tool, changed=argument),
+            )
+        )
+    return sorted(found, key=lambda each: -each.requests)[:MOST_ROWS]
+
+
+def gist(comment: str) -> str:
+    """The same for comments that differ only in case, spacing or a final stop."""
+    return " ".join(comment[:200].casefold().split()).rstrip(".! ")
+
+
+def by_reason(requests: QuerySet[Interrupt]) -> dict[str, list[UUID]]:
+    return {key: [each for each, _ in group] for key, group in _rejections(requests).items()}
+
+
+def reasons(scope: Scope) -> list[Reason]:
+    return [
+        Reason(group[0][1].strip(), len(group), scope.link(reason=group[0][1][:200]))
+        for group in list(_rejections(scope.requests()).values())[:MOST_ROWS]
+    ]
+
+
+def _rejections(requests: QuerySet[Interrupt]) -> dict[str, list[tuple[UUID, str]]]:
+    rows = requests.filter(OUTCOMES["rejected"]).values_list("id", "comment")[:_MOST_READ]
+    return grouped(rows, lambda row: gist(row[1]))
+
+
+def _direction(difference: Difference) -> Direction:
+    if difference.was_added or difference.was_removed:
+        return "added" if difference.was_added else "removed"
+    if all(type(each) in (int, float) for each in (difference.before, difference.after)):
+        return "raised" if difference.after > difference.before else "lowered"
+    return "replaced"

@@ -1,0 +1,54 @@
+"""Everything on the Insights page."""
+
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from interventions.insights.figures import causes, totals, turns
+from interventions.insights.learning import suggestions
+from interventions.insights.scope import Scope
+
+
+@dataclass(frozen=True)
+class Report:
+    """A figure is null with too few cases. Each `cases` is a query for `insights/cases`."""
+
+    agent: str | None
+    truncated: bool  # the period holds more than is read, so the newest count
+    totals: totals.Totals
+    series: list[totals.Totals]
+    causes: list[causes.Cause]
+    changed_arguments: list[causes.ChangedArgument]
+    rejection_reasons: list[causes.Reason]
+    failed_after_approval: list[causes.Failure]
+    suggestions: list[suggestions.Suggestion]
+    not_suggested: list[suggestions.Unsupported]
+    avoidable_requests: int
+    avoidable_share: float | None
+
+
+def report(scope: Scope, *, by: Person, zone: tzinfo = UTC) -> Report:
+    require(by, Permission.READ_INSIGHTS)
+    requests = totals.load_requests(scope)
+    finished, more_sessions = turns.finished_turns(scope)
+    suggested, unsupported = suggestions.suggest(scope)
+    avoidable = sum(each.saves for each in suggested)
+    decided = sum(each.decided for each in requests)
+    return Report(
+        agent=scope.agent or None,
+        truncated=more_sessions
+        or len(requests) == totals.MOST_REQUESTS
+        or decided > suggestions.MOST_DECISIONS,
+        totals=totals.add_up(scope, requests, finished),
+        series=totals.over_time(scope, requests, finished, zone),
+        causes=causes.root_causes(scope, requests),
+        changed_arguments=causes.changed_arguments(scope),
+        rejection_reasons=causes.reasons(scope),
+        failed_after_approval=causes.failures(scope, requests),
+        suggestions=suggested,
+        not_suggested=unsupported[: causes.MOST_ROWS],
+        avoidable_requests=avoidable,
+        avoidable_share=avoidable / len(requests) if len(requests) >= totals.FEWEST else None,
+    )

@@ -1,0 +1,1 @@
+"""What history says about rules: which to add, and what a draft would have done."""

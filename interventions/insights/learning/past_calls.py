@@ -1,0 +1,158 @@
+"""The calls and questions of a period, as the policy saw them, and what people said to each."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from agentconsole.audit.models import Details
+from agentconsole.sdk import jsontext
+from agentconsole.sdk.errors import InvalidArguments
+from agentconsole.sdk.tools import AnyTool
+from interventions.insights.figures.turns import NOT_COPIED
+from interventions.insights.scope import Scope
+from interventions.models import Interrupt, Kind
+from interventions.policy import catalog
+from interventions.policy.cases import Case
+from interventions.policy.rules import Rule
+from sessions import events, log, registry
+from sessions.models import EventRow, Mode, Session
+
+MOST_OF_A_KIND = 10_000
+
+_BY_RULE = ("call.allowed", "call.denied", "question.answered", "question.denied")
+_MOST_SESSIONS = 2000
+
+Tools = dict[tuple[str, str], AnyTool]  # by agent and name
+
+
+@dataclass(frozen=True)
+class PastCall:
+    at: datetime
+    session: Session
+    call_id: str
+    case: Case
+    request: Interrupt | None = None  # if a person was asked
+
+
+def past_calls(scope: Scope, rules: Sequence[Rule]) -> tuple[list[PastCall], bool]:
+    """Oldest first, and whether older ones were left out. Only reads that a rule is about count."""
+    tools = {
+        (agent, tool.name): tool
+        for agent in registry.agents()
+        for tool in reversed(catalog.tools_of(agent))
+    }
+    ruled_reads = {
+        (agent, name): tool
+        for (agent, name), tool in tools.items()
+        if tool.effect == "read" and scope.agent in ("", agent)
+        if any(
+            r.agent in (None, agent) and r.tool in (None, name) and not r.question for r in rules
+        )
+    }
+    kinds = [list(_reads(scope, ruled_reads)), list(_settled(scope, tools)), list(_asked(scope))]
+    # A call that appears in several counts once, with the last kind's knowledge of it.
+    calls = {(call.session.id, call.call_id): call for kind in kinds for call in reversed(kind)}
+    truncated = any(len(kind) >= MOST_OF_A_KIND for kind in kinds)
+    return sorted(calls.values(), key=lambda call: call.at), truncated
+
+
+def as_proposed(requests: QuerySet[Interrupt], most: int) -> list[tuple[Interrupt, Case]]:
+    """A modification replaces a request's facts, so the first ones come from the audit log."""
+    unused = ("evidence", "search_text", "stored_terms", "session__checkpoint")
+    rows = list(requests.select_related("session").defer(*unused)[:most])
+    revised = {row.session_id for row in rows if row.revision > 1}
+    opened = Details.objects.filter(entry__action="interrupt.opened", entry__session_id__in=revised)
+    facts = {d.get("interrupt_id"): d.get("facts") for d in opened.values_list("data", flat=True)}
+    return [
+        (row, row.case)
+        if row.kind == Kind.QUESTION
+        else (
+            row,
+            replace(
+                row.case,
+                effect="read" if row.effect == "read" else "write",
+                args=row.proposed_args or {},
+                facts=facts.get(str(row.id), row.facts) or {},
+            ),
+        )
+        for row in rows
+    ]
+
+
+def _asked(scope: Scope) -> Iterator[PastCall]:
+    rows = Interrupt.objects.filter(opened_at__range=scope.span).order_by("-opened_at")
+    rows = rows.filter(agent=scope.agent) if scope.agent else rows
+    judged = rows.exclude(kind__in=[Kind.UNKNOWN_OUTCOME, Kind.LOOP_GUARD]).exclude(
+        kind=Kind.HAND_OVER, tool="", rule=""
+    )
+    for row, case in as_proposed(judged, MOST_OF_A_KIND):
+        if not row.tool:  # a rule may have made a hand-over of the question
+            args = {"reason": row.summary, "default": row.default}
+            case = replace(case, question=row.code, args=args)
+        yield PastCall(
+            row.opened_at, row.session, row.call_id, case, row if row.opened_seq else None
+        )
+
+
+def _settled(scope: Scope, tools: Tools) -> Iterator[PastCall]:
+    rows = Details.objects.filter(entry__action__in=_BY_RULE, entry__at__range=scope.span)
+    rows = rows.filter(entry__agent=scope.agent) if scope.agent else rows
+    found = list(rows.select_related("entry").order_by("-entry_id")[:MOST_OF_A_KIND])
+    sessions = Session.objects.defer("checkpoint").in_bulk(
+        {each.entry.session_id for each in found}
+    )
+    for details in found:
+        entry, data = details.entry, details.data
+        if not (session := sessions.get(entry.session_id)):
+            continue
+        case = _around(session, tools.get((entry.agent, entry.tool)))
+        if entry.tool:
+            args, facts = data.get("proposed_args", {}), data.get("facts", {})
+            case = replace(case, tool=entry.tool, args=args, facts=facts)
+        else:
+            args = {"reason": details.subject, "default": None}
+            case = replace(case, question=data.get("code", ""), args=args)
+        yield PastCall(entry.at, session, data.get("call_id") or f"entry {entry.seq}", case)
+
+
+def _reads(scope: Scope, tools: Tools) -> Iterator[PastCall]:
+    """The log has their arguments but not their facts."""
+    if not tools:
+        return
+    active = Session.objects.filter(
+        mode=Mode.LIVE, agent__in={agent for agent, _ in tools}, updated_at__gte=scope.span[0]
+    )
+    newest = active.defer("checkpoint").order_by("-created_at")[:_MOST_SESSIONS]
+    sessions = {session.id: session for session in newest}
+    for session_id, at, call_id, name, proposed in _proposals(scope, sessions):
+        session = sessions[session_id]
+        if tool := tools.get((session.agent, name)):
+            with suppress(InvalidArguments, ValueError):  # such a call never reached the policy
+                args = tool.arguments.settle(jsontext.loads_exactly(proposed or "{}"))
+                yield PastCall(at, session, call_id, replace(_around(session, tool), args=args))
+
+
+def _proposals(
+    scope: Scope, sessions: Collection[UUID]
+) -> Iterator[tuple[UUID, datetime, str, str, str]]:
+    types = [events.AgentReplied.type, events.CallRequested.type]
+    rows = EventRow.objects.filter(
+        NOT_COPIED, session_id__in=list(sessions), type__in=types, at__range=scope.span
+    )
+    for row in rows.order_by("-at")[: 2 * MOST_OF_A_KIND]:
+        match log.parse(row.type, row.version, row.data):
+            case events.AgentReplied(calls=calls):
+                yield from ((row.session_id, row.at, c.id, c.tool, c.arguments) for c in calls)
+            case events.CallRequested(kind="tool") as call:
+                yield row.session_id, row.at, call.call_id, call.name, jsontext.dumps(call.args)
+
+
+def _around(session: Session, tool: AnyTool | None) -> Case:
+    case = Case(agent=session.agent, metadata=session.metadata, customer=session.customer)
+    if tool is None:
+        return case
+    return replace(case, tool=tool.name, effect=tool.effect, schema=tool.arguments.schema)

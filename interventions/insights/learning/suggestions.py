@@ -1,0 +1,158 @@
+"""Allow rules that history supports.
+
+One condition for each tool is learnt on the older half of its decisions, and then meets the
+newer half once. So the bound on its error comes from cases that had no say in choosing it.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from django.db.models import QuerySet
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.sdk.jsontext import JsonObject
+from interventions.insights.figures.causes import grouped
+from interventions.insights.learning.confidence import error_bound
+from interventions.insights.learning.past_calls import as_proposed
+from interventions.insights.learning.patterns import Example, best_condition
+from interventions.insights.scope import DECIDED, Scope
+from interventions.models import Interrupt, Kind, Status
+from interventions.policy import changes, conditions, store
+from interventions.policy.cases import Case
+from interventions.policy.mistakes import BadRules, Mistake
+from interventions.policy.validation import parse_rules
+from interventions.policy.verdicts import Ask
+from sessions import registry
+
+HIGHEST_ERROR = 0.10
+MOST_DECISIONS = 3000
+
+# Even with no error at all, a check on fewer cases cannot bring the bound that low.
+FEWEST_TO_CHECK = next(n for n in count(1) if error_bound(0, n) <= HIGHEST_ERROR)
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    rule: JsonObject
+    saves: int  # requests in the period that it covers, and that were approved unchanged
+    learnt_on: int
+    learnt_errors: int  # rejected or changed, and would have run unseen
+    checked_on: int
+    checked_errors: int
+    error_bound: float
+    cases: str
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """A tool for which nothing is suggested."""
+
+    agent: str
+    tool: str
+    decisions: int
+    approved_unchanged: int
+    why: str
+    cases: str
+
+
+def suggest(scope: Scope) -> tuple[list[Suggestion], list[Unsupported]]:
+    tools = grouped(
+        examples(scope.requests()), lambda each: (each.case.agent, each.case.tool or "")
+    )
+    found = [_study(scope, agent, tool, group) for (agent, tool), group in tools.items()]
+    suggested = sorted((f for f in found if isinstance(f, Suggestion)), key=lambda f: -f.saves)
+    return suggested, [each for each in found if isinstance(each, Unsupported)]
+
+
+def adopt(written: JsonObject, *, by: Person) -> changes.Saved:
+    """Add the rule exactly as the admin saw it."""
+    require(by, Permission.ADMINISTER)
+    [rule] = parse_rules([written])
+    if rule.then != "allow":
+        raise BadRules([Mistake("A suggestion is an allow rule.", "then", 0, rule.name)])
+    policy = store.current()
+    rules = policy.rules if rule in policy.rules else (*policy.rules, rule)
+    return changes.save(rules, by=by, note="Adopted from Insights", based_on=policy.version)
+
+
+def examples(requests: QuerySet[Interrupt]) -> list[Example]:
+    """Oldest first: the decided calls that today's rules still leave to the tool's effect.
+
+    An allow rule cannot save the others, since it never beats a rule that asks.
+    """
+    policy = store.current()
+    found = []
+    for row, case in as_proposed(requests.filter(DECIDED, kind=Kind.APPROVAL), MOST_DECISIONS):
+        verdict = policy.judge(case)
+        if isinstance(verdict, Ask) and not verdict.terms.rules and _is_readable(case):
+            approved = row.status == Status.APPROVED and not row.modified
+            found.append(Example(row.id, case, row.secret, approved))
+    return found[::-1]
+
+
+def covered(condition: str, among: Sequence[Example]) -> list[Example]:
+    return [each for each in among if _holds(condition or "true", each.case)]
+
+
+def _study(scope: Scope, agent: str, tool: str, group: list[Example]) -> Suggestion | Unsupported:
+    def unsupported(why: str) -> Unsupported:
+        cases = scope.link(agent=agent, tool=tool, allowable="")
+        return Unsupported(agent, tool, len(group), sum(e.approved for e in group), why, cases)
+
+    if len(group) < 2 * FEWEST_TO_CHECK:
+        return unsupported(f"Too few decisions: it takes at least {2 * FEWEST_TO_CHECK}.")
+    older, newer = group[: len(group) // 2], group[len(group) // 2 :]
+    condition = best_condition(older)
+    if condition is None:
+        return unsupported("Under no simple condition are its calls reliably approved.")
+    learnt, checked = covered(condition, older), covered(condition, newer)
+    learnt_errors, errors = (sum(not each.approved for each in half) for half in (learnt, checked))
+    bound = error_bound(errors, len(checked))
+    if bound > HIGHEST_ERROR:
+        return unsupported(
+            f"The best condition covers {len(checked)} newer calls, of which people rejected or "
+            f"changed {errors}. Its error could be {bound:.0%}."
+        )
+    try:
+        [rule] = parse_rules([_written(agent, tool, condition)])
+    except BadRules as bad:
+        return unsupported(f"Its rule cannot be written. {bad.mistakes[0].message}")
+    return Suggestion(
+        rule=rule.written(),
+        saves=len(learnt) + len(checked) - learnt_errors - errors,
+        learnt_on=len(learnt),
+        learnt_errors=learnt_errors,
+        checked_on=len(checked),
+        checked_errors=errors,
+        error_bound=bound,
+        cases=scope.link(agent=agent, tool=tool, allowable=condition),
+    )
+
+
+def _written(agent: str, tool: str, condition: str) -> JsonObject:
+    stem = "routine-" + re.sub(r"[\W_]+", "-", f"{agent} {tool}")[:80]
+    taken = {rule.name for rule in store.current().rules}
+    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return {
+        "name": next(name for name in names if name not in taken),
+        "agent": agent,
+        "outside": agent not in registry.agents(),
+        "tool": tool,
+        "when": condition or None,
+        "then": "allow",
+    }
+
+
+def _is_readable(case: Case) -> bool:
+    return _holds("true", case)
+
+
+def _holds(condition: str, case: Case) -> bool:
+    try:
+        return conditions.holds(condition, case.variables)
+    except conditions.ConditionFailed:
+        return False

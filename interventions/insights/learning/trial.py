@@ -1,0 +1,134 @@
+"""Judges past calls by a draft policy, and by the one in force. It changes nothing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Literal
+from uuid import UUID
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.sdk.jsontext import JsonObject
+from interventions.insights.figures.causes import grouped
+from interventions.insights.learning.past_calls import PastCall, past_calls
+from interventions.insights.scope import Scope
+from interventions.models import Interrupt, Status
+from interventions.policy import store
+from interventions.policy.rules import Action, Rule
+from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Policy, Verdict
+
+_ACTIONS: dict[type, Action] = {Allow: "allow", Ask: "ask", HandOver: "hand_over", Deny: "deny"}
+
+Objection = Literal["rejected", "modified", "answered differently"]
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """A person objected to this, and the draft would let it through."""
+
+    interrupt: UUID
+    at: datetime
+    agent: str
+    tool: str  # or a question's code
+    args: JsonObject | None
+    objection: Objection
+    comment: str
+    rule: str | None
+    already: bool  # the rules in force would too
+
+
+@dataclass(frozen=True)
+class Shift:
+    agent: str
+    tool: str
+    before: Action
+    after: Action
+    calls: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    calls: int
+    truncated: bool
+    requests_made: int  # as it really went, under the rules of the time
+    requests_in_force: int
+    requests_in_draft: int
+    difference: int  # the draft's, less those of the rules in force
+    unchecked: int  # calls on which one of the draft's rules fails to evaluate, and so asks
+    shifts: list[Shift]
+    unseen: list[Unseen]
+
+
+def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) -> Trial:
+    """`by` is None from the command line."""
+    if by:
+        require(by, Permission.READ_INSIGHTS)
+    in_force, draft = store.current(), Policy(rules)
+    calls, truncated = past_calls(scope, [*in_force.rules, *rules])
+    before, after = _judge_all(in_force, calls), _judge_all(draft, calls)
+    judged = list(zip(calls, before, after, strict=True))
+    shifts = grouped(
+        (each for each in judged if type(each[1]) is not type(each[2])),
+        lambda each: (*_about(each[0]), _ACTIONS[type(each[1])], _ACTIONS[type(each[2])]),
+    )
+    return Trial(
+        calls=len(calls),
+        truncated=truncated,
+        requests_made=sum(call.request is not None for call in calls),
+        requests_in_force=_requests(before),
+        requests_in_draft=_requests(after),
+        difference=_requests(after) - _requests(before),
+        unchecked=sum(any(each.failure for each in draft.examine(call.case)) for call in calls),
+        shifts=[Shift(*key, calls=len(group)) for key, group in shifts.items()],
+        unseen=[found for each in reversed(judged) if (found := _unseen(*each))],
+    )
+
+
+def _judge_all(policy: Policy, calls: Sequence[PastCall]) -> list[Verdict]:
+    uses: dict[tuple[str, str], list[datetime]] = defaultdict(list)
+
+    def use(call: PastCall, rule: Rule) -> bool:
+        assert rule.limit
+        whose = call.session.customer_id or str(call.session.root_id or call.session.id)
+        times, most = uses[rule.name, whose], rule.limit.count
+        if len(times) >= most and call.at - times[-most] < timedelta(seconds=rule.limit.seconds):
+            return False
+        times.append(call.at)
+        return True
+
+    return [policy.judge(call.case, within_limit=partial(use, call)) for call in calls]
+
+
+def _requests(verdicts: Sequence[Verdict]) -> int:
+    return sum(isinstance(verdict, Ask | HandOver) for verdict in verdicts)
+
+
+def _about(call: PastCall) -> tuple[str, str]:
+    return call.case.agent, call.case.tool or call.case.question or ""
+
+
+def _unseen(call: PastCall, before: Verdict, after: Verdict) -> Unseen | None:
+    request = call.request
+    if not (request and isinstance(after, Allow) and (objection := _objection(request, after))):
+        return None
+    return Unseen(
+        request.id,
+        call.at,
+        *_about(call),
+        args=request.shown_proposed_args,
+        objection=objection,
+        comment=request.comment,
+        rule=after.rule,
+        already=isinstance(before, Allow) and before.answer == after.answer,
+    )
+
+
+def _objection(request: Interrupt, allowed: Allow) -> Objection | None:
+    if request.status == Status.REJECTED:
+        return "rejected"
+    if request.status == Status.ANSWERED and request.value != allowed.answer:
+        return "answered differently"
+    return "modified" if request.modified else None

@@ -1,0 +1,1 @@
+"""The Insights page, and the fragments that the inbox, the board and the editor include."""

@@ -1,0 +1,154 @@
+"""The Insights page, and the lists of cases behind its figures."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Any, TypeVar
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+from pydantic import ValidationError
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.pages import page
+from agentconsole.accounts.roles import Permission
+from agentconsole.core import clock
+from agentconsole.core.display.times import viewer_zone
+from agentconsole.core.problems import Invalid
+from agentconsole.sdk import jsontext
+from agentconsole.sdk.arguments import field_errors
+from interventions.insights import cases
+from interventions.insights.figures import turns
+from interventions.insights.figures.report import report
+from interventions.insights.learning import suggestions, trial
+from interventions.insights.pages.charts import Plotter
+from interventions.insights.scope import PERIODS, Period, Scope
+from interventions.policy.editor.forms import draft_rules
+from interventions.policy.mistakes import BadRules
+from sessions import registry
+from sessions.models import Session
+
+_ROWS_A_PAGE = 50
+_PERIOD_NAMES = ("Hour", "24 hours", "7 days", "30 days", "90 days")
+_OUTCOMES = {
+    "approved": ("Approved unchanged", "ok"),
+    "modified": ("Modified", "accent"),
+    "rejected": ("Rejected", "danger"),
+    "answered": ("Answered", "plain"),
+    "expired": ("Expired", "plain"),
+    "cancelled": ("Cancelled", "plain"),
+    "open": ("Still open", "warn"),
+}
+
+Chosen = TypeVar("Chosen", bound=Scope)
+
+
+@page(Permission.READ_INSIGHTS)
+def insights(request: HttpRequest, person: Person) -> HttpResponse:
+    zone, days = viewer_zone(request), _days(request)
+    period = request.GET.get("period") or _fitting_period()
+    scope = _read(Scope, {"period": period, "agent": request.GET.get("agent", "")} | days)
+    figures = report(scope, by=person, zone=zone)
+    plot = Plotter(figures.series, zone)
+    agents = {*registry.agents(), *(cause.agent for cause in figures.causes), scope.agent}
+    context = {
+        "report": figures,
+        "totals": figures.totals,
+        "period": None if days else period,
+        "periods": zip(PERIODS, _PERIOD_NAMES, strict=True),
+        "agents": sorted(filter(None, agents)),
+        "outcomes": [(key, *_OUTCOMES[key], n) for key, n in figures.totals.outcomes.items() if n],
+        "requests_chart": plot.stacked(
+            ("Approved", "ok", lambda b: b.outcomes["approved"]),
+            ("Modified", "accent", lambda b: b.outcomes["modified"]),
+            ("Rejected", "danger", lambda b: b.outcomes["rejected"]),
+            ("Open", "warn", lambda b: b.outcomes["open"]),
+            (
+                "Other",
+                "plain",
+                lambda b: b.outcomes["answered"] + b.outcomes["expired"] + b.outcomes["cancelled"],
+            ),
+        ),
+        "turns_chart": plot.shares(("Needed nobody", "ok", lambda b: b.share_without_person)),
+        "times_chart": plot.times(
+            ("Median", "accent", lambda b: b.median_seconds),
+            ("95th percentile", "plain", lambda b: b.p95_seconds),
+        ),
+        "missed_chart": plot.stacked(("Missed", "warn", lambda b: b.missed_deadlines)),
+    }
+    return render(request, "insights/insights.html", context)
+
+
+@page(Permission.READ_INSIGHTS)
+def list_cases(request: HttpRequest, person: Person) -> HttpResponse:
+    selection = _read(cases.Selection, request.GET.dict())
+    rows = cases.select(selection, by=person).select_related("decided_by__user")
+    narrowed = selection.model_dump(exclude={"period", "since", "until"}, exclude_defaults=True)
+    context = {
+        "scope": selection,
+        "narrowed": {key: value for key, value in narrowed.items() if value},
+        "page": Paginator(rows, _ROWS_A_PAGE).get_page(request.GET.get("page")),
+    }
+    return render(request, "insights/cases.html", context)
+
+
+@page(Permission.READ_INSIGHTS)
+def list_turns(request: HttpRequest, person: Person) -> HttpResponse:
+    scope = _read(Scope, request.GET.dict())
+    finished, _ = turns.finished_turns(scope)
+    shown = Paginator(finished, _ROWS_A_PAGE).get_page(request.GET.get("page"))
+    sessions = Session.objects.only("title", "agent").in_bulk({turn.session for turn in shown})
+    rows = [(turn, sessions.get(turn.session)) for turn in shown]
+    return render(request, "insights/turns.html", {"scope": scope, "page": shown, "rows": rows})
+
+
+@require_POST
+@page(Permission.ADMINISTER)
+def adopt(request: HttpRequest, person: Person) -> HttpResponse:
+    try:
+        written = jsontext.loads_exactly(request.POST.get("rule", ""))
+    except ValueError:
+        raise Invalid.field("rule", "Not JSON.") from None
+    saved = suggestions.adopt(written, by=person)
+    messages.success(request, f"{saved.summary}. Version {saved.version} is in force.")
+    return redirect(f"{reverse('insights')}?{request.GET.urlencode()}")
+
+
+@require_POST
+@page(Permission.READ_INSIGHTS)
+def try_draft(request: HttpRequest, person: Person) -> HttpResponse:
+    try:
+        rules = draft_rules(request.POST)
+    except BadRules as bad:
+        return render(request, "insights/trial.html", {"mistakes": bad.mistakes}, status=422)
+    tried = trial.try_on_history(rules, Scope(period="90d"), by=person)
+    return render(request, "insights/trial.html", {"trial": tried, "change": abs(tried.difference)})
+
+
+def _read(kind: type[Chosen], given: dict[str, Any]) -> Chosen:
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        raise Invalid(field_errors(error)) from None
+
+
+def _days(request: HttpRequest) -> dict[str, datetime]:
+    """Whole days of the viewer's, the last one included."""
+    found = {}
+    for name, key, days_later in (("from", "since", 0), ("to", "until", 1)):
+        if typed := request.GET.get(name):
+            try:
+                day = date.fromisoformat(typed) + timedelta(days=days_later)
+            except (ValueError, OverflowError):
+                raise Invalid.field(name, "Write a date like 2030-01-31.") from None
+            found[key] = datetime.combine(day, time(), viewer_zone(request))
+    return found
+
+
+def _fitting_period() -> Period:
+    """A young installation's history would be one bar in a month."""
+    first = Session.objects.order_by("created_at").values_list("created_at", flat=True).first()
+    age = clock.now() - (first or clock.now())
+    return next((name for name, length in PERIODS.items() if age < length < PERIODS["30d"]), "30d")

@@ -1,0 +1,1 @@
+"""Which sessions will soon need a person, and who has reserved them."""

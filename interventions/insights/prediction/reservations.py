@@ -1,0 +1,59 @@
+"""Reserving a session decides who gets its next request, and nothing about the request itself."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core import clock, live
+from agentconsole.core.problems import Conflict, Forbidden, NotFound
+from interventions import trail
+from interventions.insights.models import Reservation
+from interventions.models import Interrupt
+from sessions.log import locked_log
+from sessions.models import Mode, Session
+
+HELD_FOR = timedelta(minutes=15)
+
+
+def reserve(session_id: UUID, *, by: Person) -> Reservation:
+    require(by, Permission.DECIDE)
+    with locked_log(session_id) as log:
+        if log.session.mode == Mode.REHEARSAL:
+            raise NotFound(f"There is no session {session_id}.")
+        if (held := _held(session_id)) and held.person != by:
+            raise Conflict(f"{held.person.name} has already reserved this session.")
+        reservation = Reservation(log.session.id, by.id, clock.now() + HELD_FOR)
+        reservation.save()
+        _record("session.reserved", log.session, by)
+    return reservation
+
+
+def release(session_id: UUID, *, by: Person) -> None:
+    require(by, Permission.DECIDE)
+    with locked_log(session_id) as log:
+        if held := _held(session_id):
+            if held.person != by and not by.may(Permission.SUPERVISE):
+                raise Forbidden(f"Only {held.person.name} or a supervisor can release this.")
+            held.delete()
+            _record("session.released", log.session, by)
+
+
+def take(interrupt: Interrupt) -> Person | None:
+    """Asked by routing as a request opens, under its session's lock. It uses the reservation up."""
+    held = _held(interrupt.session_id, interrupt.session.root_id)
+    if held is None:
+        return None
+    held.delete()
+    return held.person
+
+
+def _held(*session_ids: UUID | None) -> Reservation | None:
+    rows = Reservation.objects.filter(session__in=filter(None, session_ids), until__gt=clock.now())
+    return rows.select_related("person__user").first()
+
+
+def _record(action: str, session: Session, by: Person) -> None:
+    live.announce("predictions")
+    trail.record_call(action, session, "", session.title, by=by)

@@ -1,0 +1,1 @@
+"""Trying a decision out in a sandbox."""

@@ -1,0 +1,113 @@
+"""Starts rehearsals and clears them away. The runner keeps their writes from running."""
+
+from datetime import timedelta
+from typing import Any
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core import clock
+from agentconsole.core.problems import Conflict, Invalid, TooMany
+from agentconsole.sdk import jsontext, schemas
+from agentconsole.sdk.errors import InvalidArguments
+from agentconsole.sdk.jsontext import JsonObject
+from interventions import decisions, lookup, modifications, notes, trail
+from interventions.insights.models import Rehearsal
+from interventions.models import Action, Interrupt, Kind
+from interventions.policy import store
+from interventions.policy.cases import Case
+from interventions.policy.terms import Terms
+from interventions.policy.verdicts import Deny, HandOver
+from sessions import actions
+from sessions.events import InterruptResolved
+from sessions.models import Mode, Session, Status
+
+MOST_STEPS = 4
+MOST_TOKENS = 60_000
+MOST_FOR_A_REQUEST = 12
+KEPT_FOR = timedelta(hours=1)
+
+_OUTCOMES = {Action.REJECT: "rejected", Action.ANSWER: "answered"}
+
+
+def can_rehearse(interrupt: Interrupt) -> bool:
+    """An outside agent cannot be run here, and after a hand-over no agent goes on."""
+    is_ours = interrupt.session.mode == Mode.LIVE
+    return interrupt.is_open and is_ours and interrupt.kind != Kind.HAND_OVER
+
+
+def rehearse(
+    interrupt_id: lookup.InterruptId,
+    action: str,
+    *,
+    by: Person,
+    comment: str = "",
+    args: JsonObject | None = None,
+    value: Any = None,
+) -> Rehearsal:
+    """Tokens cost money, so the same decision gives the same rehearsal again."""
+    require(by, Permission.DECIDE)
+    interrupt = lookup.get_interrupt(interrupt_id, by)
+    chosen, comment = decisions.known_action(action), notes.checked_text(comment, "comment")
+    _admit(interrupt, chosen, value)
+    args = _modified(interrupt, args) if chosen == Action.MODIFY else interrupt.args
+    given = interrupt.shown(args) if chosen == Action.MODIFY else value
+    is_changed = chosen in (Action.APPROVE, Action.MODIFY) and args != interrupt.proposed_args
+    resolution = InterruptResolved.model_validate(
+        {
+            "interrupt_id": str(interrupt.id),
+            "outcome": _OUTCOMES.get(chosen, "approved"),
+            "by": by.name,
+            "approvers": () if chosen == Action.REJECT else (by.name,),
+            "comment": comment,
+            "value": value,
+        }
+        | ({"args": args, "secret": interrupt.secret} if is_changed else {})
+    )
+    decision = {"action": chosen, "revision": interrupt.revision, "comment": comment}
+    with lookup.locked_open(interrupt.id):
+        earlier = Rehearsal.objects.filter(interrupt=interrupt)
+        for same in earlier.filter(**decision).exclude(sandbox__status=Status.FAILED):
+            if jsontext.digest(same.given) == jsontext.digest(given):
+                same.at = clock.now()
+                same.save(update_fields=["at"])
+                return same
+        if earlier.count() >= MOST_FOR_A_REQUEST:
+            raise TooMany(f"A request can be rehearsed {MOST_FOR_A_REQUEST} times an hour.")
+        sandbox = actions.rehearse(
+            interrupt.session_id, resolution, by=by, max_steps=MOST_STEPS, token_budget=MOST_TOKENS
+        )
+        rehearsal = Rehearsal.objects.create(
+            sandbox=sandbox, interrupt=interrupt, by=by, given=given, **decision
+        )
+        trail.record("interrupt.rehearsed", interrupt, by=by, summary=f"Tried out: {chosen}")
+    return rehearsal
+
+
+def sweep() -> None:
+    old = Rehearsal.objects.filter(at__lt=clock.now() - KEPT_FOR)
+    if sandboxes := list(old.values_list("sandbox_id", flat=True)[:20]):
+        Session.objects.filter(id__in=sandboxes, mode=Mode.REHEARSAL).delete()
+
+
+def _admit(interrupt: Interrupt, action: Action, value: Any) -> None:
+    lookup.require_open(interrupt)
+    if not can_rehearse(interrupt):
+        raise Conflict("A hand-over, or a request of an outside agent, cannot be rehearsed.")
+    if action not in interrupt.actions:
+        raise Invalid.field("action", f"This request takes {', '.join(interrupt.actions)}.")
+    if action != Action.ANSWER and value is not None:
+        raise Invalid.field("value", "Only `answer` takes a value.")
+    if action == Action.ANSWER and interrupt.kind == Kind.QUESTION:
+        try:
+            schemas.validate(value, interrupt.schema)
+        except InvalidArguments as invalid:
+            raise modifications.within("value", invalid) from None
+
+
+def _modified(interrupt: Interrupt, args: JsonObject | None) -> JsonObject:
+    proposal = modifications.propose(interrupt, args)
+    match store.current().judge(Case.of_call(interrupt.session, proposal)):
+        case Deny(rule=rule) | HandOver(terms=Terms(rule=rule)):
+            raise Invalid.field("args", f"The rule {rule} would not let these arguments run.")
+    return proposal.args

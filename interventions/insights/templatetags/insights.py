@@ -1,0 +1,21 @@
+"""Filters of the figures and the rehearsals: `{% load insights %}`."""
+
+import math
+
+from django import template
+
+from agentconsole.core.display.diffs import differences
+from agentconsole.sdk import jsontext
+from interventions.insights.rehearsal.sandboxes import can_rehearse
+
+register = template.Library()
+
+register.filter("as_json", lambda value: jsontext.dumps(value))
+register.filter("can_rehearse", can_rehearse)
+register.filter("changes_to", lambda before, after: list(differences(before, after)))
+
+
+@register.filter
+def percent_up(share: float) -> str:
+    """An upper bound must not be rounded down."""
+    return f"{math.ceil(share * 1000) / 10:g}%"

@@ -1,0 +1,15 @@
+from django.urls import path
+
+from interventions.insights.pages import figures, predictions, rehearsals
+
+urlpatterns = [
+    path("insights", figures.insights, name="insights"),
+    path("insights/cases", figures.list_cases, name="insights-cases"),
+    path("insights/turns", figures.list_turns, name="insights-turns"),
+    path("insights/adopt", figures.adopt, name="insights-adopt"),
+    path("policy/trial", figures.try_draft, name="policy-trial"),
+    path("rehearsals/<uuid:interrupt_id>", rehearsals.rehearsals, name="rehearsals"),
+    path("team/likely", predictions.likely_next, name="likely-next"),
+    path("team/likely/score", predictions.score, name="likely-score"),
+    path("team/likely/<uuid:session_id>", predictions.reserve, name="reserve"),
+]

@@ -1,0 +1,155 @@
+from datetime import datetime
+from typing import Annotated, Any
+
+from django.http import HttpRequest
+from ninja import Path, Router
+from pydantic import BaseModel, Field
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.api.bodies import Input
+from agentconsole.core.api.pagination import Page, paginate
+from agentconsole.core.problems import Invalid
+from agentconsole.sdk.context import Customer
+from agentconsole.sdk.jsontext import JsonObject
+from interventions.policy import catalog, changes, files, history, store, trying
+from interventions.policy.differences import RuleChange
+from interventions.policy.models import PolicyVersion
+from interventions.policy.rules import Action, Rule
+from interventions.policy.terms import Terms
+from interventions.policy.validation import parse_rules
+from interventions.policy.verdicts import Policy
+
+router = Router(tags=["policy"])
+
+Number = Annotated[int, Path(ge=1, lt=2**31)]
+
+
+class Draft(Input):
+    """Rules as a list with the keys of the TOML file, or as the text of that file."""
+
+    rules: list[JsonObject] | None = None
+    toml: str | None = None
+
+    def read(self) -> list[Rule]:
+        if (self.rules is None) == (self.toml is None):
+            raise Invalid.field("rules", "Give either `rules` or `toml`.")
+        rules = (
+            parse_rules(self.rules) if self.rules is not None else files.read_rules(self.toml or "")
+        )
+        changes.check(rules, accepted=store.current().rules)
+        return rules
+
+
+class PolicyIn(Draft):
+    note: str = Field("", max_length=2000)
+    based_on: int | None = Field(None, description="409 unless this version is in force")
+
+
+class CallIn(Input):
+    agent: str
+    tool: str | None = None
+    question: str | None = None
+    args: JsonObject = {}
+    facts: JsonObject = {}
+    metadata: JsonObject = {}
+    customer: Customer | None = None
+    policy: Draft | None = Field(None, description="In place of the rules in force")
+
+
+class PolicyOut(BaseModel):
+    version: int
+    rules: list[JsonObject]
+    warnings: list[str]
+
+
+class VersionOut(BaseModel):
+    version: int
+    saved_at: datetime
+    saved_by: str
+    note: str
+
+
+class VersionDetail(VersionOut):
+    rules: list[JsonObject]
+    changes: list[RuleChange]
+
+
+class TriedOut(BaseModel):
+    then: Action
+    rule: str | None
+    reason: str
+    terms: Terms | None
+    answer: Any
+    matched: list[str]
+    failed: dict[str, str]
+
+
+@router.get("policy", response=PolicyOut, summary="The rules in force")
+def get_policy(request: HttpRequest) -> PolicyOut:
+    _reader(request)
+    return _in_force()
+
+
+@router.put("policy", response=PolicyOut, summary="Replace the rules")
+def put_policy(request: HttpRequest, body: PolicyIn) -> PolicyOut:
+    person = _reader(request)
+    require(person, Permission.ADMINISTER)
+    changes.save(body.read(), by=person, note=body.note, based_on=body.based_on)
+    return _in_force()
+
+
+@router.get("policy/versions", response=Page[VersionOut])
+def list_policy_versions(request: HttpRequest, cursor: str | None = None) -> Page[VersionOut]:
+    _reader(request)
+    return paginate(PolicyVersion.objects.defer("rules"), cursor, _version, order=("-number",))
+
+
+@router.get("policy/versions/{number}", response=VersionDetail)
+def get_policy_version(request: HttpRequest, number: Number) -> VersionDetail:
+    _reader(request)
+    [entry] = history.entries([version := store.version(number)])
+    return VersionDetail(**dict(_version(version)), rules=version.rules, changes=entry.changes)
+
+
+@router.post("policy/versions/{number}/rollback", response=PolicyOut)
+def roll_back_policy(request: HttpRequest, number: Number) -> PolicyOut:
+    changes.roll_back(number, by=_reader(request))
+    return _in_force()
+
+
+@router.post("policy/try", response=TriedOut, summary="Judge a made-up call")
+def try_call(request: HttpRequest, body: CallIn) -> TriedOut:
+    _reader(request)
+    call = dict(body)
+    policy = Policy(draft.read()) if (draft := call.pop("policy")) else store.current()
+    tried = trying.try_call(policy, trying.made_up_case(**call))
+    return TriedOut(
+        then=tried.then,
+        rule=tried.rule,
+        reason=tried.reason,
+        terms=tried.terms,
+        answer=tried.answer,
+        matched=[each.rule.name for each in tried.findings if each.matches],
+        failed={each.rule.name: each.failure for each in tried.findings if each.failure},
+    )
+
+
+def _reader(request: HttpRequest) -> Person:
+    person: Person = request.auth  # type: ignore[attr-defined]
+    require(person, Permission.READ_SETTINGS)
+    return person
+
+
+def _in_force() -> PolicyOut:
+    policy = store.current()
+    warnings = catalog.unknown_names(policy.rules) + catalog.cautions(policy.rules)
+    rules = [rule.written() for rule in policy.rules]
+    return PolicyOut(version=policy.version, rules=rules, warnings=list(map(str, warnings)))
+
+
+def _version(row: PolicyVersion) -> VersionOut:
+    return VersionOut(
+        version=row.number, saved_at=row.saved_at, saved_by=row.saved_by, note=row.note
+    )
