@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 from django.db import connection, connections
@@ -43,7 +44,8 @@ class Database:
                 pause = min(pause * 2, _LONGEST_PAUSE)
 
     def close(self) -> None:
-        self._threads.submit(connections.close_all)
+        with suppress(RuntimeError):  # closed already
+            self._threads.submit(connections.close_all)
         self._threads.shutdown()
 
     def _run(self, work: Callable[[], T]) -> T:

@@ -46,6 +46,10 @@ def check(log: Log, fence: int) -> None:
         log.update(lease_until=now + length())
 
 
+def is_running_out(session: Session) -> bool:
+    return session.lease_until is None or session.lease_until - clock.now() < length() / 4
+
+
 def release(log: Log, state: State, *, due_at: datetime | None) -> None:
     """Under the lock that appends take too, so no event can slip in unseen."""
     checkpoint.save(log, state)

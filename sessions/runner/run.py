@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -92,7 +91,7 @@ class Run:
 
     async def _tick(self) -> bool:
         self._has_news.clear()
-        reports, began = list(self._reports), time.monotonic()
+        reports = list(self._reports)
         done = await self._database.persist(partial(self._transact, reports))
         del self._reports[: len(reports)]
         self.fence, self.seen, self._activity = (
@@ -101,8 +100,9 @@ class Run:
             done.scene.activity,
         )
         self.memory.note(done.events)
-        if not done.is_released:
-            await self._confirm_lease(began)
+        # A process that was frozen after its commit must not start what it had planned.
+        if not done.is_released and lease.is_running_out(done.scene.log.session):
+            await self._database.persist(self._check_lease)
         for effect in done.scene.effects:
             effect()
         if not done.is_released:
@@ -145,11 +145,6 @@ class Run:
             due_at = clock.now()
             wake.wake_on_commit(self.session_id)
         lease.release(scene.log, scene.state, due_at=due_at)
-
-    async def _confirm_lease(self, tick_began: float) -> None:
-        """A process that was frozen after its commit must not start what it had planned."""
-        if time.monotonic() - tick_began >= lease.length().total_seconds() / 2:
-            await self._database.persist(self._check_lease)
 
     def _check_lease(self) -> None:
         with locked_log(self.session_id) as log:

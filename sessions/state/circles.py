@@ -20,7 +20,8 @@ def signature(calls: Sequence[ProposedCall]) -> str:
 def describe(signatures: Sequence[str]) -> str:
     """Say how the latest steps repeat themselves, or return nothing."""
     for length in range(1, _LONGEST_CYCLE + 1):
-        if list(signatures[-length * _ROUNDS :]) == list(signatures[-length:]) * _ROUNDS:
+        latest = list(signatures[-length * _ROUNDS :])
+        if len(latest) == length * _ROUNDS and latest == latest[:length] * _ROUNDS:
             repeated = "the same step" if length == 1 else f"the same {length} steps"
             return f"The agent has taken {repeated} {_ROUNDS} times in a row."
     return ""

@@ -1,0 +1,60 @@
+import itertools
+
+from agentconsole import tool
+from agentconsole.providers import call
+from agentconsole.sdk.model import ContextOverflow
+from sessions import events
+from sessions.runner import compaction
+from tests.harness.histories import assert_valid_for_both_providers
+
+page = tool(effect="read", name="page")(lambda number: f"Page {number}: " + "word " * 200)
+
+
+def summarising(replies):
+    replies = iter(replies)
+    return lambda r: "The gist." if r.instructions == compaction.INSTRUCTIONS else next(replies)
+
+
+def pages(numbers):
+    return [[call("page", number=n), call("page", number=-n)] for n in numbers]
+
+
+def test_a_long_history_is_summarised_and_decisions_and_writes_survive(console, shop):
+    refunds = [call("refund", order_id=order, amount=5) for order in "789"]
+    script = summarising([*refunds[:2], *pages(range(1, 15)), refunds[2], "Done."])
+    session = console.start(shop.agent(script, tools=[page], compact_at=3000))
+    console.decide(console.request())
+    console.decide(console.request(), "reject", comment="Only one refund")
+    before_the_pause = shop.model.requests[-1].messages
+    console.decide(console.request())
+
+    summary, *recent = shop.model.requests[-1].messages
+    assert len(console.events(session, events.ContextCompacted)) >= 2
+    assert "The gist." in summary.text
+    assert 'refund {"order_id":"7","amount":"5"} ended as ok: Refunded 5' in summary.text
+    assert "Refund $5 on order 8: rejected.  Only one refund" in summary.text
+    assert recent[-3].text == page(-14)
+    assert [summary, *recent[:-2]] == before_the_pause  # read back from the log, it is the same
+    assert len(console.results(session)) == 31
+    for request in shop.model.requests:
+        assert_valid_for_both_providers(request)
+        assert sum(len(message.text) for message in request.messages) < 3000 * 3.5
+
+
+def test_context_too_long_leads_to_compaction_and_one_more_try(console, shop):
+    script = summarising([*pages([1, 2, 3]), ContextOverflow("Too long"), "Done."])
+    session = console.start(shop.agent(script, tools=[page], compact_at=None))
+    assert console.ending(session).text == "Done."
+    assert [each.overflowed for each in console.events(session, events.ContextCompacted)] == [True]
+
+
+def test_compaction_never_loops(console, shop):
+    always = itertools.chain(pages(range(1, 9)), itertools.repeat(ContextOverflow("Too long")))
+    session = console.start(shop.agent(summarising(always), tools=[page]))
+    assert (session.status, console.ending(session).detail) == ("failed", "Too long")
+    assert len(console.events(session, events.ContextCompacted)) == 1
+
+
+def test_a_single_message_that_is_too_long_fails_with_the_providers_words(console, shop):
+    session = console.start(shop.agent(ContextOverflow("Too long")))
+    assert (console.ending(session).detail, len(shop.model.requests)) == ("Too long", 1)
