@@ -1,6 +1,7 @@
 """Keeps files and evidence beside a session's log."""
 
 import hashlib
+import json
 import re
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -61,8 +62,13 @@ def identified(file: File) -> File:
 
 
 def load(session_id: UUID, key: str) -> File:
-    """Raises `StoredFile.DoesNotExist`."""
-    return _as_file(StoredFile.objects.get(session_id=session_id, key=key))
+    """A file that people may see. Raises `StoredFile.DoesNotExist`."""
+    shown = StoredFile.objects.exclude(purpose=StoredFile.Purpose.VALUE)
+    return _as_file(shown.get(session_id=session_id, key=key))
+
+
+def load_value(session_id: UUID, key: str) -> Any:
+    return json.loads(bytes(StoredFile.objects.get(session_id=session_id, key=key).content))
 
 
 def attachments(session_id: UUID) -> list[File]:

@@ -128,6 +128,7 @@ class StoredFile(models.Model):
         ATTACHMENT = "attachment"
         EVIDENCE = "evidence"
         RESULT = "result"
+        VALUE = "value"  # for user code alone: it may hold secrets
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="files", db_index=False)
     key = models.CharField(max_length=32)

@@ -3,10 +3,11 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, TypeVar, get_args, overload
+from typing import Any, Protocol, get_args, overload
 
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
+from typing_extensions import TypeForm, TypeVar
 
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.evidence import Evidence, File
@@ -25,6 +26,9 @@ from agentconsole.sdk.operations import (
 from agentconsole.sdk.replay import Replay, Script, run_async, run_blocking
 
 T = TypeVar("T")
+R_co = TypeVar("R_co", covariant=True)
+Answer = TypeVar("Answer", default=str)
+Sent = TypeVar("Sent", default=Any)
 
 DEFAULT_TIMEOUT = 300.0
 
@@ -46,9 +50,11 @@ class Approval:
     modified: bool = False
 
 
-class _Tool(Protocol):
+class _Tool(Protocol[R_co]):
     name: str
     ref: str
+
+    def __call__(self, *args: Any, **kwargs: Any) -> R_co: ...
 
 
 class _Agent(Protocol):
@@ -90,13 +96,13 @@ class Context:
         self,
         reason: str,
         *,
-        answer: type[T] | Any = str,
+        answer: TypeForm[Answer] = str,  # type: ignore[assignment]
         code: str = "question",
         priority: Priority = "normal",
         evidence: Sequence[Evidence] = (),
         default: Any = None,
         name: str | None = None,
-    ) -> T:
+    ) -> Answer:
         """Wait for a person's answer, in a form made from its type. Raises `Rejected`."""
         return run_blocking(self._ask(reason, answer, code, priority, evidence, default, name))
 
@@ -104,13 +110,13 @@ class Context:
         self,
         reason: str,
         *,
-        answer: type[T] | Any = str,
+        answer: TypeForm[Answer] = str,  # type: ignore[assignment]
         code: str = "question",
         priority: Priority = "normal",
         evidence: Sequence[Evidence] = (),
         default: Any = None,
         name: str | None = None,
-    ) -> T:
+    ) -> Answer:
         return await run_async(self._ask(reason, answer, code, priority, evidence, default, name))
 
     def step(
@@ -155,18 +161,24 @@ class Context:
     ) -> Any:
         return await run_async(self._step(name, function, effect, timeout))
 
-    def call(self, tool: _Tool, /, **args: Any) -> Any:
+    @overload
+    def call(self, tool: _Tool[Awaitable[T]], /, **args: Any) -> T: ...
+
+    @overload
+    def call(self, tool: _Tool[T], /, **args: Any) -> T: ...
+
+    def call(self, tool: _Tool[Any], /, **args: Any) -> Any:
         """Call a tool as a model would, through its check and the policy. Raises `ToolError`."""
         return run_blocking(self._call(tool, args))
 
-    async def acall(self, tool: _Tool, /, **args: Any) -> Any:
+    async def acall(self, tool: _Tool[Any], /, **args: Any) -> Any:
         return await run_async(self._call(tool, args))
 
-    def receive(self, name: str, *, answer: type[T] | Any = Any) -> T:
+    def receive(self, name: str, *, answer: TypeForm[Sent] = Any) -> Sent:  # type: ignore[assignment]
         """Wait for an outside system to send the callback of this name."""
         return run_blocking(self._receive(name, answer))
 
-    async def areceive(self, name: str, *, answer: type[T] | Any = Any) -> T:
+    async def areceive(self, name: str, *, answer: TypeForm[Sent] = Any) -> Sent:  # type: ignore[assignment]
         return await run_async(self._receive(name, answer))
 
     def run_agent(self, agent: _Agent, message: str) -> str:
@@ -224,7 +236,7 @@ class Context:
     ) -> Script[Any]:
         return self._replay.step(name, function, Step(known_effect(effect or self.effect), timeout))
 
-    def _call(self, tool: _Tool, args: Mapping[str, Any]) -> Script[Any]:
+    def _call(self, tool: _Tool[Any], args: Mapping[str, Any]) -> Script[Any]:
         if not hasattr(tool, "ref"):
             raise SetupError(f"ctx.call takes a function with @tool on it, not {tool!r}.")
         operation = CallTool(tool.name, tool.ref, to_jsonable_python(args))

@@ -73,7 +73,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('key', models.CharField(max_length=32)),
-                ('purpose', models.CharField(choices=[('attachment', 'Attachment'), ('evidence', 'Evidence'), ('result', 'Result')], max_length=10)),
+                ('purpose', models.CharField(choices=[('attachment', 'Attachment'), ('evidence', 'Evidence'), ('result', 'Result'), ('value', 'Value')], max_length=10)),
                 ('name', agentconsole.core.fields.LabelField()),
                 ('media_type', agentconsole.core.fields.LabelField()),
                 ('content', models.BinaryField()),

@@ -1,6 +1,5 @@
 """Describes an operation of user code for the log, and its stored result for that code."""
 
-import json
 from uuid import UUID
 
 from agentconsole.sdk import jsontext
@@ -54,5 +53,5 @@ def as_done(session_id: UUID, finished: CallFinished) -> Done:
     """Reads the database if the value was stored apart."""
     value = finished.value
     if finished.whole and finished.whole.media_type == "application/json":
-        value = json.loads(files.load(session_id, finished.whole.key).content)
+        value = files.load_value(session_id, finished.whole.key)
     return Done(finished.outcome, value, finished.result, finished.comment)

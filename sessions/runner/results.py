@@ -97,13 +97,14 @@ def of_value(call: Call, value: Any, *, rule: str | None = None) -> Result:
 
 def _set_apart(log: Log, call: Call, result: Result) -> tuple[str, Any, FileRef | None]:
     limit: int = settings.CONFIG.limits.result_chars
-    text, value, whole = result.text, result.value, None
-    if len(text) > limit:
-        whole = File(f"{call.id}.txt", text.encode(errors="backslashreplace"), "text/plain")
-        text = wording.shortened(text, limit)
-    if value is not None and len(stored := jsontext.dumps(value)) > limit:
-        whole, value = File(f"{call.id}.json", stored.encode(), "application/json"), None
-    return text, value, whole and files.store(log.session.id, whole, StoredFile.Purpose.RESULT)
+    text = result.text if len(result.text) <= limit else wording.shortened(result.text, limit)
+    if result.value is not None and len(stored := jsontext.dumps(result.value)) > limit:
+        file = File(f"{call.id}.json", stored.encode(), "application/json")
+        return text, None, files.store(log.session.id, file, StoredFile.Purpose.VALUE)
+    if len(result.text) > limit:
+        file = File(f"{call.id}.txt", result.text.encode(errors="backslashreplace"), "text/plain")
+        return text, result.value, files.store(log.session.id, file, StoredFile.Purpose.RESULT)
+    return text, result.value, None
 
 
 def _completed_writes(state: State, call: Call) -> list[str]:

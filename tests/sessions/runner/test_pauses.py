@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -102,10 +103,8 @@ def test_user_code_cannot_swallow_a_pause(console, caught):
 
     @workflow
     def careless(ctx: Context, message: str):
-        try:
+        with suppress(caught):
             ctx.ask("Sure?", answer=bool)
-        except caught:
-            pass
         ctx.step("pay", lambda: paid.append(1))
 
     assert (console.start(careless).status, paid) == ("waiting", [])
