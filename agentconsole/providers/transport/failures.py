@@ -36,7 +36,7 @@ def refusal(status: int, headers: Mapping[str, str], body: str) -> ModelError:
     if _is_overflow(status, body):
         return ContextOverflow(message)
     transient = _may_pass(status, body) and headers.get("x-should-retry") != "false"
-    return ModelError(message, transient=transient, retry_after=_retry_after(headers))
+    return ModelError(message, transient=transient, retry_after=retry_after(headers))
 
 
 def error_in_stream(error: Any) -> ModelError:
@@ -72,7 +72,7 @@ def _message_in(content: Any) -> str:
     return " ".join(str(content).split())
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
     if (milliseconds := _number(headers.get("retry-after-ms", ""))) is not None:
         return milliseconds / 1000
     given = headers.get("retry-after", "")

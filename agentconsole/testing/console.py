@@ -1,0 +1,122 @@
+"""The console inside a test. Each action returns once every session has come to rest."""
+
+import copy
+import time
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from agentconsole.accounts import people
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Role
+from agentconsole.core import clock
+from agentconsole.core.problems import NotFound
+from agentconsole.providers.scripted import Entry, Responder, ScriptedModel
+from agentconsole.sdk.agent import Agent
+from agentconsole.sdk.context import Customer
+from agentconsole.sdk.evidence import File
+from agentconsole.sdk.model import ModelError
+from agentconsole.testing.runs import Run
+from interventions.policy import changes, files
+from sessions import actions, registry
+from sessions.runner import Worker, lease
+
+Script = Sequence[Entry] | Responder
+
+_SETTLING_SECONDS = 60
+_MOST_AT_ONCE = 100
+
+
+class Console:
+    def __init__(self, real_models: bool) -> None:
+        self._real_models = real_models
+        self._agents: dict[str, Agent] = {}
+        self._former_agents = dict(registry.agents())
+        self._former_offset = clock.offset
+        self._worker = Worker()
+        self._worker.start(sweeps=False)
+
+    def add(self, agent: Agent) -> None:
+        """Register copies of an agent and its sub-agents: the originals stay as they are."""
+        if agent.name in self._agents:
+            return
+        own = self._agents[agent.name] = copy.copy(agent)
+        own.sub_agents = []
+        if not (self._real_models or isinstance(agent.model, ScriptedModel)):
+            missing = ModelError(f"{agent.name} has no script. Give it one with console.script.")
+            own.model = ScriptedModel(lambda request: missing)
+        registry.register(own)
+        for child in agent.sub_agents:
+            self.add(child)
+
+    def script(self, agent: Agent, script: Script) -> ScriptedModel:
+        """Stand in for an agent's model. The result's `requests` has what it was sent."""
+        self.add(agent)
+        model = self._agents[agent.name].model = ScriptedModel(script)
+        return model
+
+    def load_policy(self, path: str | Path) -> None:
+        """Refuses what `agentconsole policy load` would."""
+        changes.save(files.read_rules(Path(path).read_bytes()), by="test")
+
+    def add_person(
+        self, name: str, role: str = Role.OPERATOR, *, skills: Sequence[str] = (), **attributes: Any
+    ) -> None:
+        """Only needed for skills, attributes or another role: any other name is an operator."""
+        people.add_person(name, role, skills=skills, attributes=attributes)
+
+    def start(
+        self,
+        agent: Agent,
+        message: str,
+        *,
+        script: Script | None = None,
+        customer: Customer | str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        files: Sequence[File] = (),
+    ) -> Run:
+        self.add(agent)
+        if script is not None:
+            self.script(agent, script)
+        about = Customer(customer) if isinstance(customer, str) else customer
+        session = actions.start_session(
+            agent.name, message, by=self.starter, customer=about, metadata=metadata, files=files
+        )
+        self.settle()
+        return Run(self, session.id)
+
+    def advance(self, **duration: float) -> None:
+        """Move the clock, as in `advance(minutes=15)`, and let the deadlines fire."""
+        clock.offset += timedelta(**duration)
+        for run in self._worker.sweep():
+            run.result(_SETTLING_SECONDS)
+        self.settle()
+
+    def settle(self) -> None:
+        deadline = time.monotonic() + _SETTLING_SECONDS
+        while time.monotonic() < deadline:
+            runs = [self._worker.submit(each) for each in lease.unattended(_MOST_AT_ONCE)]
+            for run in runs:
+                run.result(_SETTLING_SECONDS)
+            if not runs:
+                return
+        raise TimeoutError(f"The agents were still busy after {_SETTLING_SECONDS} seconds.")
+
+    @property
+    def starter(self) -> Person:
+        return self.person("test", Role.SERVICE)
+
+    def person(self, name: str, role: str = Role.OPERATOR) -> Person:
+        try:
+            return people.find_person(name)
+        except NotFound:
+            return people.add_person(name, role)
+
+    def close(self) -> None:
+        self._worker.drain(10)
+        clock.offset = self._former_offset
+        for name in self._agents:
+            registry.unregister(name)
+        for agent in self._former_agents.values():
+            registry.register(agent)

@@ -1,0 +1,179 @@
+"""What an admin does to webhooks. Each change is audited, without the URL or the secret."""
+
+import base64
+import secrets
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.audit import chain
+from agentconsole.core import clock, live
+from agentconsole.core.problems import Conflict, Invalid, NotFound
+from agentconsole.sdk.errors import FieldError
+from interventions.webhooks import addresses, lookup, messages
+from interventions.webhooks.models import Delivery, Format, Topic, Webhook
+
+MOST_WEBHOOKS = 50
+SECRET_OVERLAP = timedelta(hours=24)
+
+_LONGEST_LABEL = 100
+
+
+@transaction.atomic
+def add_webhook(
+    url: str,
+    *,
+    by: Person,
+    label: str = "",
+    format: str = Format.JSON,
+    events: Collection[str] = tuple(Topic.values),
+) -> Webhook:
+    require(by, Permission.ADMINISTER)
+    if lookup.list_webhooks(by=by).count() >= MOST_WEBHOOKS:
+        raise Conflict(f"There are {MOST_WEBHOOKS} webhooks already. Remove one first.")
+    webhook = Webhook(secret=_new_secret())
+    _set(webhook, {"url": url, "label": label, "format": format, "events": events})
+    _record("webhook.added", webhook, by, f"{webhook.get_format_display()} to {webhook.host}")
+    return webhook
+
+
+@transaction.atomic
+def change_webhook(
+    webhook_id: int,
+    *,
+    by: Person,
+    url: str | None = None,
+    label: str | None = None,
+    events: Collection[str] | None = None,
+    enabled: bool | None = None,
+) -> Webhook:
+    """What is left out stays. The format stays too, since queued messages are written in it."""
+    webhook = _to_change(webhook_id, by)
+    given = {"url": url, "label": label, "events": events, "enabled": enabled}
+    if changed := _set(webhook, {name: each for name, each in given.items() if each is not None}):
+        switch = "Turned on" if webhook.enabled else "Turned off"
+        summary = switch if changed == ["enabled"] else f"Changed {', '.join(changed)}"
+        _record("webhook.changed", webhook, by, summary)
+    return webhook
+
+
+@transaction.atomic
+def rotate_secret(webhook_id: int, *, by: Person) -> Webhook:
+    """Messages carry both signatures for a day, so that the receiver can change over."""
+    webhook = _to_change(webhook_id, by)
+    webhook.old_secret, webhook.secret = webhook.secret, _new_secret()
+    webhook.old_secret_until = clock.now() + SECRET_OVERLAP
+    webhook.save()
+    _record("webhook.secret_rotated", webhook, by)
+    return webhook
+
+
+@transaction.atomic
+def remove_webhook(webhook_id: int, *, by: Person) -> None:
+    webhook = _to_change(webhook_id, by)
+    blank = {"url": "", "secret": "", "old_secret": "", "enabled": False}
+    Webhook.objects.filter(pk=webhook.pk).update(removed_at=clock.now(), **blank)
+    _record("webhook.removed", webhook, by)
+
+
+@transaction.atomic
+def send_test(webhook_id: int, *, by: Person) -> Delivery:
+    webhook = _to_send_to(webhook_id, by)
+    is_slack = webhook.format == Format.SLACK
+    body = messages.test_for_slack() if is_slack else messages.test_for_programs()
+    delivery = Delivery.objects.create(
+        webhook=webhook, event=messages.TEST, subject=f"A test by {by.name}", body=body
+    )
+    _record("webhook.tested", webhook, by)
+    return delivery
+
+
+@transaction.atomic
+def send_again(webhook_id: int, delivery_id: UUID, *, by: Person) -> Delivery:
+    """With the same id, so that a receiver that did get it can tell."""
+    webhook = _to_send_to(webhook_id, by)
+    if not _queue_again(named := webhook.deliveries.filter(id=delivery_id)):
+        raise NotFound(f"This webhook has no delivery {delivery_id}.")
+    _record("webhook.sent_again", webhook, by, f"Delivery {delivery_id}")
+    return named.get()
+
+
+@transaction.atomic
+def send_failed_again(webhook_id: int, *, by: Person) -> int:
+    webhook = _to_send_to(webhook_id, by)
+    if count := _queue_again(webhook.deliveries.filter(status=Delivery.Status.FAILED)):
+        _record("webhook.sent_again", webhook, by, f"Every failed delivery ({count})")
+    return count
+
+
+def turn_off_as_gone(webhook: Webhook) -> None:
+    """Standard Webhooks has a receiver answer 410 to say that it wants no more."""
+    if Webhook.objects.filter(pk=webhook.pk, url=webhook.url, enabled=True).update(enabled=False):
+        webhook.enabled = False
+        _record("webhook.changed", webhook, None, "Turned off, since the receiver answered 410")
+
+
+def _to_change(webhook_id: int, by: Person) -> Webhook:
+    require(by, Permission.ADMINISTER)
+    return lookup.get_webhook(webhook_id, by=by, lock=True)
+
+
+def _to_send_to(webhook_id: int, by: Person) -> Webhook:
+    require(by, Permission.ADMINISTER)
+    webhook = lookup.get_webhook(webhook_id, by=by)
+    if not webhook.enabled:
+        raise Conflict("This webhook is off. Turn it on first.")
+    return webhook
+
+
+def _queue_again(deliveries: QuerySet[Delivery]) -> int:
+    return deliveries.update(status=Delivery.Status.PENDING, due_at=clock.now(), failures=0)
+
+
+def _set(webhook: Webhook, given: dict[str, Any]) -> list[str]:
+    """Check and save the given fields, and name those that differ."""
+    values = {name: each.strip() if isinstance(each, str) else each for name, each in given.items()}
+    if errors := [FieldError((n,), fault) for n, v in values.items() if (fault := _fault(n, v))]:
+        raise Invalid(errors)
+    if "events" in values:
+        values["events"] = [topic for topic in Topic.values if topic in values["events"]]
+    changed = [name for name, value in values.items() if getattr(webhook, name) != value]
+    for name in changed:
+        setattr(webhook, name, values[name])
+    webhook.label = webhook.label or webhook.host
+    webhook.save()
+    return changed
+
+
+def _fault(field: str, value: Any) -> str | None:
+    match field:
+        case "url":
+            try:
+                addresses.checked(value)
+            except addresses.Refused as refusal:
+                return str(refusal)
+        case "label" if len(value) > _LONGEST_LABEL:
+            return f"Use at most {_LONGEST_LABEL} characters."
+        case "format" if value not in Format.values:
+            return f"Must be one of {', '.join(Format.values)}."
+        case "events" if not value or not set(value) <= set(Topic.values):
+            return f"Choose one or more of {', '.join(Topic.values)}."
+    return None
+
+
+def _new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def _record(action: str, webhook: Webhook, by: Person | None, summary: str = "") -> None:
+    live.announce("webhooks")
+    state = {"host": webhook.host, "events": webhook.events, "enabled": webhook.enabled}
+    details = {"summary": summary, "webhook": webhook.pk, **state}
+    chain.record(action, by=by, subject=f"Webhook {webhook.label}", details=details)

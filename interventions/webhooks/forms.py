@@ -1,0 +1,32 @@
+from django import forms
+
+from agentconsole.core.problems import Invalid
+from interventions.webhooks.models import Format, Topic
+
+
+class SettingsForm(forms.Form):
+    """The actions check the values, so that the page and the API refuse the same ones."""
+
+    url = forms.CharField(
+        label="URL",
+        help_text="It gets a POST for each event. Redirects are not followed.",
+        widget=forms.URLInput({"class": "input--code", "autocomplete": "off"}),
+    )
+    label = forms.CharField(label="Name", required=False, help_text="By default, the URL's host.")
+    events = forms.MultipleChoiceField(
+        choices=Topic.choices,
+        initial=Topic.values,
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least one."},
+    )
+
+    def show(self, invalid: Invalid) -> None:
+        for error in invalid.errors:
+            self.add_error(error.field, error.message)
+
+
+class NewWebhookForm(SettingsForm):
+    format = forms.ChoiceField(
+        choices=Format.choices,
+        help_text="Signed JSON is for your programs. For Slack, give an incoming webhook's URL.",
+    )

@@ -1,0 +1,101 @@
+import uuid
+from datetime import datetime
+from urllib.parse import urlsplit
+
+from django.db import models
+from django.db.models import Q
+from pydantic import BaseModel
+
+from agentconsole.core import clock
+from agentconsole.core.fields import ExactJsonField, LabelField
+from agentconsole.sdk import jsontext
+from sessions.models import Session
+
+
+class Format(models.TextChoices):
+    JSON = "json", "Signed JSON"
+    SLACK = "slack", "Slack message"
+
+
+class Topic(models.TextChoices):
+    """The events that a webhook can be told of."""
+
+    OPENED = "interrupt.opened", "A request opens"
+    RESOLVED = "interrupt.resolved", "A request is resolved"
+    FINISHED = "turn.finished", "A turn finishes"
+
+
+class Webhook(models.Model):
+    """Rows are blanked and never deleted: a decision that queues a delivery must not fail on it."""
+
+    label = LabelField()
+    url = LabelField()  # Slack's is a credential, so only admins see more than the host
+    format = models.CharField(max_length=10, choices=Format.choices, default=Format.JSON)
+    events = ExactJsonField(default=list)
+    enabled = models.BooleanField(default=True)
+    secret = models.CharField(max_length=60)
+    old_secret = models.CharField(max_length=60, default="")
+    old_secret_until = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=clock.now)
+    removed_at = models.DateTimeField(null=True)
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
+
+    @property
+    def signing_secrets(self) -> list[str]:
+        overlaps = self.old_secret_until is not None and clock.now() < self.old_secret_until
+        return [self.secret, self.old_secret] if overlaps else [self.secret]
+
+
+class Attempt(BaseModel):
+    at: datetime
+    status: int | None = None  # none if no answer came
+    detail: str = ""  # the start of the answer, or why there was none
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
+
+class Delivery(models.Model):
+    """One message for one webhook: the outbox while it is due, and the log afterwards."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        DELIVERED = "delivered"
+        FAILED = "failed"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries", db_index=False)
+    session = models.ForeignKey(Session, models.CASCADE, null=True, related_name="deliveries")
+    event = models.CharField(max_length=40)
+    subject = LabelField()
+    body = ExactJsonField()
+    created_at = models.DateTimeField(default=clock.now, db_index=True)
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.PENDING)
+    due_at = models.DateTimeField(null=True, default=clock.now)  # during an attempt, its lease
+    failures = models.PositiveSmallIntegerField(default=0)  # since it was last queued
+    attempts = ExactJsonField(default=list)  # the latest, oldest first
+
+    class Meta:
+        indexes = (
+            models.Index(
+                fields=["webhook", "due_at"], name="delivery_due", condition=Q(due_at__isnull=False)
+            ),
+            models.Index(fields=["webhook", "-created_at", "-id"], name="delivery_newest"),
+            models.Index(
+                fields=["webhook", "-created_at", "-id"],
+                name="delivery_failed",
+                condition=Q(status="failed"),
+            ),
+        )
+
+    @property
+    def log(self) -> list[Attempt]:
+        return [Attempt.model_validate(each) for each in self.attempts]
+
+    @property
+    def readable_body(self) -> str:
+        return jsontext.dumps(self.body, indent=2)
