@@ -1,0 +1,1 @@
+"""A shop's chat page: the customer's side of the demo."""
