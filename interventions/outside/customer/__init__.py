@@ -1,0 +1,1 @@
+"""What a customer's browser may see of one session, and say in it."""

@@ -1,0 +1,68 @@
+"""What the console remembers of agents that run elsewhere. It changes under the session's lock."""
+
+from django.db import models
+
+from agentconsole.accounts.models import Person
+from agentconsole.core.fields import ExactJsonField
+from interventions.models import Interrupt
+from sessions.models import Session
+from sessions.ports import Asked, Proposal
+
+
+class Conversation(models.Model):
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="+")
+    name = models.CharField(max_length=24, unique=True)  # a digest, with the service and the agent
+    recent = ExactJsonField(default=list)  # digests of the last messages in the log
+
+
+class Call(models.Model):
+    """One `key`. Its arguments, and whether it may run, stand in its latest request."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        RUNNING = "running"
+        FINISHED = "finished"
+
+    id = models.CharField(max_length=40, primary_key=True)  # its id in the log
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    service = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    key = models.CharField(max_length=24)  # a digest
+    first = models.ForeignKey(Interrupt, models.CASCADE, related_name="+")
+    latest = models.ForeignKey(Interrupt, models.CASCADE, related_name="+")
+    timeout = models.FloatField()
+
+    state = models.CharField(max_length=10, choices=State.choices, default=State.PENDING)
+    attempts = models.PositiveIntegerField(default=0)
+    started_at = models.DateTimeField(null=True)
+    reports = ExactJsonField(default=dict)  # a digest of what each attempt has reported
+    outcome = ExactJsonField(null=True)
+    due_at = models.DateTimeField(null=True)  # when the sweeper must look at it
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["service", "key"], name="outside_key"),)
+        indexes = (
+            models.Index(
+                fields=["due_at"], name="outside_due", condition=models.Q(due_at__isnull=False)
+            ),
+            models.Index(
+                fields=["session"], name="outside_unfinished", condition=~models.Q(state="finished")
+            ),
+        )
+
+    def ask(self, asked: Asked) -> None:
+        self.latest = Interrupt.objects.get(id=asked.interrupt_id)
+
+    @property
+    def proposal(self) -> Proposal:
+        request = self.latest
+        return Proposal(
+            call_id=self.id,
+            tool=request.tool,
+            effect="write",
+            args=request.args,
+            schema=request.schema,
+            summary=request.summary,
+            facts=request.facts,
+            locked=tuple(request.locked),
+            secret=tuple(request.secret),
+        )

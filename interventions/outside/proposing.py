@@ -1,0 +1,104 @@
+"""Takes in an outside agent's call, and puts it to the same gate as our own agents' calls."""
+
+import uuid
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Conflict, Invalid
+from agentconsole.sdk import jsontext, secrets
+from interventions import opening
+from interventions.outside import conversations, endings, screening
+from interventions.outside.models import Call
+from interventions.outside.shapes import CallIn
+from sessions import ports
+from sessions.events import ProposedCall
+from sessions.log import Log, locked_log
+from sessions.ports import Asked, Denied, Proposal
+
+MOST_ARGS_CHARS = 1_000_000
+MOST_CONTEXT_CHARS = 100_000
+
+_HEADLINE_CHARS = 500
+_TAKEN = "This key was sent before with {}. Give each call a key of its own."
+
+
+def propose(sent: CallIn, *, by: Person) -> tuple[Call, bool]:
+    """The call, and whether it is new."""
+    require(by, Permission.START_SESSIONS)
+    proposal = _screened(sent)
+    key = jsontext.digest(sent.key)
+    try:
+        with transaction.atomic(), locked_log(conversations.session_for(sent, by)) as log:
+            if earlier := Call.objects.filter(service=by, key=key).select_related("first").first():
+                _require_same(earlier, log, proposal)
+                return earlier, False
+            proposed = ProposedCall(
+                id=proposal.call_id,
+                tool=sent.tool,
+                arguments=jsontext.dumps(sent.args),
+                secret=proposal.secret,
+            )
+            conversations.record(log, sent, proposed, by)
+            call = Call(
+                id=proposed.id, session=log.session, service=by, key=key, timeout=sent.timeout
+            )
+            _judge(log, call, proposal)
+            return call, True
+    except IntegrityError:  # the session's lock orders all else
+        raise Conflict(_TAKEN.format("another conversation")) from None
+
+
+def _judge(log: Log, call: Call, proposal: Proposal) -> None:
+    verdict = ports.gate().review(log, proposal, None)
+    if isinstance(verdict, Asked):
+        call.ask(verdict)
+    else:
+        call.latest = opening.record_settled(log, proposal, verdict)
+    call.first = call.latest
+    call.save(force_insert=True)
+    if isinstance(verdict, Denied):
+        endings.deny(log, call, verdict)
+
+
+def _screened(sent: CallIn) -> Proposal:
+    schema = sent.args_schema or {"type": "object"}
+    screening.refuse_larger("args", sent.args, MOST_ARGS_CHARS)
+    screening.refuse_larger("facts", sent.facts, MOST_CONTEXT_CHARS)
+    screening.refuse_larger("metadata", sent.metadata, MOST_CONTEXT_CHARS)
+    for position, message in enumerate(sent.messages):
+        most = settings.CONFIG.limits.message_chars
+        screening.refuse_larger(f"messages.{position}", message.text, most)
+    screening.screen(sent.args, schema)
+    names = dict.fromkeys([*schema.get("properties", ()), *sent.args])
+    for field, listed in (("secret", sent.secret), ("locked", sent.locked)):
+        if unknown := [name for name in listed if name not in names]:
+            raise Invalid.field(field, f"{unknown[0][:100]!r} is not one of the arguments")
+    summary = secrets.scrubbed(sent.summary or "", sent.args, sent.secret).strip()
+    if len(summary) > _HEADLINE_CHARS:
+        summary = f"{summary[:_HEADLINE_CHARS]}…"
+    return Proposal(
+        call_id=f"call-{uuid.uuid4().hex}",
+        tool=sent.tool,
+        effect="write",
+        args=sent.args,
+        schema=schema,
+        summary=summary or sent.tool.replace("_", " ").capitalize(),
+        facts=sent.facts,
+        locked=tuple(dict.fromkeys([*sent.locked, *sent.secret]) if sent.modifiable else names),
+        secret=tuple(sent.secret),
+    )
+
+
+def _require_same(earlier: Call, log: Log, proposal: Proposal) -> None:
+    first = earlier.first
+    if first.tool != proposal.tool:
+        raise Conflict(_TAKEN.format("another tool"))
+    # As digests, since Python takes true for 1.
+    if jsontext.digest(first.proposed_args) != jsontext.digest(proposal.args):
+        raise Conflict(_TAKEN.format("other arguments"))
+    if earlier.session_id != log.session.id:
+        raise Conflict(_TAKEN.format("another agent or conversation"))

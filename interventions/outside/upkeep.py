@@ -1,0 +1,66 @@
+"""Does for outside sessions what a runner does for ours: acts on decisions, and keeps the time."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from uuid import UUID
+
+from django.db import transaction
+
+from agentconsole.core import clock
+from agentconsole.core.database import OUTAGES
+from agentconsole.core.problems import NotFound
+from interventions.models import Interrupt
+from interventions.outside import endings
+from interventions.outside.models import Call
+from sessions.events import Event, InterruptResolved
+from sessions.log import Log, locked_log
+from sessions.models import Mode, Status
+
+logger = logging.getLogger(__name__)
+
+_SWEPT_AT_ONCE = 100
+
+
+def listen(log: Log, events: Sequence[Event]) -> None:
+    """A listener cannot append, so a call that a decision ends is due from then on."""
+    session = log.session
+    if session.mode != Mode.OUTSIDE:
+        return
+    payloads = (event.payload for event in events)
+    resolved = [each.interrupt_id for each in payloads if isinstance(each, InterruptResolved)]
+    pending = Call.objects.filter(session=session, state=Call.State.PENDING)
+    if resolved and pending.filter(latest__in=resolved).update(due_at=clock.now()):
+        transaction.on_commit(partial(_settle, session.id), robust=True)
+    log.update(status=_status(session.id))
+    log.flush()
+
+
+def sweep() -> None:
+    due = Call.objects.filter(due_at__lte=clock.now()).order_by("due_at")
+    for session_id in set(due.values_list("session_id", flat=True)[:_SWEPT_AT_ONCE]):
+        try:
+            _settle(session_id)
+        except NotFound:
+            continue  # erased meanwhile
+        except OUTAGES:
+            raise
+        except Exception:
+            logger.exception("The sweep of session %s failed, and will be tried again", session_id)
+
+
+def _settle(session_id: UUID) -> None:
+    with locked_log(session_id) as log:
+        due = Call.objects.filter(session_id=session_id, due_at__lte=clock.now())
+        for call in due.select_related("first", "latest"):
+            if call.state == Call.State.RUNNING:
+                endings.doubt(log, call, f"No outcome came within {call.timeout:g} seconds")
+            else:
+                endings.catch_up(log, call)
+
+
+def _status(session_id: UUID) -> Status:
+    if Interrupt.objects.open().filter(session_id=session_id).exists():
+        return Status.WAITING
+    unfinished = Call.objects.filter(session_id=session_id).exclude(state=Call.State.FINISHED)
+    return Status.RUNNING if unfinished.exists() else Status.IDLE

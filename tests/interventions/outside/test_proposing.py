@@ -1,0 +1,160 @@
+import pytest
+
+from agentconsole.core.problems import Invalid
+from interventions.outside.models import Call, Conversation
+from sessions import events
+from sessions.models import Session
+
+
+def said(console, request):
+    spoken = (events.MessageReceived, events.AgentReplied)
+    return [e.text for e in console.events(request.session) if isinstance(e, spoken) and e.text]
+
+
+def chat(*texts):
+    return [{"role": "user" if "?" in text else "assistant", "content": text} for text in texts]
+
+
+def test_a_call_opens_an_ordinary_request_in_a_session_that_no_runner_takes(console, program):
+    request = program.propose()
+    console.advance(1)
+
+    shown = program.get(f"interrupts/{request.id}").json()
+    assert (shown["kind"], shown["status"]) == ("approval", "open")
+    assert (shown["summary"], shown["customer"]["id"]) == ("Refund $480 on order A-1", "c-17")
+    assert shown["form"] == program.body["schema"]
+    assert [event.type for event in console.events(request.session)] == [
+        "message.received",
+        "agent.replied",
+        "interrupt.opened",
+    ]
+    assert program.status(request) == "waiting"
+
+
+def test_the_same_key_gives_the_same_request_even_after_a_modification(console, program):
+    request = program.propose()
+    console.decide(request, "modify", args={"order_id": "A-1", "amount": 5})
+
+    again = program.send(args={"amount": 480, "order_id": "A-1"})
+
+    assert (again.status_code, again.json()["id"]) == (200, str(request.id))
+    assert (again.json()["status"], again.json()["args"]["amount"]) == ("approved", 5)
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"args": {"order_id": "A-1", "amount": 481}}, "other arguments"),
+        ({"tool": "charge"}, "another tool"),
+        ({"conversation": "ticket-2"}, "conversation"),
+    ],
+)
+def test_the_same_key_for_another_call_is_refused_and_leaves_nothing(program, change, named):
+    program.propose()
+
+    refusal = program.send(**change)
+
+    assert refusal.status_code == 409
+    assert named in refusal.json()["detail"]
+    assert Session.objects.count() == 1
+
+
+def test_a_service_reaches_only_its_own_calls(program, new_program):
+    request = program.approved()
+    other = new_program("service2")
+
+    assert other.get(f"interrupts/{request.id}").status_code == 404
+    assert other.get(f"sessions/{request.session_id}").status_code == 404
+    assert {act(request).status_code for act in (other.start, other.withdraw)} == {404}
+    assert other.propose().session_id != request.session_id
+    assert new_program("admin").start(request).status_code == 403
+    assert new_program("operator").send().status_code == 403
+
+
+def test_overlapping_windows_of_the_conversation_are_logged_once(console, program):
+    request = program.propose(messages=chat("b", "c?"))
+    program.propose(key="2", messages=chat("a?", "b", "c?", "d"))
+    program.propose(key="3", messages=chat("c?", "d"))
+    program.propose(key="4", messages=chat("d", "c?", "d", "e?"))
+
+    assert said(console, request) == ["b", "c?", "d", "c?", "d", "e?"]
+
+
+def test_messages_are_taken_as_the_vendors_write_them(console, program):
+    parts = [{"type": "text", "text": "Look\0"}, {"type": "image_url", "image_url": {}}]
+    messages = [
+        {"role": "system", "content": "Be kind."},
+        {"role": "user", "content": parts},
+        {"role": "assistant", "content": None, "tool_calls": []},
+        {"role": "tool", "content": "{}", "tool_call_id": "1"},
+    ]
+
+    assert said(console, program.propose(messages=messages)) == ["Look\0"]
+
+
+def test_a_conversation_keeps_its_customer(program):
+    program.propose()
+
+    assert program.send(key="2", customer={"id": "c-18"}).status_code == 409
+    assert program.propose(key="3", customer=None).customer_id == "c-17"
+
+
+def test_rules_see_the_facts_and_answer_at_once(console, program, rule):
+    rule('when = "facts.late"\nthen = "deny"\nreason = "Too late."')
+
+    request = program.propose(facts={"late": True})
+
+    assert (request.status, console.requests(), program.status(request)) == ("rejected", [], "idle")
+    refusal = program.start(request).json()["outcome"]
+    assert (refusal["status"], refusal["comment"]) == ("denied", "Too late.")
+
+
+def test_modify_keeps_to_the_schema_and_the_locks(console, program):
+    request = program.propose()
+
+    for args in ({"order_id": "A-1", "amount": 0}, {"order_id": "B-2", "amount": 5}):
+        with pytest.raises(Invalid):
+            console.decide(request, "modify", args=args)
+    assert "modify" not in program.propose(key="2", modifiable=False).actions
+
+
+def test_a_secret_argument_is_in_no_answer(console, program, new_program):
+    pin = "8842-1177"
+    request = program.approved(
+        args={"pin": pin, "amount": 1},
+        schema=None,
+        secret=["pin"],
+        locked=[],
+        summary=f"Use {pin}",
+        messages=chat(f"Is it {pin}?"),
+    )
+    admin = new_program("admin")
+
+    answers = [
+        program.start(request),
+        program.report(request, result={"used": [pin]}),
+        program.start(request),
+        admin.get(f"interrupts/{request.id}"),
+        admin.get(f"sessions/{request.session_id}"),
+        admin.get(f"sessions/{request.session_id}/events"),
+        admin.get("audit"),
+    ]
+
+    assert [answer.status_code for answer in answers] == [200, 200, 409, 200, 200, 200, 200]
+    assert answers[0].json()["args"] == {"amount": 1}
+    assert not any(pin in answer.text for answer in answers)
+
+
+def test_a_misspelt_secret_is_refused_rather_than_shown(program):
+    refusal = program.send(secret=["order"])
+
+    assert (refusal.status_code, refusal.json()["errors"][0]["field"]) == (422, "secret")
+
+
+def test_every_row_goes_with_its_session(program):
+    request = program.started()
+    program.start(request)
+
+    request.session.delete()
+
+    assert (Call.objects.count(), Conversation.objects.count()) == (0, 0)

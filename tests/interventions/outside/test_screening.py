@@ -1,0 +1,99 @@
+import socket
+from decimal import Decimal
+
+import pytest
+from pydantic import TypeAdapter
+
+from agentconsole.core.problems import Invalid
+from agentconsole.sdk import bounded
+from sessions.models import Session
+
+BACKTRACKING = "^(a|aa)+$"
+HOPELESS = "a" * 200 + "!"
+DOUBLING = {
+    "$defs": {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(14)}
+    | {"d14": {}}
+}
+
+
+def of(wanted, **rest):
+    return {"properties": {"x": wanted}, **rest}
+
+
+@pytest.fixture(autouse=True)
+def short_budget(monkeypatch):
+    monkeypatch.setattr(bounded, "SECONDS", 0.1)
+
+
+@pytest.mark.parametrize(
+    ("schema", "args", "status", "cause"),
+    [
+        (of({"type": "money"}), {}, 422, "schema.properties.x.type: Not a JSON Schema"),
+        ({"$schema": ["x"]}, {}, 422, "Not a JSON Schema"),
+        (of({"pattern": "("}), {}, 422, "is not a 'regex'"),
+        ({"description": "x" * 100_000}, {}, 413, "schema: takes 100,018 characters"),
+        ({}, {"x": "x" * 1_000_000}, 413, "args: takes"),
+        ({"$ref": "#"}, {}, 422, "recursive"),
+        (of({"items": {"$ref": "#/properties/x"}}), {}, 422, "recursive"),
+        (of({"$dynamicRef": "#x"}), {}, 422, "recursive"),
+        (of({"$ref": "#/nowhere"}), {}, 422, "points at nothing"),
+        (of({"$ref": "#/title"}, title="x"), {"x": 1}, 422, "Not a JSON Schema"),
+        (of({"$id": "other", "type": "string"}), {}, 422, "may have an id"),
+        (DOUBLING, {}, 422, "over 5,000 parts"),
+        (of({"pattern": BACKTRACKING}), {"x": HOPELESS}, 422, "takes too long"),
+        ({"patternProperties": {BACKTRACKING: {}}}, {HOPELESS: 1}, 422, "takes too long"),
+        (
+            of({"$schema": "http://json-schema.org/draft-07/schema#", "pattern": BACKTRACKING}),
+            {"x": HOPELESS},
+            422,
+            "takes too long",
+        ),
+        (of({"pattern": "((a{999}){999}){999}"}), {}, 422, "repeats too often"),
+        (of({"items": {"enum": list(range(9000))}}), {"x": [8999] * 99_000}, 422, "takes too long"),
+        (of({"type": "integer"}), {"x": "1"}, 422, "args.x: The value is not of type 'integer'"),
+        ({"required": ["x"]}, {}, 422, "args.x: Required"),
+        (of({"uniqueItems": True}), {"x": [{"a": 1}, {"a": 1}]}, 422, "same item twice"),
+        ({"additionalProperties": False}, {"y": 1}, 422, "'y' was unexpected"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_its_cause_and_stores_nothing(program, schema, args, status, cause):
+    refusal = program.send(schema=schema, args=args, locked=[])
+
+    assert refusal.status_code == status
+    assert cause in refusal.json()["detail"]
+    assert not Session.objects.exists()
+
+
+def test_a_remote_ref_is_refused_unfetched_even_if_no_argument_reaches_it(program):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        ref = f"http://127.0.0.1:{server.getsockname()[1]}/schema.json"
+
+        refusal = program.send(schema=of({"$ref": ref}))
+
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert refusal.status_code == 422
+    assert "schema.properties.x.$ref: A remote $ref" in refusal.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        (of(TypeAdapter(Decimal).json_schema()), "480.10"),
+        (of({"multipleOf": 0.01}), 19.99),
+        (of({"pattern": r"^\p{L}+$"}), "Zoë"),
+        (of({"$ref": "#/$defs/a~1b"}, **{"$defs": {"a/b": {"type": "integer"}}}), 10**30),
+        (of({"properties": {"$ref": {}, "id": {}}, "default": {"$ref": "x"}}), {"$ref": "y"}),
+    ],
+)
+def test_schemas_as_generators_write_them_are_taken(program, schema, value):
+    assert program.propose(schema=schema, args={"x": value}, locked=[]).args == {"x": value}
+
+
+def test_a_modification_cannot_hang_on_a_pattern_either(console, program):
+    request = program.propose(schema=of({"pattern": BACKTRACKING}), args={"x": "a"}, locked=[])
+
+    with pytest.raises(Invalid, match="takes too long"):
+        console.decide(request, "modify", args={"x": HOPELESS})
