@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -55,7 +56,8 @@ def in_thread(function: Callable[[], T]) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, name="agentconsole-tool", daemon=True).start()
+    context = copy_context()
+    threading.Thread(target=context.run, args=[run], name="agentconsole-tool", daemon=True).start()
     return future
 
 

@@ -10,7 +10,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -145,6 +145,5 @@ async def _meet(need: Future[Any] | Callable[[], Any]) -> Any:
     if inspect.iscoroutinefunction(need):
         return await need()
     # A plain function may block. It may also be a lambda that returns a coroutine.
-    context = copy_context()
-    result = await asyncio.wrap_future(loops.in_thread(lambda: context.run(need)))
+    result = await asyncio.wrap_future(loops.in_thread(need))
     return await result if inspect.isawaitable(result) else result

@@ -52,6 +52,10 @@ def halt(scene: Scene, call: Call) -> None:
 def leave_undecided(scene: Scene, call: Call) -> None:
     """In a rehearsal nobody will decide the other open requests."""
     if call.parent:
-        detail = "It would wait for a person to decide another request."
-        scene.log.append(TurnAborted(reason="cancelled", detail=detail))
+        end_rehearsal(scene, "another request is still open.")
     scene.finish(call, Result("cancelled", wording.UNDECIDED))
+
+
+def end_rehearsal(scene: Scene, request: str) -> None:
+    detail = f"It would wait for a person here: {request}"
+    scene.log.append(TurnAborted(reason="cancelled", detail=detail))

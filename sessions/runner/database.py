@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from typing import TypeVar
 
 from django.db import connection, connections
@@ -30,7 +31,7 @@ class Database:
         self._threads = ThreadPoolExecutor(1 if self._is_sqlite else _THREADS, "agentconsole-db")
 
     async def run(self, work: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self._threads.submit(self._run, work))
+        return await asyncio.wrap_future(self._threads.submit(copy_context().run, self._run, work))
 
     async def persist(self, work: Callable[[], T]) -> T:
         """Try until the database is back. The work must bear being done twice."""

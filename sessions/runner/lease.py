@@ -1,5 +1,6 @@
 """One runner per session: a lease that runs out, and a fence that every tick checks."""
 
+import logging
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -13,6 +14,8 @@ from sessions.log import Log
 from sessions.models import Mode, Session, Status
 from sessions.state import checkpoint
 from sessions.state.fold import State
+
+logger = logging.getLogger(__name__)
 
 
 class NotOurs(Exception):
@@ -29,6 +32,8 @@ def take(log: Log) -> int:
     is_taken = session.lease_until is not None and session.lease_until > now
     if is_taken or session.due_at is None or session.mode == Mode.OUTSIDE:
         raise NotOurs
+    if session.lease_until is not None:
+        logger.warning("Taking over a session whose worker fell silent.")
     log.update(
         fence=session.fence + 1,
         lease_until=now + length(),

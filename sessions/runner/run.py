@@ -60,7 +60,7 @@ class Run:
         except (lease.NotOurs, NotFound):
             pass
         except Exception:
-            logger.exception("A tick failed", extra={"session_id": str(self.session_id)})
+            logger.exception("A tick failed")
             with suppress(lease.NotOurs, NotFound):
                 await self._database.persist(self._back_off)
         finally:

@@ -15,7 +15,7 @@ from sessions import ports
 from sessions.events import CallStarted
 from sessions.ports import Allowed, Asked, Denied
 from sessions.proposals import as_text
-from sessions.runner import preparing, results, wording
+from sessions.runner import closing, preparing, results, wording
 from sessions.runner.body import Body
 from sessions.runner.database import in_thread
 from sessions.runner.reports import Prepared, Ready, Result
@@ -59,21 +59,23 @@ def _start_tool(scene: Scene, agent: Agent, call: Call) -> None:
 
 def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
     tool, proposal, turn = ready.tool, ready.proposal, scene.state.turn
-    if scene.is_rehearsal and tool.effect != "read":
-        scene.finish(call, Result("simulated", wording.simulated(proposal.preview)))
-        return
     comment = turn.rejections.get(rejection_key(tool.name, proposal.args)) if turn else None
     if comment is not None and call.interrupt_id is None and not call.attempt:
         scene.finish(call, Result("rejected", wording.rejected(comment), comment=comment))
         return
     verdict: Allowed | Denied | Asked = Allowed(call.rule)
-    if not scene.is_rehearsal and not preparing.is_resuming(call, tool):
+    if not preparing.is_resuming(call, tool):
         is_what_was_seen = call.tool_version == tool.version and call.args == proposal.args
         approved_in = call.approved_in if is_what_was_seen else None
         verdict = ports.gate().review(scene.log, proposal, approved_in)
     match verdict:
         case Denied():
             scene.finish(call, Result("denied", wording.denied(verdict.reason), rule=verdict.rule))
+        case _ if scene.is_rehearsal and tool.effect != "read":
+            text = wording.simulated(proposal.preview, would_ask=isinstance(verdict, Asked))
+            scene.finish(call, Result("simulated", text))
+        case Asked() if scene.is_rehearsal:
+            closing.end_rehearsal(scene, proposal.summary)
         case Allowed():
             # A plain read's arguments stand in the reply already. One that may pause keeps them.
             is_plain = tool.effect == "read" and not (tool.takes_context or tool.secret)
@@ -106,7 +108,7 @@ def _start_step(scene: Scene, step: Call) -> None:
     if waiter is None:
         return
     if scene.is_rehearsal and step.effect != "read":
-        scene.finish(step, Result("simulated", wording.simulated("")))
+        scene.finish(step, Result("simulated", wording.simulated()))
     elif not _must_wait(scene, step):
         scene.log.append(CallStarted(call_id=step.id, effect=step.effect, summary=step.name))
         del scene.activity.waiters[step.id]

@@ -1,5 +1,6 @@
 """Starts and ends turns, and records what the model says."""
 
+import logging
 from functools import partial
 
 from django.conf import settings
@@ -17,6 +18,8 @@ from sessions.runner.thought import Thought
 from sessions.runner.user_code import new_call_id
 from sessions.state.fold import Turn
 
+logger = logging.getLogger(__name__)
+
 
 def make(scene: Scene, move: plan.TurnMove) -> None:
     log, turn = scene.log, scene.state.turn
@@ -26,7 +29,7 @@ def make(scene: Scene, move: plan.TurnMove) -> None:
         case plan.AskModel() if turn and scene.agent:
             _ask_model(scene, scene.agent, turn)
         case plan.GuardLoop() if scene.is_rehearsal:
-            log.append(TurnAborted(reason="cancelled", detail=move.reason))
+            closing.end_rehearsal(scene, move.reason)
         case plan.GuardLoop():
             ports.gate().guard_loop(log, move.reason)
         case plan.AbortTurn():
@@ -127,5 +130,7 @@ def _end(scene: Scene, turn: Turn, reason: TurnEnd) -> None:
         closing.withdraw(scene, turn.guard_id)
     finished = events.TurnFinished(reason=reason, text=text, detail=turn.detail)
     scene.log.append(finished)
+    if reason == "failed":
+        scene.effects.append(partial(logger.warning, "A turn failed: %s", turn.detail))
     if not scene.state.wants_turn:
         family.answer_parent(scene.log.session, finished)

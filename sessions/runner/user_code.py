@@ -4,9 +4,9 @@ from functools import partial
 
 from agentconsole.sdk.operations import Ask, HandOver, RunAgent, Step
 from sessions import ports
-from sessions.events import CallPaused, TurnAborted
+from sessions.events import CallPaused
 from sessions.ports import Allowed, Denied, Question
-from sessions.runner import family, plan, results, wording
+from sessions.runner import closing, family, plan, results, wording
 from sessions.runner.activity import Waiter
 from sessions.runner.reports import Doubt, Ended, Reached, Result, TimedOut, Unwound
 from sessions.runner.scene import Scene
@@ -86,8 +86,7 @@ def answer_waiters(scene: Scene) -> None:
 def _open(scene: Scene, call: Call, reached: Reached) -> None:
     match operation := reached.operation:
         case Ask() | HandOver() if scene.is_rehearsal:
-            detail = f"It would wait for a person here: {operation.reason}"
-            scene.log.append(TurnAborted(reason="cancelled", detail=detail))
+            closing.end_rehearsal(scene, operation.reason)
         case Ask():
             question = Question(
                 call_id=call.id,

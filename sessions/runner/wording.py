@@ -35,8 +35,9 @@ def denied(reason: str) -> str:
     return f"Not run: the policy does not allow this. {reason}".strip()
 
 
-def simulated(preview: str) -> str:
-    return f"(Simulated, in a rehearsal.) {preview or 'Assume that the call succeeded.'}"
+def simulated(preview: str = "", *, would_ask: bool = False) -> str:
+    wait = " It would first wait for a person." if would_ask else ""
+    return f"(Simulated, in a rehearsal.{wait}) {preview or 'Assume that the call succeeded.'}"
 
 
 def modified(call: Call, result: str) -> str:

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import connections
 
 from agentconsole.core.database import OUTAGES
+from agentconsole.core.logs import current_session
 from agentconsole.sdk.loops import BackgroundLoop
 from sessions import ports, registry
 from sessions.models import Session
@@ -70,6 +71,7 @@ class Worker:
         return is_drained
 
     async def _drive(self, session_id: UUID) -> None:
+        current_session.set(str(session_id))
         if run := self._runs.get(session_id):
             self._again.add(session_id)  # it may be past its last look at the log
             run.nudge()
