@@ -31,20 +31,46 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(_entry(record))
 
 
+class WithoutEchoes(logging.Filter):
+    """Passes the same warning once in ten seconds: an outage repeats it for every request."""
+
+    def __init__(self) -> None:
+        self._since = 0.0
+        self._seen: set[tuple[str, str]] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno != logging.WARNING:
+            return True
+        if record.created - self._since > 10:
+            self._since, self._seen = record.created, set()
+        line = (record.getMessage(), current_session.get())
+        is_new = line not in self._seen
+        self._seen.add(line)
+        return is_new
+
+
+def _is_a_fault(record: logging.LogRecord) -> bool:
+    """Django logs every refusal, whose cause is the caller's news or already in the log."""
+    return getattr(record, "status_code", 500) == 500
+
+
 def configuration(style: str, level: str) -> dict[str, Any]:
     ours = {"level": level.upper()}
     return {
         "version": 1,
         "disable_existing_loggers": False,
         "formatters": {"line": {"()": JsonFormatter if style == "json" else TextFormatter}},
-        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+        "filters": {"echoes": {"()": WithoutEchoes}},
+        "handlers": {
+            "stderr": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["echoes"]}
+        },
         "root": {"handlers": ["stderr"], "level": "WARNING"},
         "loggers": {
             "agentconsole": ours,
             "sessions": ours,
             "interventions": ours,
             "django": {"handlers": [], "level": "WARNING"},
-            "django.request": {"level": "ERROR"},  # a refusal is the caller's news, not ours
+            "django.request": {"filters": [_is_a_fault]},
             # These repeat an outage once a second, which we report ourselves.
             "psycopg.pool": {"level": "ERROR"},
             "channels_redis": {"level": "CRITICAL"},

@@ -28,8 +28,8 @@ def serve(host: str, port: int, *, on_ready: Callable[[str], object] = lambda ur
     """Run until SIGTERM or SIGINT, then drain. Port 0 takes any free one."""
     listener = listen(host, port)
     address = f"[{host}]" if ":" in host else host
-    links.local_url = f"http://{address}:{listener.getsockname()[1]}"
-    url = settings.CONFIG.public_url or links.local_url
+    url = settings.CONFIG.public_url or f"http://{address}:{listener.getsockname()[1]}"
+    links.remember(url)
     application = import_string(settings.ASGI_APPLICATION)
     _ = get_resolver().reverse_dict  # imports every view now, not in the first request
     runner = None if settings.CONFIG.redis_url else HostedWorker()

@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from celery.worker import state
+from celery.worker.consumer import Consumer
 from django.conf import settings
 
 from agentconsole.celery import ADVANCE, app
@@ -16,6 +17,17 @@ from agentconsole.processes.turns import HostedWorker
 from agentconsole.sdk.errors import SetupError
 
 logger = logging.getLogger(__name__)
+
+
+class _EagerConsumer(Consumer):
+    def ensure_connected(self, conn: Any) -> Any:
+        """Celery's own pauses between attempts grow to 30 seconds, and no setting shortens them."""
+        return conn.ensure_connection(
+            lambda error, pause: logger.warning("Redis is away; the sweeper stands in: %s", error),
+            interval_start=0.5,
+            interval_step=0,
+            callback=state.maybe_shutdown,
+        )
 
 
 def work() -> None:
@@ -36,6 +48,7 @@ def work() -> None:
         try:
             app.WorkController(
                 pool_cls="threads",
+                consumer_cls=_EagerConsumer,
                 concurrency=settings.CONFIG.concurrency,
                 without_gossip=True,
                 without_heartbeat=True,

@@ -25,3 +25,6 @@ treasurer = Agent(
     tools=[wire_money],
 )
 parrot = Agent(name="parrot", model=ScriptedModel(lambda request: request.messages[-1].text))
+slow_parrot = Agent(
+    name="slow-parrot", model=ScriptedModel(lambda request: "Word by word", delay=0.05)
+)

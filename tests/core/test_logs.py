@@ -30,3 +30,13 @@ def test_a_json_line_names_the_session_whose_turn_it_is():
     assert line.isprintable()
     assert json.loads(line)["session"] == "s2"
     assert json.loads(line)["message"] == f"The tool said {HOSTILE}"
+
+
+def test_an_outage_is_told_once_in_ten_seconds():
+    echoes = logs.WithoutEchoes()
+    warnings = [
+        logging.makeLogRecord({"msg": text, "levelno": logging.WARNING, "created": 100 + second})
+        for text, second in [("away", 0), ("away", 9), ("other", 9), ("away", 11)]
+    ]
+
+    assert [echoes.filter(each) for each in warnings] == [True, False, True, True]

@@ -12,7 +12,8 @@ from agentconsole.accounts.tokens import create_token
 class Api:
     def __init__(self, person):
         self.person = person
-        self._client = Client(headers={"Authorization": f"Bearer {create_token(person)}"})
+        self.headers = {"Authorization": f"Bearer {create_token(person)}"}
+        self._client = Client(headers=self.headers)
 
     def get(self, route, **query):
         return self._client.get(f"/api/v1/{route}", query_params=query)
