@@ -8,4 +8,5 @@ class AccountsConfig(AppConfig):
     label = "console_accounts"
 
     def ready(self) -> None:
-        import_module("agentconsole.accounts.logins")  # connects its receivers
+        for receivers in ("logins", "signin.trail"):
+            import_module(f"{self.name}.{receivers}")

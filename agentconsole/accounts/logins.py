@@ -2,18 +2,25 @@
 
 from typing import Any
 
+from allauth.mfa.models import Authenticator
+from allauth.mfa.signals import authenticator_added
 from django.contrib import auth
-from django.contrib.auth.models import User
+from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.sessions.backends.base import SessionBase
+from django.db.models import F, QuerySet
 from django.dispatch import receiver
 from django.http import HttpRequest
 
 from agentconsole.accounts import credentials
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Role
+from agentconsole.core import clock
 
-EPOCH = "console_login_epoch"
 OWES_TOTP = "console_owes_totp"
+
+_EPOCH = "console_login_epoch"
+_SIGNED_IN_AT = "console_signed_in_at"
+_FRESH_SECONDS = 300
 
 
 def signed_in(request: HttpRequest) -> Person | None:
@@ -28,11 +35,45 @@ def holder_of(request: HttpRequest) -> Person | None:
     person: Person | None = getattr(request.user, "console_person", None)
     if person is None or person.role == Role.SERVICE:
         return None
-    return person if request.session.get(EPOCH) == person.login_epoch else None
+    return person if request.session.get(_EPOCH) == person.login_epoch else None
 
 
 def owes_totp(session: SessionBase) -> bool:
     return bool(session.get(OWES_TOTP))
+
+
+def is_fresh(session: SessionBase) -> bool:
+    """Whether the person proved who they are so lately that asking again would only annoy."""
+    return bool(clock.now().timestamp() - session.get(_SIGNED_IN_AT, 0) < _FRESH_SECONDS)
+
+
+def forget_if_ended(request: HttpRequest) -> None:
+    """Django knows nothing of epochs, so drop such a login before allauth takes it for good.
+
+    One that owes an authenticator ends too, once another login has set that up.
+    """
+    if request.user.is_authenticated:
+        person = holder_of(request)
+        if person is None or (owes_totp(request.session) and has_totp(person.user)):
+            request.session.flush()
+            request.user = AnonymousUser()
+
+
+def end_logins(people: QuerySet[Person]) -> None:
+    people.update(login_epoch=F("login_epoch") + 1)
+    credentials.announce_change()
+
+
+def has_totp(user: User) -> bool:
+    return people_with_totp().filter(user=user).exists()
+
+
+def people_with_totp() -> QuerySet[Person]:
+    return Person.objects.filter(user__authenticator__type=Authenticator.Type.TOTP)
+
+
+def people_with_sso() -> QuerySet[Person]:
+    return Person.objects.filter(user__socialaccount__isnull=False)
 
 
 def sign_in(request: HttpRequest, person: Person) -> None:
@@ -43,7 +84,13 @@ def sign_in(request: HttpRequest, person: Person) -> None:
 @receiver(auth.user_logged_in)
 def _stamp(request: HttpRequest, user: User, **_: Any) -> None:
     epochs = Person.objects.filter(user=user).values_list("login_epoch", flat=True)
-    request.session[EPOCH] = epochs.first()
+    request.session[_EPOCH] = epochs.first()
+    request.session[_SIGNED_IN_AT] = clock.now().timestamp()
+
+
+@receiver(authenticator_added)
+def _settle_totp(request: HttpRequest, **_: Any) -> None:
+    request.session.pop(OWES_TOTP, None)
 
 
 @receiver(auth.user_logged_out)

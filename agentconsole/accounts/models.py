@@ -21,6 +21,7 @@ class Person(models.Model):
     skills = ExactJsonField(default=list)
     attributes = ExactJsonField(default=dict)
     capacity = models.PositiveIntegerField(default=5)
+    role_from_groups = models.BooleanField(default=False)  # single sign-on last set the role
     login_epoch = models.PositiveIntegerField(default=0)  # raising it ends all their logins
 
     objects = PersonManager()
@@ -83,3 +84,11 @@ class SignInRule(models.Model):
     def current(cls) -> Requirement:
         row = cls.objects.first()
         return Requirement(row.requirement) if row else Requirement.NONE
+
+
+class CachedValue(models.Model):
+    """The table of Django's database cache, as a model so that migrating creates it."""
+
+    cache_key = models.CharField(max_length=255, primary_key=True)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)

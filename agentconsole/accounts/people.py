@@ -5,9 +5,9 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from agentconsole.accounts import credentials, profiles
+from agentconsole.accounts import credentials, logins, profiles
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Invitation, Person
 from agentconsole.accounts.roles import Permission, Role
@@ -20,10 +20,18 @@ from agentconsole.sdk.jsontext import JsonObject
 
 
 def list_people(*, by: Person) -> QuerySet[Person]:
+    """Each has `has_totp`, `has_sso` and `is_invited`."""
     require(by, Permission.READ_SETTINGS)
-    return Person.objects.select_related("invitation").prefetch_related(
-        "user__authenticator_set", "user__socialaccount_set"
+    invitations = Invitation.objects.filter(person=OuterRef("pk"), expires_at__gt=clock.now())
+    return Person.objects.annotate(
+        has_totp=Exists(logins.people_with_totp().filter(pk=OuterRef("pk"))),
+        has_sso=Exists(logins.people_with_sso().filter(pk=OuterRef("pk"))),
+        is_invited=Exists(invitations),
     )
+
+
+def get_person(name: str, *, by: Person) -> Person:
+    return list_people(by=by).get(pk=find_person(name).pk)
 
 
 def find_person(name: str) -> Person:
@@ -118,12 +126,10 @@ def disable_person(name: str, *, by: Person | None) -> Person:
         _keep_an_admin(person)
         person.user.is_active = False
         person.user.save(update_fields=["is_active"])
-        person.login_epoch += 1
-        person.save(update_fields=["login_epoch"])
+        logins.end_logins(Person.objects.filter(pk=person.pk))
         revoked = person.tokens.filter(revoked_at=None).update(revoked_at=clock.now())
         Invitation.objects.filter(person=person).delete()
         person_disabled.send(Person, person=person, by=by)
-        credentials.announce_change()
         details = {"tokens_revoked": revoked}
         record("person.disabled", by=by or COMMAND_LINE, subject=person.name, details=details)
     return person

@@ -3,13 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
-from channels.db import database_sync_to_async
-from channels.layers import get_channel_layer
 from django.conf import settings
 from django.contrib import auth
 from django.http import HttpRequest
@@ -19,12 +16,13 @@ from agentconsole.accounts.credentials import GROUP, Credential, holders
 from agentconsole.accounts.logins import signed_in
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.tokens import find_token
-from agentconsole.core import push
+from agentconsole.core import hints
+from agentconsole.core.database import OUTAGES, query
 
 logger = logging.getLogger(__name__)
 
 SIGNED_OUT = 4401
-RECONNECT = 1012
+RECONNECT = 4012  # Daphne sends none of the standard codes but 1000
 ROUND_SECONDS = 5.0
 
 Message = Mapping[str, Any]
@@ -46,7 +44,10 @@ class Guard:
         self._watcher: asyncio.Task[None] | None = None
 
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
-        credential = await database_sync_to_async(_credential_of)(scope)
+        try:
+            credential = await query(_credential_of, scope)
+        except OUTAGES:
+            credential = None
         if credential is None:
             return await self.inner({**scope, "person": None}, receive, send)
         socket = _Socket(credential, receive, send)
@@ -64,24 +65,17 @@ class Guard:
 
     async def _watch(self) -> None:
         """A push brings the next round forward. If it is lost, the round still comes."""
-        push.listen_here()
-        changed = asyncio.Event()
-        listener = asyncio.create_task(_listen(changed))
-        try:
+        with hints.listen(GROUP) as changes:
             while True:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), ROUND_SECONDS)
-                changed.clear()
+                await changes.take(ROUND_SECONDS)
                 try:
                     await self._close_withdrawn()
                 except Exception as error:
                     logger.warning("Open websockets could not be checked: %r", error)
-        finally:
-            listener.cancel()
 
     async def _close_withdrawn(self) -> None:
         sockets = list(self._sockets)
-        people = await database_sync_to_async(holders)([each.credential for each in sockets])
+        people = await query(holders, [each.credential for each in sockets])
         for socket in sockets:
             person = people.get(socket.credential)
             if person is None:
@@ -111,25 +105,6 @@ class _Socket:
 
     async def close(self, code: int) -> None:
         await self.send({"type": "websocket.close", "code": code})
-
-
-async def _listen(changed: asyncio.Event) -> None:
-    layer = get_channel_layer()
-    assert layer is not None
-    while True:
-        try:
-            channel = await layer.new_channel()
-            await layer.group_add(GROUP, channel)
-            try:
-                changed.set()  # for whatever changed before the subscription
-                while True:
-                    await layer.receive(channel)
-                    changed.set()
-            finally:
-                await layer.group_discard(GROUP, channel)
-        except Exception as error:
-            logger.debug("Not listening for sign-outs: %r", error)
-            await asyncio.sleep(ROUND_SECONDS)
 
 
 def _credential_of(scope: Mapping[str, Any]) -> Credential | None:

@@ -1,3 +1,20 @@
 from django.urls import include, path
 
-urlpatterns = [path("accounts/", include("allauth.urls"))]
+from agentconsole.accounts.pages import account, people, tokens
+
+urlpatterns = [
+    path("", include("agentconsole.accounts.signin.urls")),
+    path("account", account.overview, name="account"),
+    path("invitations/<slug:secret>", account.accept_invitation, name="invitation"),
+    path("people", people.index, name="people"),
+    path("people/+new", people.add, name="person-add"),  # no name starts with a plus
+    path("people/+sign-in", people.require_of_everyone, name="sign-in-requirement"),
+    path("people/<str:name>", people.show, name="person"),
+    path("people/<str:name>/disable", people.disable, name="person-disable"),
+    path("people/<str:name>/enable", people.enable, name="person-enable"),
+    path("people/<str:name>/invite", people.invite, name="person-invite"),
+    path("people/<str:name>/reset-totp", people.reset_totp, name="person-reset-totp"),
+    path("tokens", tokens.index, name="tokens"),
+    path("tokens/new", tokens.create, name="token-create"),
+    path("tokens/<int:token_id>/revoke", tokens.revoke, name="token-revoke"),
+]

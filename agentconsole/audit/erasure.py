@@ -8,6 +8,7 @@ from django.db.models import Q
 from agentconsole.accounts.models import Person
 from agentconsole.audit import chain, keys
 from agentconsole.audit.models import Details, Entry
+from agentconsole.core.fields import storable
 from agentconsole.sdk.jsontext import JsonObject
 
 ERASED = "data.erased"
@@ -33,13 +34,16 @@ def erased_by(details: Details) -> Iterator[int]:
         yield from range(first, last + 1)
 
 
-def customer_marks(customer_id: str) -> list[str]:
-    """Let someone who knows the id find its erasure, and tell nothing to anyone else.
+def customer_mark(customer_id: str, key: keys.ChainKey | None = None) -> str:
+    """Lets someone who knows the id find its erasure, and tells anyone else nothing."""
+    return (key or keys.check_key()).sign(b"customer " + storable(customer_id).encode())[:24]
 
-    There is one for each key, the secret key's first.
-    """
-    message = b"customer " + customer_id.encode(errors="replace")
-    return [key.sign(message)[:24] for key in keys.keyring().values()]
+
+def erasures_of(customer_id: str) -> list[int]:
+    marked = Q()
+    for key in keys.keyring().values():
+        marked |= Q(details__data__contains=customer_mark(customer_id, key))
+    return list(Entry.objects.filter(marked, action=ERASED).values_list("seq", flat=True))
 
 
 def _runs(ascending: Iterable[int]) -> Iterator[list[int]]:

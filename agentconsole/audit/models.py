@@ -1,7 +1,21 @@
+from contextlib import suppress
+from typing import Any
+
 from django.db import models
 
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
+
+
+class DetailsField(ExactJsonField):
+    """Tampered text must load, or verification could not say which entry has it."""
+
+    def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
+        with suppress(ValueError):
+            data = super().from_db_value(value, expression, connection)
+            if data is None or isinstance(data, dict):
+                return data
+        return {"unreadable": value}
 
 
 class Entry(models.Model):
@@ -44,7 +58,7 @@ class Details(models.Model):
     salt = models.CharField(max_length=32)
     subject = LabelField()
     customer_id = LabelField()
-    data = ExactJsonField()
+    data = DetailsField()
 
     class Meta:
         indexes = (models.Index(fields=["customer_id", "entry"], name="audit_by_customer"),)
@@ -67,3 +81,7 @@ class Check(models.Model):
     head_hash = models.CharField(max_length=64)
     broken_at = models.BigIntegerField(null=True)
     fault = LabelField(default="")
+
+    @property
+    def finding(self) -> str:
+        return f"Entry {self.broken_at} {self.fault}." if self.fault else ""

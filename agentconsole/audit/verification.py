@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
 from agentconsole.audit import keys
 from agentconsole.audit.erasure import ERASURES, erased_by
 from agentconsole.audit.hashing import GENESIS, digest_of, hash_of
@@ -44,16 +47,23 @@ class _Broken(Exception):
         self.seq, self.fault = seq, fault
 
 
-def verify(saved: Sequence[Head] = (), *, advance: Callable[[int], None] = lambda _: None) -> Check:
+def verify(
+    saved: Sequence[Head] = (),
+    *,
+    by: Person | None = None,
+    report: Callable[[int, int], None] = lambda done, total: None,
+) -> Check:
     """Check every entry, the `saved` heads and the head of the last check that passed."""
+    if by:
+        require(by, Permission.READ_AUDIT)
     passed = Check.objects.filter(broken_at=None).order_by("pk").last()
     walk = _Walk([*saved, *([Head(passed.head_seq, passed.head_hash)] if passed else [])])
-    check = Check()
+    check, end = Check(), Head.current().seq
     try:
         for batch in _batches():
             for entry in batch:
                 walk.visit(entry)
-            advance(len(batch))
+            report(walk.head.seq, end)
         walk.finish()
     except _Broken as broken:
         check.broken_at, check.fault = broken.seq, broken.fault
@@ -76,6 +86,7 @@ class _Walk:
         self._saved_seqs = {head.seq for head in self._saved}
         self._keys = keys.keyring()
         self._key_id = ""
+        self._retired: set[str] = set()
         self._bare: set[int] = set()  # entries without details that no erasure has listed yet
 
     def visit(self, entry: Entry) -> None:
@@ -115,8 +126,10 @@ class _Walk:
             raise _Broken(entry.seq, f"is signed with an unknown key, {entry.key_id}")
         if hash_of(entry, key) != entry.hash:
             raise _Broken(entry.seq, "was edited")
-        if self._key_id not in ("", entry.key_id) and entry.action != KEY_ROTATED:
-            raise _Broken(entry.seq, "is signed with a key that was not in use")
+        if self._key_id not in ("", entry.key_id):
+            if entry.action != KEY_ROTATED or entry.key_id in self._retired:
+                raise _Broken(entry.seq, "is signed with a key that was not in use")
+            self._retired.add(self._key_id)
 
     def _check_details(self, entry: Entry) -> None:
         details = entry.kept_details

@@ -4,8 +4,10 @@ import sys
 
 import click
 
-from agentconsole.accounts import people, profiles
+from agentconsole.accounts import invitations, people, profiles
+from agentconsole.accounts.models import Person, Requirement
 from agentconsole.accounts.roles import Role
+from agentconsole.accounts.signin import requirement, totp
 from agentconsole.core.problems import Invalid
 
 _ROLES = click.Choice(Role.values, case_sensitive=False)
@@ -32,6 +34,67 @@ def add(name: str, role: str, email: str, skills: tuple[str, ...], password_stdi
             profiles.check_password(password, person.user)
         except Invalid as weak:
             click.echo(f"Warning: {weak.errors[0].message}", err=True)
+    elif role != Role.SERVICE:
+        click.echo(
+            f"`agentconsole user invite {person.name}` lets them choose a password.", err=True
+        )
+
+
+@command.command("list")
+def list_() -> None:
+    """Print each one's name, role and state."""
+    for person in Person.objects.order_by("user__username"):
+        state = "active" if person.user.is_active else "disabled"
+        click.echo(f"{person.name}\t{person.role}\t{state}")
+
+
+@command.command()
+@click.argument("name")
+def invite(name: str) -> None:
+    """Print a link with which NAME chooses a password, their first or a new one."""
+    invited = invitations.invite(name, by=None)
+    click.echo(invited.link)
+    if invited.emailed:
+        click.echo("It was also emailed to them.", err=True)
+    elif invited.link.startswith("/"):
+        click.echo("Put the console's address before it, or set AGENTCONSOLE_PUBLIC_URL.", err=True)
+
+
+@command.command("role")
+@click.argument("name")
+@click.argument("role", type=_ROLES)
+def change_role(name: str, role: str) -> None:
+    """Change someone's role."""
+    click.echo(f"{people.update_person(name, role=role, by=None).name} is now {role}.")
+
+
+@command.command()
+@click.argument("name")
+def disable(name: str) -> None:
+    """End someone's logins, sockets and tokens, and free their requests."""
+    click.echo(f"Disabled {people.disable_person(name, by=None).name}.")
+
+
+@command.command()
+@click.argument("name")
+def enable(name: str) -> None:
+    """Let someone sign in again."""
+    click.echo(f"Enabled {people.enable_person(name, by=None).name}.")
+
+
+@command.command("reset-totp")
+@click.argument("name")
+def reset_totp(name: str) -> None:
+    """Remove the authenticator app of someone who has lost it."""
+    click.echo(f"Removed the app of {totp.remove_authenticator(name, by=None).name}.")
+
+
+@command.command()
+@click.argument("what", type=click.Choice(Requirement.values, case_sensitive=False))
+def require(what: str) -> None:
+    """Set what every sign-in takes. `none` gets you back in while the provider is down."""
+    requirement.set_requirement(Requirement(what), by=None)
+    click.echo(f"{Requirement(what).label}.")
 
 
 def _read_password() -> str:

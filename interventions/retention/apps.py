@@ -1,6 +1,11 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 
 class RetentionConfig(AppConfig):
     name = "interventions.retention"
     label = "console_retention"
+
+    def ready(self) -> None:
+        import_module("interventions.retention.expiry").connect()  # it needs the models

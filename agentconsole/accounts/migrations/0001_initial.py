@@ -15,6 +15,14 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='CachedValue',
+            fields=[
+                ('cache_key', models.CharField(max_length=255, primary_key=True, serialize=False)),
+                ('value', models.TextField()),
+                ('expires', models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='SignInRule',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -29,6 +37,7 @@ class Migration(migrations.Migration):
                 ('skills', agentconsole.core.fields.ExactJsonField(default=list)),
                 ('attributes', agentconsole.core.fields.ExactJsonField(default=dict)),
                 ('capacity', models.PositiveIntegerField(default=5)),
+                ('role_from_groups', models.BooleanField(default=False)),
                 ('login_epoch', models.PositiveIntegerField(default=0)),
                 ('user', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, related_name='console_person', to=settings.AUTH_USER_MODEL)),
             ],

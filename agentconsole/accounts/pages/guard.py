@@ -41,7 +41,7 @@ def page(permission: Permission | None = None) -> Callable[[PersonView], View]:
 def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
     from_htmx = "HX-Request" in request.headers
     if holder_of(request):
-        response = redirect("mfa_activate_totp")
+        response: HttpResponse = redirect("mfa_activate_totp")
     elif from_htmx or request.method != "GET":
         # Come back to the page that they were on, not to a fragment or a form's target.
         shown = urlsplit(request.headers.get("Referer", "/"))

@@ -1,3 +1,4 @@
+import agentconsole.audit.models
 import agentconsole.core.clock
 import agentconsole.core.fields
 import django.db.models.deletion
@@ -55,7 +56,7 @@ class Migration(migrations.Migration):
                 ('salt', models.CharField(max_length=32)),
                 ('subject', agentconsole.core.fields.LabelField()),
                 ('customer_id', agentconsole.core.fields.LabelField()),
-                ('data', agentconsole.core.fields.ExactJsonField()),
+                ('data', agentconsole.audit.models.DetailsField()),
             ],
         ),
         migrations.AddIndex(

@@ -1,0 +1,1 @@
+"""How people prove who they are: django-allauth, fitted to the console."""

@@ -1,0 +1,96 @@
+"""Finds entries."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import Q, QuerySet
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.audit.erasure import erasures_of
+from agentconsole.audit.models import Entry
+from agentconsole.core.fields import storable
+from agentconsole.core.problems import NotFound
+from agentconsole.sdk import jsontext
+
+_MOST_WORDS = 10
+_MOST_CHOICES = 500
+_LONGEST_STORY = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    q: str = ""
+    since: datetime | None = None
+    until: datetime | None = None  # not included
+    actor: str = ""
+    action: str = ""
+    agent: str = ""
+    tool: str = ""
+    customer: str = ""
+    session: UUID | None = None
+
+
+def find_entries(filters: Filters, *, by: Person | None) -> QuerySet[Entry]:
+    if by:
+        require(by, Permission.READ_AUDIT)
+    wanted = {
+        "at__gte": filters.since,
+        "at__lt": filters.until,
+        "actor": filters.actor.strip(),
+        "action": storable(filters.action.strip()),
+        "agent": filters.agent.strip(),
+        "tool": filters.tool.strip(),
+        "session_id": filters.session,
+    }
+    found = Entry.objects.filter(**{name: value for name, value in wanted.items() if value})
+    if customer := filters.customer.strip():
+        found = found.filter(Q(details__customer_id=customer) | Q(seq__in=erasures_of(customer)))
+    for word in storable(filters.q).split()[:_MOST_WORDS]:
+        found = found.filter(_mentioning(word))
+    return found.select_related("details")
+
+
+def get_entry(seq: int, *, by: Person) -> Entry:
+    entry = find_entries(Filters(), by=by).filter(seq=seq).first()
+    if entry is None:
+        raise NotFound(f"There is no entry {seq}.")
+    return entry
+
+
+def story_of(entry: Entry) -> list[Entry]:
+    """Every entry about the same request, from its proposal to its execution."""
+    details = entry.kept_details
+    if not (details and entry.session_id and (request := details.data.get("interrupt_id"))):
+        return []
+    related = Entry.objects.filter(session_id=entry.session_id, details__data__contains=request)
+    return list(related.select_related("details").order_by("seq")[:_LONGEST_STORY])
+
+
+def values_of(column: str) -> list[str]:
+    """An indexed column's distinct values, by one index probe each: DISTINCT reads every row."""
+    table, name = Entry._meta.db_table, connection.ops.quote_name(column)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"WITH RECURSIVE found(value) AS (SELECT MIN({name}) FROM {table} WHERE {name} > '' "
+            f"UNION ALL SELECT (SELECT MIN({name}) FROM {table} WHERE {name} > value) "
+            "FROM found WHERE value IS NOT NULL) "
+            "SELECT value FROM found WHERE value IS NOT NULL LIMIT %s",
+            [_MOST_CHOICES],
+        )
+        return [value for (value,) in cursor.fetchall()]
+
+
+def _mentioning(word: str) -> Q:
+    if number := re.fullmatch(r"#(\d[\d,]{0,17})", word):
+        return Q(seq=int(number[1].replace(",", "")))
+    as_stored = jsontext.dumps(word)[1:-1]
+    found = Q(details__subject__icontains=word) | Q(details__data__icontains=as_stored)
+    found |= Q(details__customer_id__icontains=word) | Q(actor__iexact=word) | Q(tool__iexact=word)
+    if re.fullmatch(r"[0-9a-fA-F]{6,64}", word):
+        found |= Q(hash__startswith=word.lower())
+    return found

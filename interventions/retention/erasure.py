@@ -1,0 +1,133 @@
+"""Erases everything about one customer."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q
+from django.template.defaultfilters import pluralize
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.audit import chain
+from agentconsole.audit.erasure import ERASED, customer_mark, erase_details
+from agentconsole.audit.models import Details
+from agentconsole.core import clock
+from agentconsole.core.problems import Conflict, Invalid, NotFound
+from interventions import changes
+from interventions.models import Interrupt, Kind
+from interventions.retention.models import Hold
+from sessions import ports
+from sessions.log import locked_log
+from sessions.models import Session, Status, StoredFile
+
+_IN_ONE_QUERY = 500
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What an erasure removes, and what stands in its way."""
+
+    sessions: int
+    open_requests: int
+    files: int
+    audit_entries: int
+    obstacle: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.sessions:,} session{pluralize(self.sessions)}, "
+            f"{self.files:,} file{pluralize(self.files)} and the details of "
+            f"{self.audit_entries:,} audit entr{pluralize(self.audit_entries, 'y,ies')}"
+        )
+
+
+def footprint_of(customer: str, *, by: Person | None) -> Footprint:
+    if by:
+        require(by, Permission.ADMINISTER)
+    customer = _cleaned(customer)
+    found = Footprint(
+        sessions=Session.objects.filter(customer_id=customer).count(),
+        open_requests=Interrupt.objects.open().filter(session__customer_id=customer).count(),
+        files=StoredFile.objects.filter(session__customer_id=customer).count(),
+        audit_entries=Details.objects.filter(_entries_about(customer)).count(),
+        obstacle=_obstacle(customer),
+    )
+    if not (found.sessions or found.audit_entries):
+        raise NotFound("Nothing is stored under that customer id. It must match exactly.")
+    return found
+
+
+@transaction.atomic
+def erase_customer(customer: str, *, by: Person | None, reference: str = "") -> Footprint:
+    """All or nothing. Forks and sub-agents have their customer's id, so they go too.
+
+    `reference`, such as a ticket's number, stays in the audit log for good.
+    """
+    if by:
+        require(by, Permission.ADMINISTER)
+    customer = _cleaned(customer)
+    if customer.casefold() in reference.casefold().split():
+        raise Invalid.field("reference", "This is kept for good, so leave the customer's id out.")
+    sessions = Session.objects.filter(customer_id=customer)
+    locked = list(sessions.select_for_update().order_by("depth", "id").values_list("id", flat=True))
+    chain.lock()
+    found = footprint_of(customer, by=by)
+    if found.sessions > len(locked):
+        raise Conflict("A session of this customer has just started. Try again.")
+    if found.obstacle:
+        raise Conflict(found.obstacle)
+    _cancel_requests(customer, by)
+    erase_details(
+        _entries_about(customer),
+        ERASED,
+        by=by or chain.COMMAND_LINE,
+        subject="All of one customer's data",
+        details={
+            "summary": str(found),
+            "comment": reference.strip(),
+            "customer_mark": customer_mark(customer),
+        },
+    )
+    for start in range(0, len(locked), _IN_ONE_QUERY):
+        Session.objects.filter(id__in=locked[start : start + _IN_ONE_QUERY]).delete()
+    changes.changed("requests")
+    return found
+
+
+def _cleaned(customer: str) -> str:
+    if not customer.strip():
+        raise Invalid.field("customer", "Give the customer's id.")
+    # Spaces round a pasted id are an accident, unless the id really has them.
+    return customer if Session.objects.filter(customer_id=customer).exists() else customer.strip()
+
+
+def _entries_about(customer: str) -> Q:
+    """An entry may name only the session, and that session may have expired since."""
+    named = Details.objects.filter(customer_id=customer)
+    sessions = Session.objects.filter(customer_id=customer).values("id")
+    by_session = Details.objects.filter(
+        entry__session_id__in=sessions.union(named.values("entry__session_id"))
+    )
+    return Q(pk__in=named.values("pk").union(by_session.values("pk")))
+
+
+def _obstacle(customer: str) -> str:
+    if hold := Hold.objects.filter(customer_id=customer).first():
+        return f"A legal hold covers this customer's data (“{hold.reason}”). Release it first."
+    at_work = Q(status=Status.RUNNING) | Q(lease_until__gt=clock.now())
+    if running := Session.objects.filter(at_work, customer_id=customer).first():
+        return f"Session {running.id} is running. Stop it, or let it finish, and try again."
+    doubts = Interrupt.objects.open().filter(kind=Kind.UNKNOWN_OUTCOME)
+    if doubt := doubts.filter(session__customer_id=customer).first():
+        return f"It is not known whether a call took effect. Settle request {doubt.id} first."
+    return ""
+
+
+def _cancel_requests(customer: str, by: Person | None) -> None:
+    """Close them in the usual way, so that open panels and assignees' queues follow."""
+    waiting = Interrupt.objects.open().filter(session__customer_id=customer)
+    for session_id in set(waiting.values_list("session_id", flat=True)):
+        with locked_log(session_id, wakes=False) as log:
+            reason = "The customer's data was erased."
+            ports.gate().close(log, reason=reason, by=by.name if by else None)

@@ -1,0 +1,28 @@
+from django.db import models
+
+from agentconsole.accounts.models import Person
+from agentconsole.core import clock
+from agentconsole.core.fields import LabelField
+from sessions.models import Session
+
+
+class Schedule(models.Model):
+    """At most one row: how long a finished session is kept."""
+
+    days = models.PositiveIntegerField(null=True)  # None keeps it for ever
+    includes_audit = models.BooleanField(default=False)
+    due_at = models.DateTimeField(default=clock.now)  # of the next look for expired sessions
+
+    @classmethod
+    def current(cls) -> "Schedule":
+        return cls.objects.first() or cls()
+
+
+class Hold(models.Model):
+    """A legal hold on one session, or else on all of a customer's, later ones included."""
+
+    session = models.ForeignKey(Session, models.CASCADE, null=True, related_name="+")
+    customer_id = LabelField(default="", db_index=True)
+    reason = LabelField()
+    placed_by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=clock.now)

@@ -1,0 +1,120 @@
+"""One page with three forms. Whatever deletes data first shows how much, and asks again."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.pages import page
+from agentconsole.accounts.pages.forms import refusals_on
+from agentconsole.accounts.roles import Permission
+from agentconsole.audit.pages.filters import SessionField
+from agentconsole.core.problems import NotFound
+from interventions.retention import erasure, expiry, holds
+
+_PAGE_SIZE = 50
+
+
+class ScheduleForm(forms.Form):
+    days = forms.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=expiry.MOST_DAYS,
+        label="Days to keep a finished session",
+        help_text="Counted from its last event. Leave it empty to keep sessions for ever.",
+    )
+    includes_audit = forms.BooleanField(
+        required=False,
+        label="Also erase the details of its audit entries",
+        help_text="Who decided, and when, stays in the chain either way.",
+    )
+
+
+class HoldForm(forms.Form):
+    customer = forms.CharField(required=False, label="Customer id")
+    session = SessionField(required=False, label="Or a session id")
+    reason = forms.CharField()
+
+
+class ErasureForm(forms.Form):
+    customer = forms.CharField(label="Customer id", widget=forms.TextInput({"autocomplete": "off"}))
+    reference = forms.CharField(required=False, help_text="Such as a ticket. It is kept for good.")
+
+
+@require_safe
+@page(Permission.READ_SETTINGS)
+def overview(request: HttpRequest, person: Person) -> HttpResponse:
+    return _show(request, person)
+
+
+@require_POST
+@page(Permission.ADMINISTER)
+def set_schedule(request: HttpRequest, person: Person) -> HttpResponse:
+    form = ScheduleForm(request.POST)
+    if not form.is_valid():
+        return _show(request, person, schedule_form=form)
+    days = form.cleaned_data["days"]
+    if days and "confirmed" not in request.POST and (count := expiry.count_expired(days)):
+        return render(request, "retention/confirm_expiry.html", {"form": form, "count": count})
+    expiry.set_schedule(**form.cleaned_data, by=person)
+    messages.success(request, "Saved.")
+    return redirect("retention")
+
+
+@require_POST
+@page(Permission.ADMINISTER)
+def place_hold(request: HttpRequest, person: Person) -> HttpResponse:
+    form = HoldForm(request.POST, auto_id="hold_%s")
+    if form.is_valid():
+        with refusals_on(form):
+            holds.place_hold(**form.cleaned_data, by=person)
+            messages.success(request, "Placed the hold.")
+            return redirect("retention")
+    return _show(request, person, hold_form=form)
+
+
+@require_POST
+@page(Permission.ADMINISTER)
+def release_hold(request: HttpRequest, person: Person, hold_id: int) -> HttpResponse:
+    holds.release_hold(hold_id, by=person)
+    messages.success(request, "Released the hold.")
+    return redirect("retention")
+
+
+@require_POST
+@page(Permission.ADMINISTER)
+def erase(request: HttpRequest, person: Person) -> HttpResponse:
+    form = ErasureForm(request.POST, auto_id="erase_%s")
+    if form.is_valid():
+        try:
+            with refusals_on(form):
+                if "confirmed" in request.POST:
+                    erased = erasure.erase_customer(**form.cleaned_data, by=person)
+                    messages.success(request, f"Erased {erased}.")
+                    return redirect("retention")
+                found = erasure.footprint_of(form.cleaned_data["customer"], by=person)
+                context = {"form": form, "found": found}
+                return render(request, "retention/confirm_erasure.html", context)
+        except NotFound as nothing:
+            form.add_error("customer", nothing.detail)
+    return _show(request, person, erasure_form=form)
+
+
+def _show(request: HttpRequest, person: Person, **refused: forms.Form) -> HttpResponse:
+    schedule = expiry.get_schedule(by=person)
+    context: dict[str, Any] = {
+        "schedule": schedule,
+        "holds": Paginator(holds.list_holds(by=person), _PAGE_SIZE).get_page(
+            request.GET.get("page")
+        ),
+        "schedule_form": ScheduleForm(initial=vars(schedule)),
+        "hold_form": HoldForm(auto_id="hold_%s"),
+        "erasure_form": ErasureForm(auto_id="erase_%s"),
+    }
+    status = 422 if refused else 200
+    return render(request, "retention/overview.html", context | refused, status=status)
