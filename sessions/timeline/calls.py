@@ -197,7 +197,8 @@ class Call:
     @property
     def went_wrong(self) -> bool:
         failures = ("error", "crashed", "timeout", "invalid", "denied")
-        return self.finished is not None and self.finished.outcome in failures
+        told_inside = any(each.went_wrong and each.result in self.result for each in self.inner)
+        return self.finished is not None and self.finished.outcome in failures and not told_inside
 
     @property
     def result(self) -> str:
@@ -209,11 +210,7 @@ class Call:
 
     @property
     def _whole_result(self) -> str:
-        return result_text(self.finished) if self.finished else ""
-
-
-def result_text(finished: CallFinished) -> str:
-    """A step has no text for a model, only a value for its workflow."""
-    if finished.result or finished.value is None:
-        return finished.result
-    return jsontext.dumps(finished.value)
+        """Without the note that tells the model of a modification, which the diff shows."""
+        result = self.finished.result if self.finished else ""
+        is_modified = any(request.is_modified for request in self.requests)
+        return result.split("\nResult:\n", 1)[-1] if is_modified else result

@@ -1,0 +1,65 @@
+"""What the side of a session's page shows. Each part is one bounded query."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from sessions import events, log, registry
+from sessions.models import EventRow, Session
+from sessions.timeline.calls import Request
+
+_MOST_DECISIONS = 12
+_MOST_RELATIVES = 20
+
+
+@dataclass(frozen=True)
+class Decision:
+    request: Request
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Details:
+    session: Session
+    through: int
+
+    @property
+    def step_limit(self) -> tuple[int, int] | None:
+        """The steps of the latest turn, and how many it may take."""
+        agent = registry.agents().get(self.session.agent)
+        if agent is None or not self.session.steps:
+            return None
+        marks = self._latest(agent.max_steps, events.AgentReplied, events.TurnStarted)
+        types = [*marks.values_list("type", flat=True), events.TurnStarted.type]
+        return types.index(events.TurnStarted.type), agent.max_steps
+
+    @property
+    def decisions(self) -> list[Decision]:
+        rows = self._latest(2 * _MOST_DECISIONS, events.InterruptOpened, events.InterruptResolved)
+        requests: dict[str, Request] = {}
+        decisions = []
+        for row in reversed(list(rows)):
+            match payload := log.parse(row.type, row.version, row.data):
+                case events.InterruptOpened():
+                    requests[payload.interrupt_id] = Request(payload, row.at)
+                case events.InterruptResolved() if payload.interrupt_id in requests:
+                    requests[payload.interrupt_id].resolved = payload
+                    decisions.append(Decision(requests[payload.interrupt_id], row.at))
+        return decisions
+
+    @property
+    def children(self) -> list[Session]:
+        return _newest(self.session.children.all())
+
+    @property
+    def forks(self) -> list[Session]:
+        return _newest(Session.objects.real().filter(forked_from=self.session))
+
+    def _latest(self, limit: int, *types: type[events.Payload]) -> QuerySet[EventRow]:
+        rows = self.session.events.filter(seq__lte=self.through, type__in=[t.type for t in types])
+        return rows.order_by("-seq")[:limit]
+
+
+def _newest(sessions: QuerySet[Session]) -> list[Session]:
+    return list(sessions.defer("checkpoint").order_by("-created_at")[:_MOST_RELATIVES])

@@ -1,0 +1,66 @@
+"""The page of one session, and the pieces with which its script keeps it current."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.pages import page
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Invalid
+from sessions import actions, registry
+from sessions.models import Mode, Session
+from sessions.pages.details import Details
+from sessions.timeline import stretches
+from sessions.timeline.stretches import Stretch
+
+
+@require_safe
+@page(Permission.READ)
+def session_page(request: HttpRequest, person: Person, session_id: UUID) -> HttpResponse:
+    session = actions.get_session(session_id, by=person)
+    at = _seq(request, "at", session)
+    stretch = stretches.ending_at(session.id, at or session.last_seq)
+    context = _context(session, person, stretch, is_past=at is not None)
+    return render(request, "sessions/session.html", context)
+
+
+@require_safe
+@page(Permission.READ)
+def steps(request: HttpRequest, person: Person, session_id: UUID) -> HttpResponse:
+    """The items up to `?through=`; or those from `?from=` on, with all else that may have moved."""
+    session = actions.get_session(session_id, by=person)
+    if through := _seq(request, "through", session):
+        template, stretch = "steps", stretches.ending_at(session.id, through)
+    else:
+        anchor = _seq(request, "from", session) or 1
+        template, stretch = "update", stretches.since(session.id, anchor, session.last_seq)
+    return render(request, f"sessions/{template}.html", _context(session, person, stretch))
+
+
+def _seq(request: HttpRequest, name: str, session: Session) -> int | None:
+    if not (text := request.GET.get(name, "").strip()):
+        return None
+    if not (text.isdecimal() and len(text) < 12 and int(text) > 0):
+        raise Invalid.field(name, "must be the number of an event, from 1")
+    return min(int(text), session.last_seq)
+
+
+def _context(
+    session: Session, person: Person, stretch: Stretch, *, is_past: bool = False
+) -> dict[str, Any]:
+    runs_here = session.mode == Mode.LIVE
+    agent = registry.agents().get(session.agent)
+    return {
+        "session": session,
+        "stretch": stretch,
+        "details": Details(session, stretch.through),
+        "is_past": is_past,
+        "if_busy": agent.if_busy if agent else "queue",
+        "may_steer": runs_here and not is_past and person.may(Permission.STEER),
+        "may_fork": runs_here and person.may(Permission.START_SESSIONS),
+        "is_mine": session.taken_over_by == person.name,
+    }
