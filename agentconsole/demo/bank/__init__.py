@@ -1,0 +1,1 @@
+"""A risk check stops an investment report from being sent."""

@@ -1,0 +1,1 @@
+"""A workflow scores credit applications, and pauses on the doubtful ones."""

@@ -1,0 +1,1 @@
+"""A suspected defect stops the belt until an inspector has looked."""

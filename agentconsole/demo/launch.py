@@ -1,0 +1,77 @@
+"""Fills a new demo, serves it, and prints the ways in."""
+
+from datetime import timedelta
+
+import click
+from django.conf import settings
+from django.db import connection
+from django.urls import reverse
+
+from agentconsole import providers
+from agentconsole.accounts.models import Person
+from agentconsole.core import banners, clock
+from agentconsole.core.banners import Banner
+from agentconsole.demo import staff
+from agentconsole.demo.agents import AGENTS, POLICY_FILES
+from agentconsole.demo.simulation import past
+from agentconsole.demo.simulation.traffic import Traffic
+from agentconsole.processes import startup, web
+from agentconsole.providers import Model, ScriptedModel
+from interventions.policy import changes
+from interventions.policy.files import read_rules
+from sessions import registry
+
+_SECONDS_PER_WORD = 0.035
+
+
+def run(host: str, port: int, *, model: str | None, history: int, traffic: bool) -> None:
+    real_model = providers.resolve(model) if model else None
+    with web.listen(host, port) as probe:  # fail now, rather than after the filling
+        port = probe.getsockname()[1]
+    url = settings.CONFIG.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    for agent in AGENTS:
+        registry.register(agent)
+    startup.migrate()
+    if not Person.objects.exists():
+        _fill(url, history)
+    connection.close()
+    _cast(real_model)
+    stand_in = f"The agents call {model}." if model else "The agents use a scripted model."
+    banners.sources.append(lambda: Banner(f"Demo: all data is invented. {stand_in}"))
+    customers = Traffic(url)
+
+    def open_doors(_: str) -> None:
+        click.echo(_greeting(url, stand_in))
+        if traffic:
+            customers.start()
+
+    try:
+        web.serve(host, port, on_ready=open_doors)
+    finally:
+        customers.stop()
+
+
+def _fill(url: str, history: int) -> None:
+    """Always with the scripted model, so that filling spends nothing."""
+    clock.offset = -past.SPAN - timedelta(hours=1)
+    staff.hire()
+    rules = [rule for path in POLICY_FILES for rule in read_rules(path.read_bytes())]
+    changes.save(rules, by="demo", note="The policy files of the five examples")
+    past.play(url, history)
+
+
+def _cast(real_model: Model | None) -> None:
+    for agent in AGENTS:
+        if isinstance(agent.model, ScriptedModel):
+            agent.model.delay = _SECONDS_PER_WORD
+            agent.model = real_model or agent.model
+
+
+def _greeting(url: str, stand_in: str) -> str:
+    lines = [f"\nThe agentconsole demo is at {url}", f"All its data is invented. {stand_in}\n"]
+    for name, post in staff.POSTS.items():
+        lines.append(f"{click.style(name, bold=True)} {click.style(post.does, dim=True)}")
+        lines.append(f"  {url}{staff.sign_in_path(name)}")
+    lines.append(f"\nThe customer's side of the shop: {url}{reverse('demo-chat')}")
+    lines.append("\nOpen a link to sign in. Ctrl+C ends the demo.")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""A shop's support agent, which reads and changes a small store of orders."""

@@ -1,0 +1,172 @@
+"""What the support agent can do. Each check refuses what cannot be right, with nobody asked."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from agentconsole import Context, ToolError, tool
+from agentconsole.demo.shop.store import Address, Item, Order, orders, shopper, shoppers
+
+Money = Annotated[Decimal, Field(gt=0, decimal_places=2)]
+
+HELP = {
+    "returns": "Anything can be returned within 30 days. Damaged goods are refunded in full.",
+    "delivery": "Orders leave within a day and arrive in 2 to 4 working days.",
+    "warranty": "Devices have a two-year warranty, and accessories one year.",
+}
+
+
+class Payout(BaseModel):
+    method: Literal["original_payment", "store_credit"] = "original_payment"
+    currency: Literal["USD"] = "USD"
+
+
+def customer_id(ctx: Context) -> str:
+    return ctx.customer.id if ctx.customer else f"guest-{ctx.session_id}"
+
+
+def own_order(ctx: Context, order_id: str) -> Order:
+    """The customer comes from whoever started the session, so the model cannot forge it."""
+    if order_id not in shopper(customer_id(ctx)).order_ids:
+        raise ToolError(f"This customer has no order {order_id}.")
+    return orders.get(order_id)
+
+
+def order_facts(ctx: Context, order_id: str) -> dict[str, Any]:
+    order = own_order(ctx, order_id)
+    return {
+        "order_status": order.status,
+        "order_total": order.total,
+        "already_refunded": order.refunded,
+        "account_age_days": shopper(order.customer_id).account_age_days,
+    }
+
+
+def can_refund(ctx: Context, order_id: str, amount: Decimal, items: list[Item]) -> dict[str, Any]:
+    order = own_order(ctx, order_id)
+    if amount > order.refundable:
+        raise ToolError(f"Only ${order.refundable} of order {order_id} is left to refund.")
+    if strangers := {item.sku for item in items} - {item.sku for item in order.items}:
+        raise ToolError(f"Order {order_id} does not contain {min(strangers)}.")
+    return order_facts(ctx, order_id)
+
+
+def is_undelivered(ctx: Context, order_id: str) -> dict[str, Any]:
+    status = own_order(ctx, order_id).status
+    if status in ("delivered", "cancelled"):
+        raise ToolError(f"Order {order_id} is already {status}.")
+    return order_facts(ctx, order_id)
+
+
+def refund_preview(order_id: str, amount: Decimal) -> str:
+    order = orders.get(order_id)
+    after = order.refundable - amount
+    return f"What the customer has paid for this order goes from ${order.refundable} to ${after}."
+
+
+def address_preview(order_id: str, address: Address) -> str:
+    old = orders.get(order_id).address
+    return f"It goes to {address.street}, {address.city} instead of {old.street}, {old.city}."
+
+
+def coupon_facts(ctx: Context) -> dict[str, Any]:
+    account = shopper(customer_id(ctx))
+    return {"earlier_coupons": len(account.coupons), "account_age_days": account.account_age_days}
+
+
+@tool(effect="read")
+def list_orders(ctx: Context) -> list[Order]:
+    """List the customer's orders."""
+    return [orders.get(order_id) for order_id in shopper(customer_id(ctx)).order_ids]
+
+
+@tool(effect="read")
+def search_help(topic: Literal["returns", "delivery", "warranty"]) -> str:
+    """Read the shop's terms."""
+    return HELP[topic]
+
+
+@tool(effect="idempotent", summary="Return label for order {order_id}", check=order_facts)
+def create_return_label(order_id: str) -> str:
+    """Email the customer a prepaid return label."""
+    return f"Return label RL-{order_id} is in your inbox."
+
+
+@tool(
+    summary="Refund ${amount} on order {order_id}",
+    check=can_refund,
+    preview=refund_preview,
+    locked=["order_id"],
+)
+def issue_refund(
+    order_id: str,
+    amount: Money,
+    reason: Literal["damaged_on_arrival", "not_as_described", "never_arrived", "changed_mind"],
+    refund_to: Payout,
+    items: list[Item],
+    note: str = "",
+) -> str:
+    """Send money back to the customer.
+
+    Args:
+        amount: In dollars.
+        items: What is being refunded.
+        note: Shown on the customer's receipt.
+    """
+    with orders.changing(order_id) as order:
+        if amount > order.refundable:  # another refund may have run since the check
+            raise ToolError(f"Only ${order.refundable} of order {order_id} is left to refund.")
+        order.refunded += amount
+    return f"${amount} is on its way back to your {refund_to.method.replace('_', ' ')}."
+
+
+@tool(summary="Cancel order {order_id}", check=is_undelivered, locked=["order_id"])
+def cancel_order(order_id: str, restock: bool = True) -> str:
+    """Cancel an order that has not arrived, and return its payment."""
+    with orders.changing(order_id) as order:
+        order.status, order.refunded = "cancelled", order.total
+    return f"Order {order_id} is cancelled, and ${order.total} is on its way back to you."
+
+
+@tool(
+    effect="idempotent",
+    summary="Ship order {order_id} to a new address",
+    check=is_undelivered,
+    preview=address_preview,
+    locked=["order_id"],
+)
+def change_address(order_id: str, address: Address) -> str:
+    """Send an order that has not arrived to another address."""
+    with orders.changing(order_id) as order:
+        order.address = address
+    return f"Order {order_id} now goes to {address.street}, {address.city}."
+
+
+@tool(summary="Send a replacement for order {order_id}", check=order_facts, locked=["order_id"])
+def send_replacement(order_id: str, express: bool = False) -> str:
+    """Have the warehouse send the order again."""
+    with orders.changing(order_id) as order:
+        if order.replaced:
+            raise ToolError(f"A replacement for order {order_id} has already been sent.")
+        order.replaced = True
+    if order_id.endswith("13"):  # so that the demo can show an unknown outcome
+        raise TimeoutError("The warehouse took the request, but never answered.")
+    return f"A replacement arrives in {'1 day' if express else '2 to 4 days'}."
+
+
+@tool(summary="Give a ${amount} coupon", check=coupon_facts)
+def issue_coupon(ctx: Context, amount: Money, reason: str) -> str:
+    """Give the customer money off their next order."""
+    with shoppers.changing(customer_id(ctx)) as account:
+        account.coupons.append(amount)
+    return f"A ${amount} coupon for your next order is in your account."
+
+
+@tool(summary="Change the payout account to one held by {holder}", secret=["iban"])
+def change_payout_account(ctx: Context, holder: str, iban: str) -> str:
+    """Change the bank account that the customer's refunds go to."""
+    shopper(customer_id(ctx))
+    with shoppers.changing(customer_id(ctx)) as account:
+        account.payout_account_ends = iban[-4:]
+    return "Your refunds now go to the new account."

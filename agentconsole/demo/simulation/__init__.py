@@ -1,0 +1,1 @@
+"""Invented customers and simulated reviewers, who really run the demo's agents."""

@@ -1,0 +1,108 @@
+"""Gives a new demo a past, by running its agents with the clock turned back."""
+
+import random
+from collections import deque
+from concurrent.futures import Future
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import track
+
+from agentconsole.core import clock
+from agentconsole.demo.simulation import reviewers
+from agentconsole.demo.simulation.visits import Visits
+from interventions.models import Interrupt
+from sessions import wake
+from sessions.runner import Worker
+
+SPAN = timedelta(days=7)
+_RECENT = timedelta(hours=1)  # left free for the requests that are still waiting
+_MOST_DECISIONS = 8  # in one session
+
+
+class _Stage:
+    """A runner, and a clock that moves only forwards and only while nothing runs."""
+
+    def __init__(self) -> None:
+        self.worker = Worker()
+        self._runs: deque[Future[None]] = deque()
+        wake.send_with(lambda session_id: self._runs.append(self.worker.submit(session_id)))
+
+    def settle(self) -> None:
+        while self._runs:
+            self._runs.popleft().result()
+
+    def skip_to(self, ago: timedelta) -> None:
+        self.settle()
+        clock.offset = max(clock.offset, -ago)
+
+
+def play(url: str, sessions: int) -> None:
+    """Run this many sessions to their end, then leave a few requests waiting."""
+    stage, dice = _Stage(), random.Random(7)
+    try:
+        _finished_sessions(stage, Visits(url, dice, simulated=True), sessions, dice)
+        _waiting_requests(stage, Visits(url, dice, simulated=False))
+        stage.settle()
+    finally:
+        stage.worker.drain(10)
+        wake.send_with(None)
+        clock.offset = timedelta()
+
+
+def _finished_sessions(stage: _Stage, visits: Visits, count: int, dice: random.Random) -> None:
+    ages = sorted((_RECENT + (SPAN - _RECENT) * dice.random() for _ in range(count)), reverse=True)
+    terminal = Console(stderr=True)
+    quiet = not terminal.is_terminal
+    for age in track(ages, "Inventing a week", console=terminal, transient=True, disable=quiet):
+        stage.skip_to(age)
+        waiting = Interrupt.objects.open().filter(session=visits.anyone())
+        stage.settle()
+        for _ in range(_MOST_DECISIONS):
+            if (request := waiting.first()) is None:
+                break
+            thought = timedelta(seconds=min(dice.lognormvariate(4, 0.9), 900))
+            stage.skip_to(max(-clock.offset - thought, _RECENT))
+            if not reviewers.review(request, dice):
+                break
+            stage.settle()
+
+
+def _waiting_requests(stage: _Stage, visits: Visits) -> None:
+    def minutes_ago(minutes: float) -> None:
+        stage.skip_to(timedelta(minutes=minutes))
+
+    minutes_ago(52)
+    visits.credit("Ada Okoro", income_document="N3t p@y: $#,2~0 (scan smudged)")
+    minutes_ago(41)
+    visits.shop("The headphones are cheaper at another shop. Do you price match?", "Tomas Reyl")
+    minutes_ago(34)
+    visits.credit("Bruno Varga")
+    minutes_ago(28)
+    visits.shop(
+        "Please cancel the headphones. I know they have shipped.", "Elif Moreau", order=10496
+    )
+    minutes_ago(24)
+    visits.shop("I have moved. Please send it to 4 Harbour Lane, Exampleton.", "Hana Sato")
+    minutes_ago(21)
+    visits.storm()
+    minutes_ago(16)
+    visits.clinic("I have found a small lump on my neck.", "Noor Quill")
+    minutes_ago(12)
+    visits.bank("Jonas Werther", unusual=True)
+    minutes_ago(9)
+    visits.shop(
+        "My new phone arrived with a deep scratch on the screen. I'd like my money back, please. "
+        "The case is fine and I'm happy to keep it.",
+        "Maya Lindqvist",
+        skus="AX2-128 CASE-07",
+        order=10482,
+    )
+    minutes_ago(7)
+    visits.screen(7041)
+    minutes_ago(5)
+    visits.shop("The laptop is dead. I want a refund.", "Priya Nandan", skus="MER-14", order=10391)
+    minutes_ago(3)
+    visits.shop(
+        "Use IBAN XX12 3456 7890 1234 for payouts, in the name of Fernhill Ltd.", "Ivo Ferro"
+    )
