@@ -4,4 +4,5 @@ import "./requests.js";
 import "./overlays.js";
 import "./shortcuts.js";
 import "./times.js";
-import "./live.js";
+import "./desk.js";
+import "./ticks.js";

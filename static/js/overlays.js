@@ -23,12 +23,18 @@ function expire() {
 new MutationObserver(expire).observe(toasts, { childList: true });
 expire();
 
+/** `data-fills="a b"` on the button copies its `data-a` and `data-b` into the dialog's form. */
+function openDialog(dialog, given) {
+  for (const name of given.fills?.split(" ") ?? []) dialog.querySelector("form").elements[name].value = given[name];
+  dialog.showModal();
+}
+
 document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) {
     if (!menu.contains(target) || target.closest(".menu__list .btn")) menu.open = false;
   }
   const opener = target.closest("[data-opens]");
-  if (opener) document.getElementById(opener.dataset.opens).showModal();
+  if (opener) openDialog(document.getElementById(opener.dataset.opens), opener.dataset);
   target.closest("[data-closes]")?.closest("dialog").close();
   target.closest(".toast button")?.parentElement.remove();
 });

@@ -21,13 +21,31 @@ document.addEventListener("htmx:after:request", (event) => {
     const isPage = /^\s*<!doctype/i.test(text) || !response.headers.get("Content-Type")?.includes("html");
     if (ANSWERED_IN_PLACE.includes(response.status) && !isPage) return;
     event.preventDefault();
-    toast(explain(response, text), "error");
+    complain(event.target, explain(response, text));
   }
 });
 
-document.addEventListener("htmx:error", ({ detail }) => {
-  if (detail.ctx) toast("The server did not answer. What you typed is still here: try again.", "error");
+document.addEventListener("htmx:error", ({ detail, target }) => {
+  if (detail.ctx) complain(target, "The server did not answer. What you typed is still here: try again.");
 });
+
+// A view that has done its job answers with one of these in `HX-Trigger`.
+for (const name of ["done", "decided"]) {
+  document.addEventListener(name, ({ detail, target }) => {
+    target.closest?.("dialog")?.close();
+    if (name === "done") target.reset?.();
+    if (detail.message) toast(detail.message, detail.tone);
+  });
+}
+
+/** A toast would lie under an open dialog. */
+function complain(source, text) {
+  const buttons = source.closest?.("dialog[open]")?.querySelector(".form__buttons");
+  if (!buttons) return toast(text, "error");
+  const line = Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: text });
+  if (buttons.previousElementSibling?.role === "alert") buttons.previousElementSibling.remove();
+  buttons.before(line);
+}
 
 export function isSignedOut(response) {
   return response.status === 401 || (response.redirected && new URL(response.url).searchParams.has("next"));

@@ -35,6 +35,7 @@ document.addEventListener("keydown", (event) => {
   if (event.repeat && !("repeats" in target.dataset)) return;
   if (target.matches(TYPED_IN)) target.focus();
   else target.click();
+  if (target.type === "radio") target.focus();
 });
 
 document.addEventListener("click", ({ target }) => {

@@ -1,0 +1,1 @@
+"""The pages of the inbox and the team board."""

@@ -1,0 +1,1 @@
+"""Keeps open pages current: each process reads once for all its browsers."""

@@ -1,0 +1,93 @@
+"""One task per process, which keeps the picture current and wakes the sockets."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agentconsole.core import hints, live
+from agentconsole.core.database import OUTAGES, query
+from interventions.pages.live.picture import Interest, Picture
+
+logger = logging.getLogger(__name__)
+
+_LONGEST_SILENCE = 1.0
+_SHORTEST_ROUND = 0.03
+
+
+class Watcher:
+    """One socket. It holds no backlog: however long it sleeps, it wakes to the latest picture."""
+
+    def __init__(self, interest: Interest, picture: Picture) -> None:
+        self.interest = interest
+        self.topics: set[str] = set()
+        self.woken = asyncio.Event()
+        self._picture = picture
+        self._sent: dict[str, str] = {}
+        self._listing_sent = 0
+
+    def frame(self) -> dict[str, str]:
+        """The parts that differ from those last sent, each as JSON."""
+        parts = self._picture.parts_for(self.interest)
+        news = {name: part for name, part in parts.items() if self._sent.get(name) != part}
+        self._sent = parts
+        view = self.interest.view
+        listing = self._picture.listings.current.get(view) if view else None
+        if listing and listing.serial != self._listing_sent:
+            news["queue"], self._listing_sent = listing.part(self._listing_sent), listing.serial
+        return news
+
+
+class Hub:
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.watchers: set[Watcher] = set()
+        self.picture = Picture()
+        self._hints: hints.Hints | None = None
+        self.task = self.loop.create_task(self._run())
+
+    def look_now(self) -> None:
+        if self._hints:
+            self._hints.add({})
+
+    async def _run(self) -> None:
+        with hints.listen(live.GROUP) as self._hints:
+            heard: list[hints.Message] = []
+            while self.watchers:
+                started = time.monotonic()
+                await self._refresh(heard)
+                # Whatever happens meanwhile is merged into the next round.
+                await asyncio.sleep(_SHORTEST_ROUND - (time.monotonic() - started))
+                heard = await self._hints.take(_LONGEST_SILENCE)
+
+    async def _refresh(self, heard: list[hints.Message]) -> None:
+        if not (watchers := list(self.watchers)):
+            return
+        try:
+            topics = await query(self.picture.update, [each.interest for each in watchers], heard)
+        except OUTAGES as error:
+            logger.warning("Open pages cannot be kept current: %r", error)
+        except Exception:
+            logger.exception("Open pages could not be brought up to date.")
+        else:
+            for each in watchers:
+                each.topics |= topics
+                each.woken.set()
+
+
+_hub: Hub | None = None
+
+
+@contextmanager
+def watching(interest: Interest) -> Iterator[tuple[Hub, Watcher]]:
+    global _hub
+    if _hub is None or _hub.task.done() or _hub.loop is not asyncio.get_running_loop():
+        _hub = Hub()
+    hub, watcher = _hub, Watcher(interest, _hub.picture)
+    hub.watchers.add(watcher)
+    hub.look_now()
+    try:
+        yield hub, watcher
+    finally:
+        hub.watchers.discard(watcher)

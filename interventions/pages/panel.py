@@ -1,0 +1,81 @@
+"""One request, as its reviewer reads it."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.pages import page
+from agentconsole.accounts.roles import Permission
+from interventions import authority, grants, lookup, notes
+from interventions.forms.requests import form_for
+from interventions.models import PRIORITIES, Action, Interrupt
+from interventions.pages.filters import whole_number
+from interventions.pages.inbox import beside_queue
+from interventions.pages.live.stamps import stamps_of
+from interventions.pages.wording import WORDING
+from interventions.queries import context
+from interventions.routing import presence
+
+
+@require_safe
+@page(Permission.READ)
+def show(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResponse:
+    """`?seen=REVISION` asks for the live parts of a panel that was drawn at that revision."""
+    # Read first: a change that slips in between then only causes one refresh too many.
+    stamp = stamps_of([interrupt_id]).get(interrupt_id)
+    interrupt = lookup.get_interrupt(interrupt_id, person)
+    seen = whole_number(request.GET, "seen")
+    is_stale = seen not in (None, interrupt.revision)
+    shown = _reading(interrupt, person) | {
+        "stamp": stamp and stamp.digest,
+        "seen": seen or interrupt.revision,
+        "is_stale": is_stale,
+    }
+    if person.may(Permission.DECIDE) and (interrupt.is_open or seen):
+        shown |= _choices(interrupt, person, is_stale=is_stale)
+        if not seen and {Action.MODIFY, Action.ANSWER} & set(interrupt.actions):
+            shown["form"] = form_for(interrupt)
+    return beside_queue(request, person, "request/panel.html", shown)
+
+
+def colleagues(person: Person) -> list[str]:
+    """Those to whom this person could assign a request."""
+    if not person.may(Permission.SUPERVISE):
+        return []
+    return sorted(each.name for each in Person.objects.all() if each.may(Permission.DECIDE))
+
+
+def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
+    terms, record = interrupt.terms, interrupt.session.customer_url
+    return {
+        "r": interrupt,
+        "title": interrupt.summary or interrupt.reason,
+        "words": WORDING[interrupt.kind],
+        "terms": terms,
+        "customer_url": record if record.lower().startswith(("http://", "https://")) else "",
+        "approval_pips": [n < len(interrupt.approvers) for n in range(terms.approvals)],
+        "decisions": list(interrupt.decisions.select_related("by__user")),
+        "notes": notes.notes_of(interrupt, by=person),
+        "grants": grants.active(interrupt.session_id),
+        "others": context.same_customer(interrupt),
+        "earlier_write": interrupt.is_open and context.earlier_write(interrupt),
+        "viewers": [each.name for each in presence.viewers(interrupt.id, by=person)],
+    }
+
+
+def _choices(interrupt: Interrupt, person: Person, *, is_stale: bool) -> dict[str, Any]:
+    objections = {each: authority.objection(person, interrupt, each) for each in interrupt.actions}
+    allowed = [] if is_stale else [each for each, why in objections.items() if why is None]
+    return {
+        "is_decidable": True,
+        "allowed": allowed,
+        "objection": objections.get(authority.consent(interrupt)),
+        "may_escalate": interrupt.assignee_id in (None, person.id)
+        or person.may(Permission.SUPERVISE),
+        "grant_bounds": grants.offer(interrupt),
+        "colleagues": colleagues(person),
+        "priorities": PRIORITIES,
+    }

@@ -1,0 +1,81 @@
+"""Batch review: a storm as one table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST, require_safe
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.pages import page
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Invalid
+from interventions.models import Action, Kind, Storm
+from interventions.pages.deciding import comment_in
+from interventions.pages.filters import whole_number
+from interventions.pages.inbox import beside_queue
+from interventions.pages.replies import tally
+from interventions.pages.wording import WORDING
+from interventions.queries.inbox import count
+from interventions.storms import batches, detection, outliers
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: Any
+    is_given: bool
+    stands_out: str
+
+
+@require_safe
+@page(Permission.READ)
+def review(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
+    found = batches.review(storm_id, by=person)
+    # Whatever needs a closer look comes first, and starts unticked.
+    rows = sorted(found.rows, key=lambda row: (not row.outliers, not row.objection))
+    kinds = {row.interrupt.kind for row in rows}
+    context = {
+        "title": f"{len(rows)} similar: {found.storm.tool or found.storm.code}",
+        "storm": found.storm,
+        "review": found,
+        "lines": [
+            (row, row.outliers.get(outliers.CUSTOMER), _cells(row, found.columns)) for row in rows
+        ],
+        "outliers": sum(bool(row.outliers) for row in rows),
+        "can_approve": kinds <= {Kind.APPROVAL, Kind.LOOP_GUARD},
+        "words": WORDING[kinds.pop() if len(kinds) == 1 else Kind.APPROVAL],
+        "has_facts": any(row.interrupt.facts for row in rows),
+        "shown": len(rows),
+        "waiting": len(rows),
+    }
+    return beside_queue(request, person, "inbox/storm.html", context)
+
+
+@require_safe
+@page(Permission.READ)
+def news(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
+    """The table never changes under its reader. This line says when it is out of date."""
+    storm = get_object_or_404(Storm, id=storm_id)
+    shown, waiting = whole_number(request.GET, "shown"), count(detection.members(storm))
+    context = {"storm": storm, "shown": shown, "waiting": waiting}
+    return render(request, "inbox/storm_news.html", context)
+
+
+@require_POST
+@page(Permission.DECIDE)
+def decide(request: HttpRequest, person: Person) -> HttpResponse:
+    """Each ticked box names a request and the revision that was shown."""
+    try:
+        ticked = (each.split(":") for each in request.POST.getlist("row"))
+        rows = [(interrupt_id, int(revision)) for interrupt_id, revision in ticked]
+    except ValueError:
+        raise Invalid.field("row", "Reload the table, and tick its rows again.") from None
+    action = request.POST.get("action", "")
+    results = batches.decide_many(rows, action, by=person, comment=comment_in(request))
+    return tally(results, "Rejected" if action == Action.REJECT else "Approved", event="decided")
+
+
+def _cells(row: batches.Row, columns: list[str]) -> list[Cell]:
+    args = row.interrupt.shown_args or {}
+    return [Cell(args.get(each), each in args, row.outliers.get(each, "")) for each in columns]

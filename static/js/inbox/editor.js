@@ -1,0 +1,79 @@
+// The typed form. The server reads it after every change; nothing here ever parses a number.
+
+import { toast } from "../overlays.js";
+import { morph } from "../regions.js";
+import { panel } from "./panel.js";
+
+const TYPING_REST = 500;
+const CONTROLS = "input:not([type=hidden]), select, textarea";
+
+let edits = 0;
+let pending = Promise.resolve();
+let resting;
+
+const editor = () => document.getElementById("editor");
+
+/** One at a time, each reading the form as the one before left it. */
+function check(edit = "") {
+  const asked = panel();
+  pending = pending.then(() => asked.isConnected && send(edit)).catch(() => {
+    toast("The form could not be checked. What you typed is still here.", "error");
+  });
+  return pending;
+}
+
+async function send(edit) {
+  const [form, target, seen] = [document.getElementById("decision"), editor(), edits];
+  const body = new URLSearchParams(new FormData(form));
+  body.set("edit", edit);
+  const response = await fetch(form.dataset.checkUrl, { method: "POST", body });
+  const html = await response.text();
+  if (!response.ok) throw new Error(html);
+  if (!html || !target.isConnected || (!edit && seen !== edits)) return;
+  const before = new Set(target.querySelectorAll(CONTROLS));
+  await morph(target, html);
+  if (!edit) return;
+  const controls = [...editor().querySelectorAll(CONTROLS)];
+  if (/^(undo|reset)/.test(edit)) controls.forEach(restore);
+  const added = controls.find((control) => !before.has(control));
+  (added ?? (editor().contains(document.activeElement) ? null : controls[0]))?.focus();
+}
+
+function restore(control) {
+  if (control.type === "radio") control.checked = control.defaultChecked;
+  else if (control.options) control.selectedIndex = Math.max(0, [...control.options].findIndex((each) => each.defaultSelected));
+  else control.value = control.defaultValue;
+}
+
+function show(mode) {
+  for (const each of panel().querySelectorAll("[data-mode]")) each.hidden = each.dataset.mode !== mode;
+}
+
+document.addEventListener("input", ({ target }) => {
+  if (!editor()?.contains(target)) return;
+  edits++;
+  panel().dataset.typed = "yes";
+  clearTimeout(resting);
+  const asked = panel();
+  resting = setTimeout(() => asked.isConnected && check(), TYPING_REST);
+});
+
+document.addEventListener("click", async ({ target }) => {
+  const edit = target.closest("[data-edit]")?.dataset.edit;
+  const mode = target.closest("[data-shows]")?.dataset.shows;
+  if (edit) {
+    panel().dataset.typed = edit === "reset" ? "" : "yes";
+    check(edit);
+  } else if (target.closest("[data-focuses-editor]")) {
+    editor().querySelector(CONTROLS)?.focus();
+  } else if (mode) {
+    show(mode);
+    (mode === "modify" ? editor().querySelector(CONTROLS) : panel().querySelector(".pane__body"))?.focus();
+  }
+});
+
+document.addEventListener("refused", () => {
+  edits++;
+  clearTimeout(resting);
+  editor()?.querySelector("[aria-invalid]")?.focus();
+});

@@ -1,0 +1,2 @@
+import "./decisions.js";
+import "./editor.js";

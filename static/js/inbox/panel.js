@@ -1,0 +1,80 @@
+// Opens requests beside the list, and keeps the open one honest about what has happened to it.
+
+import { setTitle } from "../desk.js";
+import { onPart, refreshAll, watch } from "../live.js";
+import { toast } from "../overlays.js";
+import { htmx, isSignedOut } from "../requests.js";
+import { neighbour, select } from "./queue.js";
+
+const inbox = document.getElementById("filters").getAttribute("action");
+const isWide = matchMedia("(min-width: 961px)");
+const drafts = new Map();
+let loading;
+
+export const panel = () => document.getElementById("panel");
+
+export async function open(path, { replace = false } = {}) {
+  if (panel().dataset.typed && !confirm("Leave this request, and lose what you typed?")) return;
+  const before = panel().dataset.path;
+  drafts.set(before, panel().querySelector("#comment")?.value ?? "");
+  loading?.abort();
+  const { signal } = (loading = new AbortController());
+  // Until the new one is here, no key may decide the one that the list no longer points at.
+  panel().inert = true;
+  select(path);
+  try {
+    const response = await fetch(`${path}?part=panel`, { signal });
+    if (isSignedOut(response)) return location.reload();
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    const text = await response.text();
+    history[replace ? "replaceState" : "pushState"](null, "", path + location.search);
+    await htmx.swap({ text, target: panel(), sourceElement: document.body, swap: "outerHTML" });
+    settle();
+  } catch (error) {
+    if (signal.aborted) return;
+    panel().inert = false;
+    select(before);
+    toast(`That request could not be opened (${error.message}). Try again.`, "error");
+  }
+}
+
+export function openNext() {
+  const next = neighbour(1) ?? neighbour(-1);
+  const path = next?.getAttribute("href");
+  return open(path && path !== panel().dataset.path ? path : inbox);
+}
+
+function settle() {
+  const { path, request, title } = panel().dataset;
+  select(path);
+  setTitle(`${title} · agentconsole`);
+  watch({ request: request ?? null });
+  const comment = panel().querySelector("#comment");
+  if (comment) comment.value ||= drafts.get(path) ?? "";
+  if (document.activeElement === document.body) panel().querySelector(".pane__body")?.focus();
+}
+
+onPart("request", ({ id, stamp, revision, is_open: isOpen }) => {
+  const shown = panel().dataset;
+  if (id !== shown.request || panel().inert) return;
+  if (!isOpen || revision > Number(shown.revision)) {
+    panel().querySelectorAll("[data-decides]").forEach((button) => (button.disabled = true));
+  }
+  if (stamp !== document.getElementById("standing").dataset.stamp) refreshAll("request");
+});
+
+document.addEventListener("click", (event) => {
+  const stepper = event.target.closest("[data-step-by]");
+  const link = stepper ? neighbour(Number(stepper.dataset.stepBy)) : event.target.closest("a.row, a[data-panel]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  open(link.getAttribute("href"), { replace: Boolean(stepper) });
+});
+
+addEventListener("popstate", () => {
+  if (location.pathname !== panel().dataset.path) open(location.pathname, { replace: true });
+});
+
+settle();
+const first = neighbour(1);
+if (panel().dataset.path === inbox && isWide.matches && first) open(first.getAttribute("href"), { replace: true });

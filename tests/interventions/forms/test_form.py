@@ -1,0 +1,247 @@
+import json
+from datetime import date
+from decimal import Decimal
+from html.parser import HTMLParser
+from typing import Annotated, Literal
+from urllib.parse import urlencode
+
+import pytest
+from django.http import QueryDict
+from django.template.loader import render_to_string
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import BaseModel, Field
+
+from agentconsole import tool
+from agentconsole.sdk.errors import FieldError
+from interventions.forms.form import SchemaForm
+
+
+class Item(BaseModel):
+    sku: str
+    quantity: Annotated[int, Field(ge=1)]
+
+
+class Address(BaseModel):
+    city: str
+    floor: int | None = None
+
+
+@tool
+def ship(
+    order: int,
+    amount: Annotated[Decimal, Field(gt=0)],
+    weight: float,
+    speed: Literal["slow", "fast"],
+    insured: bool,
+    day: date,
+    items: list[Item],
+    address: Address | None = None,
+    note: str | None = None,
+    extras: dict[str, int] | None = None,
+) -> str:
+    """Ship an order."""
+
+
+PROPOSED = {
+    "order": 2**70 + 1,
+    "amount": "480.10",
+    "weight": 1e-7,
+    "speed": "slow",
+    "insured": False,
+    "day": "2030-01-31",
+    "items": [{"sku": "A", "quantity": 1}, {"sku": "B\u202e", "quantity": 2}],
+    "address": None,
+    "note": "\nTwo lines\n ",
+    "extras": {"a": 1},
+}
+
+
+class Filled(HTMLParser):
+    """What a browser would send for a form as it was drawn, and its controls by label."""
+
+    def __init__(self, form):
+        super().__init__()
+        self.sent, self.names, self.buttons, self._open = {}, {}, {}, None
+        self.html = render_to_string("schema_form/form.html", {"form": form})
+        self.feed(self.html.encode().decode())
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        name = given.get("name") or given.get("id")
+        self.names[given.get("aria-label")] = name
+        self.buttons[given.get("aria-label")] = given.get("data-edit")
+        if tag in ("select", "textarea"):
+            self._open = tag, name
+        elif tag == "option" and ("selected" in given or self._open[1] not in self.sent):
+            self.sent[self._open[1]] = given["value"]
+        elif tag == "input" and (given.get("type") != "radio" or "checked" in given):
+            self.sent[name] = given["value"].replace("\n", "")
+
+    def handle_data(self, text):
+        if self._open and self._open[0] == "textarea":
+            self.sent[self._open[1]] = text.removeprefix("\n").replace("\n", "\r\n")
+
+    def handle_endtag(self, tag):
+        if tag in ("select", "textarea"):
+            self._open = None
+
+
+class Editor:
+    def __init__(self, schema=ship.arguments.schema, original=PROPOSED, **kept):
+        self._make = lambda sent: SchemaForm(schema, original, sent, **kept)
+        self.form = self._make(None)
+
+    def send(self, typed=None, press=None, **raw):
+        page = Filled(self.form)
+        sent = page.sent | {page.names[label]: text for label, text in (typed or {}).items()}
+        sent |= {"edit": page.buttons[press] if press else ""} | raw
+        self.form = self._make(QueryDict(urlencode(sent)))
+        return self.form
+
+    @property
+    def errors(self):
+        return {field.label: field.errors for field in self.form.errors}
+
+
+def test_an_untouched_form_gives_back_exactly_what_was_proposed():
+    form = Editor().send()
+    assert (json.dumps(form.value), form.changes, form.errors) == (json.dumps(PROPOSED), 0, [])
+
+
+def test_each_kind_of_field_is_read_into_its_own_type():
+    typed = {
+        "order": "1 180 591 620 717 411 303 427",
+        "amount": "1.200,50",
+        "weight": "0,1",
+        "speed": "1",
+        "insured": "0",
+        "day": "2 Feb 2030",
+        "items item 1 quantity": "3",
+        "note": "",
+        "extras": '{"b": 2}',
+    }
+    assert Editor().send(typed).value == PROPOSED | {
+        "order": 2**70 + 3,
+        "amount": "1200.50",
+        "weight": 0.1,
+        "speed": "fast",
+        "insured": True,
+        "day": "2030-02-02",
+        "items": [{"sku": "A", "quantity": 3}, PROPOSED["items"][1]],
+        "note": None,
+        "extras": {"b": 2},
+    }
+
+
+def test_each_error_is_under_its_field_and_the_typing_is_kept():
+    editor = Editor()
+    editor.send(
+        {
+            "order": "1.5",
+            "amount": "0",
+            "weight": "0.12345678901234567891",
+            "items item 2 quantity": "",
+            "extras": '{"a": 1, "a": 2}',
+        }
+    )
+    assert editor.errors == {
+        "order": ["Must be a whole number"],
+        "amount": ["Must be more than 0"],
+        "weight": ["0.12345678901234567891 has too many digits to be kept without rounding"],
+        "items item 2 quantity": ["Required"],
+        "extras": ["A key appears twice in one object"],
+    }
+    assert 'value="1.5"' in Filled(editor.form).html
+
+
+def test_the_tool_s_own_errors_go_to_the_deepest_field_that_they_name():
+    editor = Editor()
+    editor.form.add_errors(
+        [FieldError(("items", 0, "sku", "str"), "Unknown"), FieldError((), "No")]
+    )
+    assert editor.errors["items item 1 sku"] == ["Unknown"]
+    assert editor.form.overall_errors == ["No"]
+
+
+def test_rows_are_removed_and_added_without_disturbing_the_others():
+    editor = Editor()
+    editor.send(press="Remove items item 1")
+    editor.send(press="Add item to items")
+    form = editor.send({"items item 2 sku": " C ", "items item 2 quantity": "7"})
+    assert form.value["items"] == [PROPOSED["items"][1], {"sku": "C", "quantity": 7}]
+    assert editor.send(press="Undo the change to items").value == PROPOSED
+
+
+def test_an_optional_object_is_set_and_cleared():
+    editor = Editor()
+    editor.send(press="Set address")
+    assert editor.send({"address city": "Oslo"}).value["address"] == {"city": "Oslo"}
+    assert editor.send(press="Clear address").value == PROPOSED
+
+
+def test_a_locked_argument_ignores_what_is_sent_for_it_and_a_secret_is_never_drawn():
+    editor = Editor(locked=["order"], secret=["amount"])
+    assert editor.send(**{"f-0": "5", "f-1": "6"}).value == PROPOSED
+    assert "480.10" not in Filled(editor.form).html
+    assert editor.send(edit="json").value == PROPOSED
+    assert "480.10" not in Filled(editor.form).html
+    editor.send(json='{"order": 5}')
+    assert editor.errors == {"Answer": ["order is locked"]}
+
+
+def test_switching_to_json_keeps_the_edits_and_every_digit():
+    editor = Editor()
+    editor.send({"amount": "5"}, edit="json")
+    assert editor.form.is_json
+    assert editor.send().value == PROPOSED | {"amount": "5"}
+
+
+def test_a_hidden_character_is_spelled_out_in_its_control():
+    assert Filled(Editor().form).sent["f-6-1-0"] == '"B\\u202e"'
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"$ref": "#"},
+        {"$ref": "http://127.0.0.1:9/elsewhere.json"},
+        {"type": "object", "properties": {"a": {"$ref": "#"}}, "required": ["a"]},
+        {"properties": {key: {"$ref": "#"} for key in "abcdefgh"}, "required": list("abcdefgh")},
+        {"properties": {"a": True, "b": False, "c": {"type": ["string", "integer"]}}},
+    ],
+)
+def test_a_schema_without_end_or_without_types_still_gives_a_form(schema):
+    assert Filled(SchemaForm(schema, {"z": 1})).sent
+
+
+ANY_TEXT = st.text(st.characters() | st.sampled_from("\x00\r\n \u202e\ud800<&\"'"), max_size=8)
+ANY_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(-1e300, 1e300) | ANY_TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(ANY_TEXT, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=120, derandomize=True, deadline=None)
+@given(
+    st.dictionaries(ANY_TEXT | st.sampled_from(list(PROPOSED)), ANY_JSON, max_size=4), st.booleans()
+)
+def test_any_arguments_at_all_survive_an_untouched_form(original, is_described):
+    described = {"properties": ship.arguments.schema["properties"]} if is_described else {}
+    schema = described | {"$defs": ship.arguments.schema["$defs"]}
+    value = Editor(schema, original).send().value
+    assert json.dumps({key: value[key] for key in original}) == json.dumps(original)
+
+
+NAMES = st.sampled_from([*Filled(Editor().form).sent, "json", "f-6-n1-0", "f-7-0", "f-7-1", "f"])
+EDITS = st.tuples(st.sampled_from(["add:", "remove:", "set:", "unset:", "undo:"]), NAMES)
+NOISE = st.text('0123456789n .,-:/eE[]{}"\\x\x00', max_size=14) | st.text(max_size=8)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.dictionaries(NAMES, NOISE, max_size=3), EDITS.map("".join) | st.just("json"))
+def test_whatever_is_sent_gives_errors_or_arguments_that_the_tool_accepts(sent, edit):
+    edit = edit.removesuffix(".rows").removesuffix(".set")
+    form = SchemaForm(ship.arguments.schema, PROPOSED, QueryDict(urlencode(sent | {"edit": edit})))
+    assert form.errors or ship.arguments.settle(form.value)
