@@ -135,19 +135,16 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
     by, action, seq = decision.by, Action(decision.action), log.session.last_seq
     needs_comment = interrupt.terms.comment_required
     consents = action in (Action.MODIFY, authority.consent(interrupt))
-    seen_revision = interrupt.revision
     if proposal:
         modifications.revise(log, interrupt, proposal)
         authority.require(by, interrupt, Action.APPROVE)
         decision.args = interrupt.shown_args
-    elif consents and interrupt.approvers and decision.value != interrupt.value:
-        interrupt.change(revision=interrupt.revision + 1, approvers=[])  # a different answer
     if not decision.comment and (needs_comment or interrupt.terms.comment_required):
         raise Invalid.field("comment", "The rule for this request requires a comment.")
     decision.interrupt, decision.revision = interrupt, interrupt.revision
     decision.save()
     if consents:
-        interrupt.change(approvers=[*interrupt.approvers, by.name], value=decision.value)
+        interrupt.change(approvers=[*interrupt.approvers, by.name])
     trail.record(
         f"interrupt.{_PAST[action]}",
         interrupt,
@@ -161,7 +158,7 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
         **trail.as_shown(interrupt),
     )
     if consents and len(interrupt.approvers) < _approvals_needed(interrupt):
-        _await_the_next(log, interrupt, by, revised=interrupt.revision != seen_revision)
+        _await_the_next(log, interrupt, by, revised=proposal is not None)
         return
     status = Status.APPROVED if proposal else Status(_PAST[action])
     comment = _comments(interrupt, decision) if consents else decision.comment
@@ -169,8 +166,9 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
 
 
 def _approvals_needed(interrupt: Interrupt) -> int:
-    """One person takes a conversation, however many would have to approve its call."""
-    return 1 if interrupt.kind == Kind.HAND_OVER else interrupt.terms.approvals
+    """One person answers a question, or takes a conversation."""
+    runs_a_call = interrupt.kind in (Kind.APPROVAL, Kind.UNKNOWN_OUTCOME)
+    return interrupt.terms.approvals if runs_a_call else 1
 
 
 def _await_the_next(log: Log, interrupt: Interrupt, by: Person, *, revised: bool) -> None:

@@ -8,17 +8,16 @@ from agentconsole.sdk import secrets
 from agentconsole.sdk.operations import Priority
 from interventions import closing, grants, outcomes, trail
 from interventions.controls import breakers, limits, pauses, snapshot
+from interventions.doubts import open_doubt
 from interventions.models import Breaker, Interrupt, Kind, Status
 from interventions.opening import about_call, about_question, open_request
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Verdict
 from sessions.log import Log
-from sessions.models import Mode
 from sessions.ports import Allowed, Asked, Denied, Held, Proposal, Question
 
 _ASKED_AGAIN = "The policy or the call has changed since it was approved, so it is asked again."
-_IN_DOUBT = "The attempt may have taken effect, or may still be running. Check before you decide."
 
 
 class QueueGate:
@@ -32,14 +31,12 @@ class QueueGate:
     def review(
         self, log: Log, proposal: Proposal, approved_in: str | None
     ) -> Allowed | Denied | Asked:
-        if approved_in and log.session.mode == Mode.REHEARSAL:
-            return Allowed()  # the approval is what is being tried out, and no write runs there
         case = Case.of_call(log.session, proposal)
         earlier = _approval(log, proposal, approved_in)
         if earlier and _still_counts(log, earlier, proposal, case):
             return Allowed(None if earlier.decided_by_id else earlier.rule)
         if earlier and earlier.kind == Kind.UNKNOWN_OUTCOME:  # no rule may run it again
-            return _open_doubt(log, proposal, _ASKED_AGAIN)
+            return _doubt_again(log, proposal, case)
         match _judge(log, case, proposal.call_id):
             case Allow(rule=rule):
                 if rule and proposal.effect != "read" and not (earlier and earlier.rule == rule):
@@ -73,11 +70,10 @@ class QueueGate:
 
     def doubt(self, log: Log, proposal: Proposal, cause: str) -> Asked:
         cause = secrets.scrubbed(cause, proposal.args, proposal.secret)
-        if log.session.mode != Mode.REHEARSAL:
-            outcomes.record_unknown(log, proposal, cause)
+        outcomes.record_unknown(log, proposal, cause)
         if proposal.tool_version:  # a step has none, and no breaker
             breakers.count_failure(log, Breaker.Scope.TOOL, proposal.tool)
-        return _open_doubt(log, proposal, cause)
+        return open_doubt(log, proposal, cause)
 
     def guard_loop(self, log: Log, reason: str) -> Asked:
         summary = f"{log.session.agent} is going in circles"
@@ -97,16 +93,11 @@ class QueueGate:
 
 
 def _judge(log: Log, case: Case, call_id: str) -> Verdict:
-    controls, session = snapshot.of(log), log.session
-    rehearsal = session.mode == Mode.REHEARSAL
+    controls = snapshot.of(log)
     return controls.policy.judge(
         case,
         allows_suspended=controls.allows_suspended,
-        within_limit=(
-            partial(limits.has_room, session)
-            if rehearsal
-            else partial(limits.use, session, call_id)
-        ),
+        within_limit=partial(limits.use, log.session, call_id),
     )
 
 
@@ -152,56 +143,40 @@ def _by_grant(log: Log, proposal: Proposal, terms: Terms) -> Allowed | None:
     return Allowed(rule)
 
 
-def _open_doubt(log: Log, proposal: Proposal, cause: str) -> Asked:
-    """Running it again takes all that the first time took, and all that the policy asks now."""
-    asked = [each.terms for each in outcomes.approvals_of(log, proposal.call_id)]
-    verdict = snapshot.of(log).policy.judge(
-        Case.of_call(log.session, proposal), allows_suspended=True
-    )
-    if isinstance(verdict, Ask):
-        asked.append(verdict.terms)
-    terms = Terms(
-        code="unknown_outcome",
-        reason=f"{cause.rstrip('. ')}. {_IN_DOUBT}",
-        priority="critical" if any(each.priority == "critical" for each in asked) else "high",
-        rules=tuple(dict.fromkeys(rule for each in asked for rule in each.rules)),
-        skills=tuple(dict.fromkeys(skill for each in asked for skill in each.skills)),
-        approvals=max((each.approvals for each in asked), default=1),
-        approvers=tuple(dict.fromkeys(source for each in asked for source in each.approvers)),
-        comment_required=any(each.comment_required for each in asked),
-        not_starter=any(each.not_starter for each in asked),
-        no_batch=True,
-    )
-    return open_request(log, Kind.UNKNOWN_OUTCOME, terms, **about_call(proposal))
+def _doubt_again(log: Log, proposal: Proposal, case: Case) -> Asked:
+    """Whatever the policy now says, the first attempt's outcome is still for a person to settle."""
+    match snapshot.of(log).policy.judge(case, allows_suspended=True):
+        case Ask(terms=terms):
+            return open_doubt(log, proposal, _ASKED_AGAIN, also=terms)
+        case _:
+            return open_doubt(log, proposal, "The policy no longer lets this call run again.")
 
 
 def _record_verdict(action: str, log: Log, proposal: Proposal, rule: str) -> None:
-    if log.session.mode != Mode.REHEARSAL:
-        trail.record_call(
-            action,
-            log.session,
-            proposal.tool,
-            proposal.summary,
-            call_id=proposal.call_id,
-            proposed_args=secrets.masked(proposal.args, proposal.secret),
-            facts=proposal.facts or None,
-            model=proposal.model,
-            rules=[rule],
-            policy_version=snapshot.of(log).policy.version,
-        )
+    trail.record_call(
+        action,
+        log.session,
+        proposal.tool,
+        proposal.summary,
+        call_id=proposal.call_id,
+        proposed_args=secrets.masked(proposal.args, proposal.secret),
+        facts=proposal.facts or None,
+        model=proposal.model,
+        rules=[rule],
+        policy_version=snapshot.of(log).policy.version,
+    )
 
 
 def _record_answer(
     log: Log, question: Question, action: str, rule: str | None, answer: object
 ) -> None:
-    if log.session.mode != Mode.REHEARSAL:
-        trail.record_call(
-            action,
-            log.session,
-            "",
-            question.reason,
-            code=question.code,
-            value=answer,
-            rules=[rule],
-            policy_version=snapshot.of(log).policy.version,
-        )
+    trail.record_call(
+        action,
+        log.session,
+        "",
+        question.reason,
+        code=question.code,
+        value=answer,
+        rules=[rule],
+        policy_version=snapshot.of(log).policy.version,
+    )

@@ -15,15 +15,12 @@ from interventions.routing import router
 from interventions.storms import detection
 from sessions.events import InterruptOpened
 from sessions.log import Log
-from sessions.models import Mode
 from sessions.ports import Allowed, Asked, Denied, Proposal, Question
 
 _MOST_SEARCHED = 2000
 
 
 def open_request(log: Log, kind: Kind, terms: Terms, **about: Any) -> Asked:
-    if log.session.mode == Mode.REHEARSAL:
-        return Asked("")
     interrupt = _new(log, kind, terms, about)
     interrupt.opened_seq = log.append(_opened(interrupt)).seq
     interrupt.save(force_insert=True)

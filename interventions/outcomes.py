@@ -24,11 +24,11 @@ _HEADLINES = {
 def listen(log: Log, events: Sequence[Event]) -> None:
     for event in events:
         match payload := event.payload:
-            case CallFinished(kind="tool" | "step" | "agent") if payload.interrupt_id:
+            case CallFinished(kind="tool" | "step") if payload.interrupt_id:
                 _finish_asked(log, payload)
             case CallFinished(kind="tool", effect="write" | "idempotent", ms=int()):
                 _record(log, payload.call_id, payload.tool, payload.outcome, payload.result, None)
-            case CallReportedLate(effect="write" | "idempotent"):
+            case CallReportedLate():
                 approval = next(reversed(approvals_of(log, payload.call_id)), None)
                 call = payload.call_id, payload.tool, payload.outcome, payload.result
                 _record(log, *call, approval, action="call.reported_late")

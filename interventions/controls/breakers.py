@@ -34,8 +34,6 @@ def hold(log: Log, scope: str, name: str) -> Held | None:
     breaker = snapshot.of(log).breakers.get((scope, name))
     if breaker is None or breaker.retry_at is None or log.session.mode == Mode.OUTSIDE:
         return None
-    if log.session.mode == Mode.REHEARSAL:  # nobody hears how its calls end, so it is no trial
-        return Held(breaker.sentence, clock.now() + _wait(breaker))
     if breaker.trial_session_id == log.session.id:
         return None
     if breaker.retry_at > clock.now():
@@ -50,7 +48,8 @@ def listen(log: Log, events: Sequence[Event]) -> None:
             case ModelFailed(transient=True):
                 count_failure(log, Breaker.Scope.MODEL, payload.model)
             case AgentReplied(by="", partial=False):
-                _count_success(log, Breaker.Scope.MODEL, payload.model)
+                for name in _lists_with(payload.model):
+                    _count_success(log, Breaker.Scope.MODEL, name)
             case CallFinished(kind="tool", outcome="crashed" | "timeout"):
                 count_failure(log, Breaker.Scope.TOOL, payload.tool)
             case CallFinished(kind="tool", outcome="ok", ms=int()):
@@ -86,6 +85,13 @@ def _count_success(log: Log, scope: str, name: str) -> None:
             _record("breaker.closed", breaker)
             transaction.on_commit(wake.release_holds, robust=True)
         snapshot.renew(log)
+
+
+def _lists_with(model: str) -> list[str]:
+    """A list of fallbacks has a breaker of its own, named "a or b", and works if either does."""
+    return [
+        name for _, name in snapshot.last_read().breakers if model in (name, *name.split(" or "))
+    ]
 
 
 def _try_trial(log: Log, scope: str, name: str) -> Held | None:

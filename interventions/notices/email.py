@@ -86,7 +86,8 @@ def _message(notices: list[Notice]) -> EmailMessage:
 
 
 def _link(notice: Notice) -> str:
-    path = (
-        reverse("request", args=[notice.interrupt_id]) if notice.interrupt_id else reverse("inbox")
-    )
+    if notice.interrupt_id:
+        path = reverse("request", args=[notice.interrupt_id])
+    else:
+        path = reverse("inbox", query={"storm": notice.storm_id})
     return f"{settings.CONFIG.public_url or _SERVED_AT}{path}"

@@ -1,0 +1,118 @@
+import threading
+from datetime import timedelta
+
+import pytest
+from django.core.mail.backends.locmem import EmailBackend
+
+from agentconsole.core import clock
+from interventions.models import Notice
+from interventions.notices import email, inbox
+from interventions.routing import assignment
+from sessions import ports
+from tests.harness.programs import wait_until
+
+
+@pytest.fixture
+def assign(console, floor, settings, monkeypatch):
+    settings.EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
+    monkeypatch.setattr(
+        ports, "sweeper_jobs", [j for j in ports.sweeper_jobs if j is not email.sweep]
+    )
+    operator = console.person(email="operator@example.com")
+
+    def act(request, note=""):
+        return assignment.assign(
+            request.id, to=operator, by=console.person("supervisor"), note=note
+        )
+
+    return act
+
+
+def test_an_assignment_is_emailed_once_with_a_link_to_the_request(floor, assign, mailoutbox):
+    request = assign(floor.request(), "Your customer")
+    floor.at_once(*[email.send_due] * 3)
+
+    [message] = mailoutbox
+    assert message.to == ["operator@example.com"]
+    assert (
+        message.subject == "[agentconsole] supervisor assigned this to you: Refund $50 on order 7"
+    )
+    assert f"Your customer\nhttp://127.0.0.1:8000/inbox/{request.id}\n" in message.body
+
+
+def test_following_an_emails_link_decides_nothing(console, floor, assign, mailoutbox, client):
+    request = assign(floor.request())
+    email.send_due()
+    [link] = [line for line in mailoutbox[0].body.splitlines() if line.startswith("http")]
+    client.force_login(console.person().user)
+    assert client.get(f"{link}?action=approve").status_code == 200
+    assert floor.fresh(request).is_open
+
+
+def test_an_escalation_is_emailed_to_the_supervisors(console, floor, assign, mailoutbox):
+    console.person("supervisor", email="supervisor@example.com")
+    assignment.escalate(floor.request().id, by=console.person(), note="Fraud?")
+    email.send_due()
+    assert [each.to for each in mailoutbox] == [["supervisor@example.com"]]
+
+
+def test_hostile_text_stays_text_in_an_email(floor, assign, mailoutbox):
+    assign(floor.request(order_id="\u202e7\rBcc: thief@example.com\n<b>"))
+    email.send_due()
+    sent = mailoutbox[0].message()
+    assert (sent["Bcc"], sent.get_content_type()) == (None, "text/plain")
+    assert "[U+202E]7[U+000D]Bcc" in mailoutbox[0].subject
+
+
+def test_notices_that_are_due_together_share_one_email(floor, assign, mailoutbox):
+    for request in floor.requests(3):
+        assign(request)
+    email.send_due()
+    assert [each.subject for each in mailoutbox] == ["[agentconsole] 3 notices"]
+
+
+def test_no_email_calls_someone_to_a_request_that_has_closed(console, floor, assign, mailoutbox):
+    console.decide(assign(floor.request()))
+    email.send_due()
+    assert (mailoutbox, floor.notices("operator")) == ([], [])
+
+
+def test_an_email_that_failed_is_tried_again_later(floor, assign, mailoutbox, monkeypatch):
+    assign(floor.request())
+
+    def refuse(*_):
+        raise ConnectionRefusedError
+
+    with monkeypatch.context() as patched:
+        patched.setattr(EmailBackend, "send_messages", refuse)
+        email.send_due()
+    email.send_due()
+    assert mailoutbox == []
+    clock.offset += timedelta(minutes=2)
+    email.send_due()
+    assert len(mailoutbox) == 1
+
+
+def test_a_mail_server_that_hangs_holds_up_no_sweep_or_decision(
+    console, floor, assign, monkeypatch
+):
+    entered, answer = threading.Event(), threading.Event()
+    monkeypatch.setattr(EmailBackend, "send_messages", lambda *_: entered.set() or answer.wait(60))
+    request = assign(floor.request())
+    try:
+        email.sweep()
+        assert entered.wait(60)
+        email.sweep()
+        assert console.decide(request).status == "approved"
+    finally:
+        answer.set()
+    wait_until(lambda: not Notice.objects.exclude(email_at=None).exists())
+
+
+def test_people_dismiss_only_their_own_notices(console, floor, assign):
+    assign(floor.request())
+    [notice] = floor.notices("operator")
+    inbox.mark_read([notice.id], by=console.person("supervisor"))
+    assert floor.notices("operator") == [notice]
+    inbox.mark_read([notice.id], by=console.person())
+    assert floor.notices("operator") == []
