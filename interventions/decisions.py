@@ -183,8 +183,7 @@ def _await_the_next(log: Log, interrupt: Interrupt, by: Person, *, revised: bool
         )
     )
     changes.request_changed(interrupt)
-    if interrupt.assignee_id == by.id:
-        router.take_back(interrupt)
+    router.take_back(interrupt)
     router.route(interrupt)
 
 

@@ -113,7 +113,7 @@ def test_the_board_shows_people_waits_deadlines_failures_and_pauses(console, flo
 def test_the_number_of_queries_and_rows_does_not_grow_with_the_queue(console, floor):
     supervisor = floor.on_duty("supervisor")
     floor.rules({"storm": "1 per 1h"})
-    session = [floor.refund() for _ in range(3)][0]
+    session, _, _ = (floor.refund() for _ in range(3))
 
     def look():
         with CaptureQueriesContext(connection) as queries:
