@@ -6,7 +6,8 @@ from django.conf import settings
 ADVANCE = "agentconsole.advance"
 
 # Django's fixup would close connections around each task, on threads that never open one.
-app = Celery("agentconsole", fixups=[], set_as_current=False)
+app = Celery("agentconsole", fixups=[])
+app.set_default()  # the pool's threads look tasks up in the default app
 app.conf.update(
     broker_url=settings.CONFIG.redis_url,
     broker_connection_retry_on_startup=True,

@@ -93,7 +93,8 @@ class _Hub:
                     tasks.create_task(self._hand_out(channel))
                     tasks.create_task(self._follow_listeners(channel))
             except Exception as error:
-                logger.warning("No pushes; pages will read the database instead: %r", error)
+                cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+                logger.warning("No pushes; pages will read the database instead: %s", cause)
                 self._changed.update(self._listeners)
                 await asyncio.sleep(1)
 

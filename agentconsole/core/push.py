@@ -36,7 +36,7 @@ class _Publisher:
                 async with asyncio.timeout(_SEND_SECONDS):
                     await layer.group_send(group, {**message, "group": group})
             except Exception as error:
-                logger.warning("Pushes were dropped; pages will read the log instead: %r", error)
+                logger.warning("Pushes were dropped; pages will read the log instead: %s", error)
                 while not self._waiting.empty():
                     self._waiting.get_nowait()
 

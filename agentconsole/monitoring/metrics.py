@@ -74,6 +74,7 @@ def _decision_time() -> Metric:
 def _workers() -> Iterator[Metric]:
     alive = list(workers.alive())
     sweeps = CounterMetricFamily("agentconsole_sweeps", "Rounds of the sweeper.", labels=["worker"])
+    tasks = CounterMetricFamily("agentconsole_tasks", "Celery tasks run.", labels=["worker"])
     steps = HistogramMetricFamily(
         "agentconsole_step_seconds",
         "From one model reply to the next, without steps that waited for a person.",
@@ -82,11 +83,11 @@ def _workers() -> Iterator[Metric]:
     bounds = [*map(str, STEP_BUCKETS), "+Inf"]
     for worker in alive:
         sweeps.add_metric([worker.name], worker.counters["sweeps"])
+        tasks.add_metric([worker.name], worker.counters["tasks"])
         buckets = list(zip(bounds, itertools.accumulate(worker.counters["steps"]), strict=True))
         steps.add_metric([worker.name], buckets, worker.counters["step_seconds"])
     yield GaugeMetricFamily("agentconsole_workers", "Live processes that run turns.", len(alive))
-    yield sweeps
-    yield steps
+    yield from (sweeps, tasks, steps)
 
 
 def _breakers() -> Metric:

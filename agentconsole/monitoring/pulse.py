@@ -26,7 +26,7 @@ class Pulse:
         self._began: dict[UUID, datetime] = {}
         self._steps = [0] * (len(STEP_BUCKETS) + 1)
         self._step_seconds = 0.0
-        self._sweeps = 0
+        self._sweeps = self._tasks = 0
         self._stored_at: datetime | None = None
 
     def time_steps(self, log: Log, new: Sequence[events.Event]) -> None:
@@ -44,6 +44,10 @@ class Pulse:
             if len(self._began) > _MOST_TIMED:  # turns that another worker took over
                 del self._began[next(iter(self._began))]
 
+    def count_task(self) -> None:
+        with self._lock:
+            self._tasks += 1
+
     def beat(self) -> None:
         """A sweeper job."""
         self._sweeps += 1
@@ -53,6 +57,7 @@ class Pulse:
         with self._lock:
             counters = {
                 "sweeps": self._sweeps,
+                "tasks": self._tasks,
                 "steps": list(self._steps),
                 "step_seconds": self._step_seconds,
             }

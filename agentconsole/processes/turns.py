@@ -4,32 +4,32 @@ import logging
 
 from django.conf import settings
 from django.db import connection
-from sessions.runner import Worker
 
 from agentconsole.core.api.idempotency import forget_old_answers
 from agentconsole.monitoring.pulse import Pulse
 from sessions import ports
+from sessions.runner import Worker
 
 logger = logging.getLogger(__name__)
 
 
 class HostedWorker(Worker):
     def begin(self) -> None:
-        self._pulse = Pulse()
-        self._pulse.beat()
+        self.pulse = Pulse()
+        self.pulse.beat()
         connection.close()
-        ports.listeners.append(self._pulse.time_steps)
-        ports.sweeper_jobs.extend([self._pulse.beat, forget_old_answers])
+        ports.listeners.append(self.pulse.time_steps)
+        ports.sweeper_jobs.extend([self.pulse.beat, forget_old_answers])
         self.start()
 
     def end(self) -> None:
         logger.info("Stopping. Writes that are running may finish first.")
-        ports.sweeper_jobs.remove(self._pulse.beat)
+        ports.sweeper_jobs.remove(self.pulse.beat)
         if not self.drain(seconds := settings.CONFIG.drain_seconds):
             logger.warning(
                 "Some calls outlasted AGENTCONSOLE_DRAIN_SECONDS (%g). A person will be asked "
                 "what became of each write among them.",
                 seconds,
             )
-        self._pulse.stop()
+        self.pulse.stop()
         connection.close()

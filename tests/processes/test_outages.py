@@ -28,6 +28,11 @@ def broker(stack):
     return redis.Redis(port=stack.ports["redis"])
 
 
+def tasks_run(stack):
+    lines = stack.api("audrey").get(f"{stack.url}/metrics").text.splitlines()
+    return sum(float(line.split()[-1]) for line in lines if line.startswith("agentconsole_tasks_t"))
+
+
 def hears_deltas(stack):
     """Text deltas are never stored, so only a push can bring one."""
     session = stack.start_session("slow-parrot")
@@ -113,10 +118,11 @@ def test_a_task_that_comes_again_runs_nothing_again(stack):
             app.send_task(ADVANCE, (session,))
     """
 
+    before = tasks_run(stack)
     stack.python(again, session=session)
     stack.wait_for_event(session, "turn.finished")
     stack.python(again, session=session)
-    wait_until(lambda: not broker(stack).exists("agentconsole", "unacked"))
+    wait_until(lambda: tasks_run(stack) >= before + 40)
 
     assert ledger(stack, session) == ["5"]
     assert len(stack.events(session, "turn.finished")) == 1
