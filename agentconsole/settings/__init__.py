@@ -116,7 +116,7 @@ CONTENT_SECURITY_POLICY: dict[str, Any] = {
         "img-src": ["'self'", "data:"],
         "object-src": ["'none'"],
         "base-uri": ["'none'"],
-        "form-action": ["'self'", *accounts.FORM_ACTIONS],
+        "form-action": ["'self'"],
         "frame-ancestors": ["'none'"],
     }
 }

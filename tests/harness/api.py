@@ -19,9 +19,17 @@ class Api:
         return self._client.get(f"/api/v1/{route}", query_params=query)
 
     def post(self, route, body=b"", key=None):
+        return self._send("POST", route, body, {"Idempotency-Key": key} if key else {})
+
+    def put(self, route, body):
+        return self._send("PUT", route, body)
+
+    def delete(self, route):
+        return self._send("DELETE", route, b"")
+
+    def _send(self, method, route, body, headers=None):
         raw = body if isinstance(body, bytes) else json.dumps(body).encode()
-        headers = {"Idempotency-Key": key} if key else {}
-        return self._client.generic("POST", f"/api/v1/{route}", raw, headers=headers)
+        return self._client.generic(method, f"/api/v1/{route}", raw, headers=headers)
 
 
 @pytest.fixture
