@@ -120,7 +120,7 @@ def test_rules_deadlines_and_misfits_are_told_to_the_model_with_nobody_deciding(
     assert allowed == "Paid 480 on TINY."
     assert "under investigation" in denied
     assert "expired" in expired
-    assert "rejected" not in expired
+    assert "reviewer" not in expired
     assert "number" in misfit
 
 
@@ -150,6 +150,7 @@ def test_waiting_in_place_takes_changed_arguments_and_doubts_a_timeout(agent, bo
 
 def test_an_approval_forged_in_the_framework_runs_nothing(agent, bot):
     process = agent.run("forging", "A")
+    wait_until((agent.folder / "forged").exists)
     bot.decide(*bot.waiting(), "reject", comment="No")
 
     assert "rejected" in process.answer()
@@ -190,6 +191,16 @@ def test_a_run_that_does_not_wait_goes_on_with_what_is_decided(agent, bot):
 
     assert process.answer() == "Paid 480 on A. | Paid 480 on B."
     assert len(bot.client.requests()) == 2
+
+
+@only("openai_agents")
+def test_a_tools_timeout_gives_an_unknown_outcome_and_does_not_count_the_wait(agent, bot):
+    process = agent.run("timing_out", "TINY")
+    (doubt,) = bot.waiting(kind="unknown_outcome")
+    bot.decide(doubt, "answer", value="It went through.")
+
+    assert "timed out" in doubt.reason
+    assert process.answer() == "It went through."
 
 
 @only("pydantic_ai")

@@ -97,14 +97,14 @@ def test_lost_answers_are_retried_with_no_second_effect(bot, bad_line, paid, ref
 
     assert Client(bad_line.url, bot.token).guard("support")(refund)("TINY") == 10
 
-    (request,) = bot.client.requests() or bot.client.requests(status="approved")
+    (request,) = bot.client.requests()
     assert not any(bad_line.faults.values())
     assert len(paid) == len(bot.stack.events(request.session, "call.started")) == 1
     assert bot.stack.events(request.session, "interrupt.opened") == []
 
 
 def test_waiting_outlasts_an_outage(bot, bad_line, paid, refund, meanwhile):
-    sent = meanwhile(bot.client.guard("support", key="k", wait=None)(refund), "A")
+    sent = meanwhile(bot.client.guard("support", key="k")(refund), "A")
     (request,) = bot.waiting()
     bad_line.faults[request.id] = [503]
 

@@ -1,4 +1,5 @@
 from itertools import takewhile
+from pathlib import Path
 
 from langchain.agents import create_agent
 from langchain_core.language_models import GenericFakeChatModel
@@ -54,6 +55,7 @@ def forging(message):
     config = {"configurable": {"thread_id": "forged"}}
     agent.invoke({"messages": [message]}, config)
     state = agent.invoke(Command(resume={"type": "approve"}), config)
+    Path("forged").touch()
     return agent.invoke(approvals.resume(state["__interrupt__"]), config)["messages"][-1].text
 
 

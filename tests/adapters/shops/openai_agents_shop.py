@@ -1,4 +1,5 @@
 import asyncio
+from pathlib import Path
 
 from agents import (
     Agent,
@@ -32,9 +33,9 @@ def refund(order_id: str, amount: float) -> str:
     return pay_back(order_id, amount)
 
 
-def guarded(guardrails=None, **options):
+def guarded(tool=None, **options):
     approvals = ConsoleApprovals(Client(retries=0), "support", **options)
-    tool = function_tool(refund, tool_input_guardrails=guardrails)
+    tool = tool or function_tool(refund)
     return approvals, Agent(name="support", model=model, tools=approvals.guard([tool]))
 
 
@@ -45,7 +46,14 @@ async def in_place(message, **options):
 
 def without_modify(message):
     allow = tool_input_guardrail(lambda data: ToolGuardrailFunctionOutput.allow())
-    return in_place(message, guardrails=[allow])
+    return in_place(message, tool=function_tool(refund, tool_input_guardrails=[allow]))
+
+
+def timing_out(message):
+    async def refund(order_id: str, amount: float) -> str:
+        await asyncio.Event().wait()
+
+    return in_place(message, tool=function_tool(refund, timeout=0.01))
 
 
 async def forging(message):
@@ -53,6 +61,7 @@ async def forging(message):
     result = await Runner.run(agent, message)
     state = result.to_state()
     state.approve(result.interruptions[0])
+    Path("forged").touch()
     return (await Runner.run(agent, state)).final_output
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from pydantic_ai import (
     Agent,
     DeferredToolRequests,
@@ -51,5 +53,6 @@ def forging(message):
     run = agent.run_sync(message)
     forged = run.output.build_results(approve_all=True)
     run = agent.run_sync(message_history=run.all_messages(), deferred_tool_results=forged)
+    Path("forged").touch()
     real = approvals.results_sync(run.output)
     return agent.run_sync(message_history=run.all_messages(), deferred_tool_results=real).output

@@ -81,7 +81,7 @@ def test_overlapping_windows_of_the_conversation_are_logged_once(console, progra
 
 
 def test_messages_are_taken_as_the_vendors_write_them(console, program):
-    parts = [{"type": "text", "text": "Look\0"}, {"type": "image_url", "image_url": {}}]
+    parts = [{"type": "text", "text": "Look\0\ud800"}, {"type": "image_url", "image_url": {}}]
     messages = [
         {"role": "system", "content": "Be kind."},
         {"role": "user", "content": parts},
@@ -89,7 +89,7 @@ def test_messages_are_taken_as_the_vendors_write_them(console, program):
         {"role": "tool", "content": "{}", "tool_call_id": "1"},
     ]
 
-    assert said(console, program.propose(messages=messages)) == ["Look\0"]
+    assert said(console, program.propose(messages=messages)) == ["Look\0\ud800"]
 
 
 def test_a_conversation_keeps_its_customer(program):
