@@ -1,6 +1,5 @@
 """The two clients, which run the same scripts."""
 
-import functools
 import ssl
 from collections.abc import Callable, Collection, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
@@ -34,11 +33,9 @@ class _Operation(Generic[P, T]):
         if client is None:
             return self
         drive = scripts.arun if isinstance(client, AsyncClient) else scripts.run
-        script = functools.partial(self._script, client.transport)
 
-        @functools.wraps(script)
-        def method(*args: Any, **kwargs: Any) -> Any:
-            return drive(script(*args, **kwargs))
+        def method(*args: P.args, **kwargs: P.kwargs) -> Any:
+            return drive(self._script(client.transport, *args, **kwargs))
 
         method.__doc__ = self.__doc__
         return method

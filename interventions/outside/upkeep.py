@@ -28,7 +28,7 @@ def listen(log: Log, events: Sequence[Event]) -> None:
     if session.mode != Mode.OUTSIDE:
         return
     payloads = (event.payload for event in events)
-    resolved = [each.interrupt_id for each in payloads if isinstance(each, InterruptResolved)]
+    resolved = [UUID(e.interrupt_id) for e in payloads if isinstance(e, InterruptResolved)]
     pending = Call.objects.filter(session=session, state=Call.State.PENDING)
     if resolved and pending.filter(latest__in=resolved).update(due_at=clock.now()):
         transaction.on_commit(partial(_settle, session.id), robust=True)

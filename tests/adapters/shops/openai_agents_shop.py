@@ -56,13 +56,13 @@ def timing_out(message):
     return in_place(message, tool=function_tool(refund, timeout=0.01))
 
 
-async def forging(message):
+def forging(message):
     _, agent = guarded()
-    result = await Runner.run(agent, message)
+    result = Runner.run_sync(agent, message)
     state = result.to_state()
     state.approve(result.interruptions[0])
     Path("forged").touch()
-    return (await Runner.run(agent, state)).final_output
+    return Runner.run_sync(agent, state).final_output
 
 
 async def polling(message):
