@@ -18,7 +18,7 @@ class Fallback:
 
     def __init__(self, models: Sequence[Model]) -> None:
         self.models = tuple(models)
-        self.name = self.models[0].name
+        self.name = " or ".join(model.name for model in self.models)
 
     async def complete(self, request: ModelRequest, on_progress: OnProgress) -> Reply:
         errors: list[ModelError] = []

@@ -1,0 +1,17 @@
+"""The code samples in docs/, so that tests run the very text that people read."""
+
+import re
+from pathlib import Path
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def samples(page, language="python"):
+    text = (DOCS / f"{page}.md").read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
+
+
+def defined_by(sample):
+    names = {"__name__": "sample"}
+    exec(sample, names)
+    return names

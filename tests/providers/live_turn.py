@@ -1,0 +1,99 @@
+"""Turns against a real OpenAI-compatible server. Only `make test-live` collects this file."""
+
+import os
+import subprocess
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from agentconsole import Agent, tool
+from agentconsole.providers import ContextOverflow, ModelRequest, OpenAIModel, UserMessage
+from agentconsole.sdk.model import TextDelta
+from sessions import events
+from tests.harness.programs import find_program, free_port, wait_until
+from tests.providers.model_server import finish
+
+pytestmark = pytest.mark.timeout(900)
+
+REPOSITORY = "HuggingFaceTB/SmolLM2-360M-Instruct-GGUF"
+CONTEXT_TOKENS = 2048
+
+
+@pytest.fixture(scope="module")
+def base_url(tmp_path_factory):
+    if url := os.environ.get("LIVE_MODEL_URL"):
+        yield url
+        return
+    port, file = free_port(), os.environ.get("LIVE_MODEL_FILE")
+    command = [find_program("llama-server", package="llama.cpp"), "--jinja", "--parallel", "1"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", str(CONTEXT_TOKENS)]
+    command += ["--model", file] if file else ["--hf-repo", REPOSITORY]
+    log = tmp_path_factory.mktemp("llama") / "server.log"
+
+    def is_up():
+        assert server.poll() is None, log.read_text()
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}/health").is_success
+
+    with log.open("w") as out, subprocess.Popen(command, stdout=out, stderr=out) as server:
+        try:
+            wait_until(is_up, 600)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def model(base_url):
+    name = os.environ.get("LIVE_MODEL_NAME", "live")
+    return OpenAIModel(name, base_url=base_url, settings={"temperature": 0, "max_tokens": 80})
+
+
+def show(console, session):
+    for payload in console.events(session):
+        print(payload.type, payload.model_dump(exclude_defaults=True))
+
+
+def test_text_streams_in_pieces_that_add_up_to_the_reply(model):
+    progress = []
+    request = ModelRequest("Answer briefly.", [UserMessage("What is the capital of France?")])
+    reply = finish(model.complete(request, progress.append))
+    print(f"\n{len(progress)} deltas: {reply}")
+    pieces = [each.text for each in progress if isinstance(each, TextDelta)]
+    assert len(pieces) > 1
+    assert "".join(pieces) == reply.text
+    assert "Paris" in reply.text
+
+
+def test_a_proposed_write_waits_and_then_runs_once(console, model):
+    paid = []
+
+    @tool
+    def refund(order_id: str, amount: int) -> str:
+        """Refund an order."""
+        paid.append((order_id, amount))
+        return "Refunded."
+
+    # A model this small seldom calls a tool unless it must.
+    agent = Agent(
+        name="live", model=model, tools=[refund], settings={"tool_choice": "required"}, max_steps=2
+    )
+    session = console.start(agent, "Please refund 20 dollars on order A7.")
+    show(console, session)
+    request = console.request(session)
+    assert paid == []
+    console.decide(request)
+    show(console, session)
+    assert paid == [(request.args["order_id"], request.args["amount"])]
+    assert console.ending(session).reason in ("completed", "max_steps")
+    assert console.events(session, events.ModelFailed) == []
+
+
+def test_a_prompt_that_is_too_long_is_known_for_what_it_is(model):
+    if "LIVE_MODEL_URL" in os.environ:
+        pytest.skip("The size of that server's context is not known.")
+    request = ModelRequest("", [UserMessage("word " * 2 * CONTEXT_TOKENS)])
+    with pytest.raises(ContextOverflow) as caught:
+        finish(model.complete(request, print))
+    print(f"\n{caught.value}")

@@ -1,0 +1,94 @@
+from decimal import Decimal
+
+import pytest
+
+from agentconsole import Agent, tool
+from agentconsole.providers import AnthropicModel, Price
+from agentconsole.sdk.loops import BackgroundLoop
+from sessions import events
+from tests.harness.histories import assert_valid_for_anthropic
+from tests.harness.manual import defined_by, samples
+from tests.providers.model_server import (
+    DONE,
+    KEY,
+    call_block,
+    chunk,
+    claude_stream,
+    frame,
+    refusal,
+    saying,
+    serving,
+    text_block,
+    thinking_block,
+)
+
+DAY = 24 * 3600
+
+
+@tool
+def refund(amount: int) -> str:
+    """Pay back."""
+    return f"Paid {amount}"
+
+
+@pytest.fixture
+def serve():
+    loop, running = BackgroundLoop("model-server"), []
+
+    def serve(*answers):
+        running.append(serving(*answers))
+        return loop.submit(running[-1].__aenter__()).result()
+
+    yield serve
+    for each in running:
+        loop.submit(each.__aexit__(None, None, None)).result()
+
+
+def test_signed_thinking_goes_back_after_a_wait_of_days(console, serve):
+    thought = thinking_block("Hm.", signature="signed")
+    server = serve(
+        claude_stream(thought, call_block("refund", '{"amount": 5}'), stop="tool_use"),
+        claude_stream(text_block("Paid.")),
+    )
+    session = console.start(
+        Agent(name="claude", model=server.model(AnthropicModel), tools=[refund])
+    )
+    console.advance(3 * DAY)
+    console.decide(console.request(session))
+
+    assert console.ending(session).text == "Paid."
+    assert_valid_for_anthropic(body := server.received[-1].body)
+    kept = {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
+    assert body["messages"][1]["content"][0] == kept
+
+
+def test_a_call_cut_off_by_the_token_limit_asks_nobody_even_if_it_parses(console, serve):
+    call = {"index": 0, "function": {"name": "refund", "arguments": '{"amount": 5}'}}
+    server = serve([chunk("length", tool_calls=[call]), DONE], saying("Sorry."))
+    session = console.start(Agent(name="cut", model=server.model(), tools=[refund]))
+    assert (
+        console.requests(session, status=None) == console.events(session, events.CallStarted) == []
+    )
+    assert server.received[-1].body["messages"][-1]["role"] == "tool"
+
+
+def test_the_log_has_the_failed_attempts_the_fallbacks_reply_and_the_cost(console, serve):
+    usage = frame({"usage": {"prompt_tokens": 1000, "completion_tokens": 10}})
+    first = serve([chunk(content="Void")], refusal(401, f"Bad key {KEY}"))
+    spare = serve([usage, *saying("Hello.")])
+    models = [first.model(), spare.model(name="spare", price=Price(input=2, output=10))]
+    session = console.start(Agent(name="hardy", model=models))
+
+    (reply,) = console.events(session, events.AgentReplied)
+    assert (reply.text, reply.model, session.cost) == ("Hello.", "openai:spare", Decimal("0.0021"))
+    assert len(console.events(session, events.ModelFailed)) == 2
+    assert KEY not in repr(console.events(session))
+
+
+def test_the_manuals_samples_work(console, serve, monkeypatch):
+    listed, own = map(defined_by, samples("models"))
+    server = serve(claude_stream(text_block("Hi.")))
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    assert console.ending(console.start(listed["support"])).text == "Hi."
+    assert server.received[0].body["thinking"] == {"type": "adaptive"}
+    assert console.ending(console.start(own["parrot"], "Polly")).text == "Polly"

@@ -1,0 +1,160 @@
+import subprocess
+import sys
+from datetime import date
+
+import pytest
+from pydantic import BaseModel
+
+from agentconsole import Agent, Context, Rejected, tool, workflow
+from agentconsole.core import clock
+from agentconsole.core.problems import Forbidden, Invalid
+from agentconsole.sdk.errors import SetupError
+from agentconsole.testing import call, open_console, tool_context
+from sessions import registry
+from tests.harness.manual import samples
+from tests.harness.programs import without_inherited_settings
+
+POLICY = """
+[[rule]]
+name = "large"
+tool = "refund"
+when = "args.amount > 100"
+then = "ask"
+skill = "billing"
+approvals = 2
+deadline = "15m"
+on_timeout = "expire"
+"""
+
+ISOLATION_TEST = """
+def test_isolation(console):
+    import os
+    from sessions.models import Session
+    assert os.environ["DATABASE_URL"] and not Session.objects.exists()
+"""
+
+
+class Pickup(BaseModel):
+    day: date
+
+
+@tool(effect="read")
+def find(order: str) -> str:
+    return "found"
+
+
+@tool
+def refund(amount: int) -> str:
+    return f"Paid {amount}"
+
+
+@workflow
+def returns(ctx: Context, message: str) -> str:
+    pickup = ctx.ask("When?", answer=Pickup, code="pickup")
+    label = ctx.step("label", lambda: pickup.day.strftime("%d.%m."))
+    return f"{label} {ctx.receive('parcel')} {ctx.call(refund, amount=5)}"
+
+
+clerk = Agent(name="clerk", model="openai:never-asked", tools=[find, refund])
+boss = Agent(name="boss", model="openai:never-asked", tools=[clerk])
+
+
+@pytest.fixture
+def kit(db, tmp_path):
+    (tmp_path / "policy.toml").write_text(POLICY)
+    with open_console(boss, policy=tmp_path / "policy.toml", own_database=False) as console:
+        yield console
+
+
+def test_the_manuals_tests_pass_in_a_project_and_leave_its_real_database_alone(tmp_path):
+    agents, tests = samples("testing")
+    (tmp_path / "shop.py").write_text(agents)
+    (tmp_path / "policy.toml").write_text(samples("testing", "toml")[0])
+    (tmp_path / "test_shop.py").write_text(tests + ISOLATION_TEST)
+    production = {
+        "DATABASE_URL": "refused if read",
+        "REDIS_URL": "refused if read",
+        "AGENTCONSOLE_HOME": str(tmp_path / "home"),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q"],
+        cwd=tmp_path,
+        env=without_inherited_settings() | production,
+        capture_output=True,
+        text=True,
+    )
+    assert "4 passed" in done.stdout, done.stdout + done.stderr
+    assert not (tmp_path / "home").exists()
+
+
+def test_a_database_that_somebody_else_set_up_is_never_emptied():
+    with pytest.raises(SetupError, match="own_database=False"), open_console():
+        pass
+
+
+def test_the_policys_skills_and_second_approver_hold(kit):
+    run = kit.start(clerk, "Hi", script=[[call(find, order="A"), call(refund, amount=500)], "Ok"])
+    assert (run.status, run.request.rule, run.answer) == ("waiting", "large", None)
+    with pytest.raises(Forbidden, match="billing"):
+        run.request.approve()
+    for name in ("ann", "bo"):
+        assert run.executed == [("find", {"order": "A"})]
+        kit.add_person(name, skills=["billing"])
+        run.request.approve(by=name)
+    assert run.executed[1:] == [("refund", {"amount": 500})]
+    assert (run.status, run.answer, run.events[-1]["type"]) == ("idle", "Ok", "turn.finished")
+
+
+def test_a_deadline_fires_when_the_clock_is_moved(kit):
+    run = kit.start(clerk, "Hi", script=[call(refund, amount=500), "Sorry"])
+    kit.advance(minutes=16)
+    assert (run.results[0].outcome, run.executed) == ("expired", [])
+    with pytest.raises(AssertionError, match="0 requests are open"):
+        run.request.approve()
+
+
+def test_a_sub_agents_request_is_the_runs(kit):
+    model = kit.script(clerk, [call(refund, amount=5), "Refused"])
+    run = kit.start(boss, "Hi", script=[call("clerk", task="Pay"), "Sorry", "Bye"])
+    with pytest.raises(Invalid, match="amount"):
+        run.request.modify(amount="lots")
+    run.request.reject("Too late")
+    assert "Too late" in model.requests[-1].messages[-1].text
+    assert [each[:2] for each in run.results] == [("refund", "rejected"), ("clerk", "ok")]
+    run.send("Thanks")
+    assert run.answer == "Bye"
+
+
+def test_a_workflow_is_answered_called_back_and_approved(kit):
+    run = kit.start(returns, "Hi")
+    run.request.answer(Pickup(day=date(2030, 5, 4)))
+    run.deliver("parcel", "arrived")
+    run.request.approve()
+    assert (run.answer, run.executed) == ("04.05. arrived Paid 5", [("refund", {"amount": 5})])
+
+
+def test_an_agent_without_a_script_does_not_reach_its_real_model(kit):
+    assert "clerk has no script" in kit.start(clerk, "Hi").error
+
+
+def test_closing_puts_the_agents_and_the_clock_back(db):
+    before = dict(registry.agents()), clock.offset
+    with open_console(own_database=False) as console:
+        run = console.start(clerk, "Hi", script=[call(refund, amount=1)])
+        console.advance(days=1)
+        run.cancel()
+        assert (run.error, run.requests) == ("cancelled", [])
+    assert (registry.agents(), clock.offset) == before
+    assert clerk.model == "openai:never-asked"
+
+
+def test_a_tools_context_answers_from_the_test_and_names_what_is_missing():
+    answers = {"pickup": {"day": "2030-05-04"}, "parcel": "arrived", "refund": "Paid"}
+    assert returns(tool_context(answers=answers), "Hi") == "04.05. arrived Paid"
+    with pytest.raises(Rejected):
+        returns(tool_context(answers={"pickup": Rejected("No")}), "Hi")
+    with pytest.raises(AssertionError, match="waits for 'pickup'"):
+        returns(tool_context(), "Hi")
+    with pytest.raises(ZeroDivisionError):
+        tool_context().step("divide", lambda: 1 / 0)
