@@ -144,7 +144,7 @@ def test_closing_puts_the_agents_and_the_clock_back(db):
         run = console.start(clerk, "Hi", script=[call(refund, amount=1)])
         console.advance(days=1)
         run.cancel()
-        assert (run.error, run.requests) == ("cancelled", [])
+        assert (run.error, run.requests) == ("Stopped by test.", [])
     assert (registry.agents(), clock.offset) == before
     assert clerk.model == "openai:never-asked"
 
