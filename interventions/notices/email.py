@@ -89,5 +89,5 @@ def _link(notice: Notice) -> str:
     if notice.interrupt_id:
         path = reverse("request", args=[notice.interrupt_id])
     else:
-        path = reverse("inbox", query={"storm": notice.storm_id})
+        path = reverse("storm", args=[notice.storm_id])
     return f"{settings.CONFIG.public_url or _SERVED_AT}{path}"

@@ -1,6 +1,7 @@
 """Notices a burst of similar requests, folds them, and ends the storm when it has passed."""
 
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import transaction
 
@@ -93,10 +94,10 @@ def _send_digest(storm: Storm) -> None:
     inbox.tell(able | supervisors, Notice.Kind.STORM, storm, f"A storm from {storm.agent}", text)
 
 
-def _move(interrupts: InterruptQuerySet, storm: Storm | None) -> list[object]:
+def _move(interrupts: InterruptQuerySet, storm: Storm | None) -> list[UUID]:
     # Their sessions are not locked here. One that is being changed waits for the audit chain's
     # lock, which we hold, so it must be passed over.
     free = interrupts.select_for_update(skip_locked=True, no_key=True)
-    ids: list[object] = list(free.values_list("id", flat=True))
+    ids = list(free.values_list("id", flat=True))
     Interrupt.objects.filter(id__in=ids).update(storm=storm)
     return ids
