@@ -174,11 +174,11 @@ class Context:
     async def acall(self, tool: _Tool[Any], /, **args: Any) -> Any:
         return await run_async(self._call(tool, args))
 
-    def receive(self, name: str, *, answer: TypeForm[Sent] = Any) -> Sent:  # type: ignore[assignment]
+    def receive(self, name: str, *, answer: TypeForm[Sent] = Any) -> Sent:
         """Wait for an outside system to send the callback of this name."""
         return run_blocking(self._receive(name, answer))
 
-    async def areceive(self, name: str, *, answer: TypeForm[Sent] = Any) -> Sent:  # type: ignore[assignment]
+    async def areceive(self, name: str, *, answer: TypeForm[Sent] = Any) -> Sent:
         return await run_async(self._receive(name, answer))
 
     def run_agent(self, agent: _Agent, message: str) -> str:
@@ -219,14 +219,14 @@ class Context:
     def _ask(
         self,
         reason: str,
-        answer: Any,
+        answer: TypeForm[T],
         code: str,
         priority: Priority,
         evidence: Sequence[Evidence],
         default: Any,
         name: str | None,
-    ) -> Script[Any]:
-        adapter: TypeAdapter[Any] = TypeAdapter(answer)
+    ) -> Script[T]:
+        adapter: TypeAdapter[T] = TypeAdapter(answer)
         schema, prefilled = adapter.json_schema(), to_jsonable_python(default)
         question = Ask(reason, code, _checked(priority), schema, tuple(evidence), prefilled)
         return self._replay.ask(name or code, question, adapter)
@@ -242,9 +242,10 @@ class Context:
         operation = CallTool(tool.name, tool.ref, to_jsonable_python(args))
         return self._replay.perform(tool.name, operation)
 
-    def _receive(self, name: str, answer: Any) -> Script[Any]:
+    def _receive(self, name: str, answer: TypeForm[T]) -> Script[T]:
         value = yield from self._replay.perform(name, Receive(name))
-        return TypeAdapter(answer).validate_python(value)
+        adapter: TypeAdapter[T] = TypeAdapter(answer)
+        return adapter.validate_python(value)
 
     def _run_agent(self, agent: _Agent, message: str) -> Script[str]:
         return self._replay.perform(agent.name, RunAgent(agent.name, message))

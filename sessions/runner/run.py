@@ -107,8 +107,9 @@ class Run:
             effect()
         if not done.is_released:
             held = done.scene.held
+            seconds = (held.until - clock.now()).total_seconds() if held else None
             with suppress(TimeoutError):
-                async with asyncio.timeout(held and (held.until - clock.now()).total_seconds()):
+                async with asyncio.timeout(seconds):
                     await self._has_news.wait()
         return not done.is_released
 

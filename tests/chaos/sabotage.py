@@ -1,0 +1,39 @@
+"""Faults from inside a process: unreliable hints, and safeguards taken out to try the checker."""
+
+import random
+
+from agentconsole.core import push
+from sessions import events, log, wake
+from sessions.runner import lease
+
+
+def install(environment):
+    dice = random.Random(environment["CHAOS_SEED"])
+    wake.wake_on_commit = _unreliable(wake.wake_on_commit, dice)
+    push.publish = _unreliable(push.publish, dice)
+    match environment.get("CHAOS_WITHOUT"):
+        case "fence":
+            lease.check = lambda log, fence: None
+        case "started":
+            _forget_starts()
+
+
+def _unreliable(send, dice):
+    """Drops one in twenty, and doubles one in ten."""
+
+    def sometimes(*args):
+        for _ in range(dice.choices([0, 1, 2], [1, 17, 2])[0]):
+            send(*args)
+
+    return sometimes
+
+
+def _forget_starts():
+    """The runner's own memory has them, but whoever reads the log back does not."""
+    parse = log.parse
+
+    def forgetful(kind, version, data):
+        is_start = kind == events.CallStarted.type and data.get("effect") == "write"
+        return events.MessagesRead() if is_start else parse(kind, version, data)
+
+    log.parse = forgetful

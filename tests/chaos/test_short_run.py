@@ -1,0 +1,14 @@
+import random
+
+import pytest
+
+from tests.chaos.faults import KINDS
+from tests.chaos.run import run, schedule
+
+
+@pytest.mark.timeout(500)
+def test_the_promise_survives_one_fault_of_every_kind(tmp_path):
+    faults = schedule(len(KINDS), random.Random(1))
+    problems, counts = run(tmp_path, sessions=45, faults=faults, seed=1)
+    assert problems == []
+    assert min(counts["writes"], counts["decisions"]) > 30
