@@ -13,7 +13,7 @@ from sessions.pages.forms import StartForm, uploads
 @require_http_methods(["GET", "POST"])
 @page(Permission.START_SESSIONS)
 def new_session(request: HttpRequest, person: Person) -> HttpResponse:
-    agents = registry.agents()
+    agents = {name: agent.description for name, agent in registry.agents().items()}
     first = request.GET.get("agent") or next(iter(agents), "")
     form = StartForm(list(agents), request.POST or None, initial={"agent": first})
     if form.is_valid():
@@ -32,5 +32,5 @@ def new_session(request: HttpRequest, person: Person) -> HttpResponse:
             form.add_error(None, problem.detail)
         else:
             return redirect("session", session.id)
-    context = {"form": form, "agents": agents.values()}
+    context = {"form": form, "agents": list(agents.items())}
     return render(request, "sessions/new.html", context, status=422 if form.errors else 200)

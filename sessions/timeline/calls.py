@@ -73,8 +73,10 @@ class Request:
 
     @property
     def look(self) -> Look:
+        if self.left_behind:
+            return Look("left undecided by the fork", "fork")
         if self.resolved is None:
-            return Look("left in the original session", "fork") if self.left_behind else _WAITING
+            return _WAITING
         if self.is_modified:
             return Look("modified", "edit", "accent")
         look = _DECISIONS[self.resolved.outcome]
@@ -189,10 +191,9 @@ class Call:
     @property
     def look_is_news(self) -> bool:
         """Whether its state says more than the words about its request or its rule do."""
-        if self.request and self.request.is_open:
+        if self.request and self.request.look.tone not in ("ok", "accent"):
             return False
-        told = ("ok", "rejected", "expired", "denied") if self.request else ("ok", "denied")
-        return self.is_waiting or self.finished is None or self.finished.outcome not in told
+        return not (self.is_settled and self.finished and self.finished.outcome in ("ok", "denied"))
 
     @property
     def went_wrong(self) -> bool:

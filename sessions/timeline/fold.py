@@ -43,12 +43,7 @@ class Fold:
             case events.AgentReplied():
                 self._add_reply(event, payload)
             case events.TurnFinished():
-                self._in_turn, self.attempt_ended = False, seq
-                if payload.text.strip() not in ("", self._last_text):
-                    self._items.append(
-                        items.Answer(seq, at, events.AgentReplied(text=payload.text))
-                    )
-                self._items.append(items.Ending(seq, at, payload))
+                self._end_turn(event, payload)
             case events.CallRequested():
                 self._add_operation(event, payload)
             case events.CallStarted() | events.CallPaused() | events.CallFinished():
@@ -90,6 +85,14 @@ class Fold:
             calls = [Call.proposed(each.id, each.tool, each.arguments) for each in reply.calls]
             self._hold(items.Calls(event.seq, event.at, calls, by_model=True))
 
+    def _end_turn(self, event: Event, finished: events.TurnFinished) -> None:
+        self._in_turn, self.attempt_ended = False, event.seq
+        if finished.text.strip() not in ("", self._last_text):
+            reply = events.AgentReplied(text=finished.text, by=finished.by)
+            self._items.append(items.Answer(event.seq, event.at, reply))
+        if not finished.by:
+            self._items.append(items.Ending(event.seq, event.at, finished))
+
     def _add_operation(self, event: Event, asked: events.CallRequested) -> None:
         self._in_turn = True
         call = Call(asked.call_id, asked.name, asked.kind, asked.effect, asked.args)
@@ -122,7 +125,7 @@ class Fold:
             case events.CallStarted():
                 call.started_at, call.paused, call.effect = event.at, False, payload.effect
                 call.args = call.args if payload.args is None else payload.args
-                call.summary = payload.summary or call.summary
+                call.summary = "" if call.kind == "step" else payload.summary or call.summary
                 call.rule = payload.rule or call.rule
                 call.child_session = payload.child or call.child_session
             case events.CallPaused():

@@ -17,7 +17,7 @@ from sessions.timeline.calls import Call, Look, Request
 _ENDINGS: dict[TurnEnd, Look] = {
     "completed": Look("Turn completed", "check"),
     "cancelled": Look("Turn stopped", "stop"),
-    "preempted": Look("Turn interrupted by a newer message", "stop"),
+    "preempted": Look("Turn interrupted", "stop"),
     "max_steps": Look("Turn ended at its step limit", "alert", "warn"),
     "token_budget": Look("Turn ended at its token budget", "alert", "warn"),
     "failed": Look("Turn failed", "error", "danger"),

@@ -20,7 +20,7 @@ support = Agent(
         tools.change_address,
         tools.send_replacement,
         tools.issue_coupon,
-        tools.change_payout_account,
+        tools.reset_password,
         ask_operator,
         hand_over,
     ],

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from secrets import token_urlsafe
 
 from agentconsole.demo.shop.store import Order
 from agentconsole.demo.turns import Turn
@@ -11,7 +12,6 @@ from agentconsole.providers.scripted import Entry
 
 _READS = ("list_orders", "search_help")
 _ADDRESS = r"(\d+ [^,.\d]{3,40}), *([^,.\d?]{2,40})"
-_IBAN = r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){3,7}"
 _DAMAGE = r"scratch|broke|crack|damage|dead|fault|defect|not work|n.t (work|turn|charge)"
 _LOST = r"never (arrived|came)|\blost\b|missing"
 _OFFER = (
@@ -46,7 +46,7 @@ def respond(request: ModelRequest) -> Entry:
 def _wish(text: str) -> Callable[[Turn], Entry] | None:
     wishes = {
         r"human|person|manager|someone|lawyer|complain": _fetch_a_person,
-        r"iban|bank account|payout": _change_payout,
+        r"password|locked out|(sign|log).?in": _reset_password,
         r"price.?match|cheaper": _match_price,
         r"coupon|voucher|discount|compensat": _coupon,
         r"cancel": _cancel,
@@ -150,11 +150,8 @@ def _coupon(turn: Turn) -> Entry:
     return ["I'll ask for a coupon.", call("issue_coupon", amount=f"{amount:.2f}", reason=reason)]
 
 
-def _change_payout(turn: Turn) -> Entry:
-    if not (iban := turn.find(_IBAN)):
-        return "What is the new account's IBAN? An invented one will do: XX00 0000 0000 0000."
-    holder = turn.find(r"name of ([^,.]+)") or "the customer"
-    return ["I'll request the change.", call("change_payout_account", holder=holder, iban=iban)]
+def _reset_password(turn: Turn) -> Entry:
+    return ["I'll request a reset.", call("reset_password", temporary_password=token_urlsafe(9))]
 
 
 def _match_price(turn: Turn) -> Entry:

@@ -46,7 +46,7 @@ class Shopper(BaseModel):
     account_age_days: int
     order_ids: list[str]
     coupons: list[Decimal] = []
-    payout_account_ends: str = ""
+    password_resets: int = 0
 
 
 orders = Records("order", Order)

@@ -70,9 +70,13 @@ def address_preview(order_id: str, address: Address) -> str:
     return f"It goes to {address.street}, {address.city} instead of {old.street}, {old.city}."
 
 
-def coupon_facts(ctx: Context) -> dict[str, Any]:
+def account_facts(ctx: Context) -> dict[str, Any]:
     account = shopper(customer_id(ctx))
-    return {"earlier_coupons": len(account.coupons), "account_age_days": account.account_age_days}
+    return {
+        "account_age_days": account.account_age_days,
+        "earlier_coupons": len(account.coupons),
+        "earlier_password_resets": account.password_resets,
+    }
 
 
 @tool(effect="read")
@@ -155,7 +159,7 @@ def send_replacement(order_id: str, express: bool = False) -> str:
     return f"A replacement arrives in {'1 day' if express else '2 to 4 days'}."
 
 
-@tool(summary="Give a ${amount} coupon", check=coupon_facts)
+@tool(summary="Give a ${amount} coupon", check=account_facts)
 def issue_coupon(ctx: Context, amount: Money, reason: str) -> str:
     """Give the customer money off their next order."""
     with shoppers.changing(customer_id(ctx)) as account:
@@ -163,10 +167,9 @@ def issue_coupon(ctx: Context, amount: Money, reason: str) -> str:
     return f"A ${amount} coupon for your next order is in your account."
 
 
-@tool(summary="Change the payout account to one held by {holder}", secret=["iban"])
-def change_payout_account(ctx: Context, holder: str, iban: str) -> str:
-    """Change the bank account that the customer's refunds go to."""
-    shopper(customer_id(ctx))
+@tool(summary="Reset the customer's password", check=account_facts, secret=["temporary_password"])
+def reset_password(ctx: Context, temporary_password: str, sign_out_everywhere: bool = True) -> str:
+    """Set a temporary password, and text it to the customer's phone."""
     with shoppers.changing(customer_id(ctx)) as account:
-        account.payout_account_ends = iban[-4:]
-    return "Your refunds now go to the new account."
+        account.password_resets += 1
+    return "A temporary password is on its way to your phone."

@@ -103,6 +103,4 @@ def _waiting_requests(stage: _Stage, visits: Visits) -> None:
     minutes_ago(5)
     visits.shop("The laptop is dead. I want a refund.", "Priya Nandan", skus="MER-14", order=10391)
     minutes_ago(3)
-    visits.shop(
-        "Use IBAN XX12 3456 7890 1234 for payouts, in the name of Fernhill Ltd.", "Ivo Ferro"
-    )
+    visits.shop("I am locked out, and need a new password right now.", "Ivo Ferro")

@@ -40,7 +40,7 @@ class Traffic:
     def beat(self, number: int) -> None:
         waiting = Interrupt.objects.open().select_related("session").order_by("opened_at")
         stale = waiting.filter(assignee=None, opened_at__lt=clock.now() - _LEFT_FOR_YOU)
-        theirs = [each for each in stale if each.session.metadata.get("simulated_review")]
+        theirs = [each for each in stale if each.session.metadata.get("reviewers") == "simulated"]
         for request in theirs[:2]:
             with suppress(Conflict, Forbidden):  # a person got there first
                 reviewers.review(request, self._dice)

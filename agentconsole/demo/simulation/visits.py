@@ -28,6 +28,12 @@ _SHOP_MESSAGES = {
     "It doesn't turn on. Please replace it.": 1,
     "How long is the warranty?": 1,
 }
+_STRIKE_MESSAGES = (
+    "The courier strike made my parcel late. Can I have a ${} coupon?",
+    "Three days late now! A ${} voucher would help.",
+    "I hear you give ${} coupons for the delay.",
+    "My gift came too late. I think ${} is fair compensation.",
+)
 _PATIENT_MESSAGES = {
     "Is my dose still 20 mg a day?": 4,
     "Can I go up to 40 mg?": 1,
@@ -42,7 +48,7 @@ class Visits:
     def __init__(self, url: str, dice: random.Random, *, simulated: bool) -> None:
         self._url = url
         self._dice = dice
-        self._metadata = {"channel": "web chat", "simulated_review": simulated}
+        self._metadata = {"channel": "web chat"} | ({"reviewers": "simulated"} if simulated else {})
         self._numbers = itertools.count(Session.objects.count() + 1001)
         self._website = find_person(staff.WEBSITE)
 
@@ -76,7 +82,7 @@ class Visits:
         """A courier's strike: everyone asks for a coupon at once, and one asks for too much."""
         for place in range(size):
             amount = 90 if place == size - 4 else self._dice.choice([10, 15, 15])
-            self.shop(f"The courier strike made my parcel late. Can I have a ${amount} coupon?")
+            self.shop(self._dice.choice(_STRIKE_MESSAGES).format(amount))
 
     def anyone(self) -> Session:
         dice = self._dice
