@@ -76,33 +76,41 @@ def perform(
     """
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     state: Claim | Outcome | Request | Held = request
+    cut_off: Exception | None = None
     while True:
         left = deadline - time.monotonic()
         match state:
             case Outcome():
                 return state
             case Claim():
-                if ran := (yield from _attempt(http, call, request.id, state, body)):
-                    return ran
+                end = yield from _attempt(http, call, request.id, state, body)
+                if isinstance(end, Ran):
+                    return end
+                cut_off = end
             case Request(status="open") if pause:
                 pause(state)
             case Request(status="open"):
                 try:
                     yield from requests.wait(http, state.id, timeout=left)
                 except TimeoutError:
-                    if state.kind != "approval":
+                    if state.kind == "unknown_outcome":
                         raise
                     return (yield from _give_up(http, request.id))
             case Held() if left <= 0:
                 return (yield from _give_up(http, request.id))
             case Held():
                 yield sleep(min(state.retry_after, left))
-        state = yield from requests.start(http, request.id)
+        try:
+            state = yield from requests.start(http, request.id)
+        except ConsoleError as error:
+            if cut_off:  # a `ConsoleError` would say that nothing ran
+                raise cut_off from error
+            raise
 
 
 def _attempt(
     http: Transport, call: Call, request: str, claim: Claim, body: Body
-) -> Script[Ran | None]:
+) -> Script[Ran | Exception]:
     args = claim.args | {name: call.args[name] for name in call.secret if name in call.args}
     report = partial(_report, http, request, claim)
     try:
@@ -113,15 +121,15 @@ def _attempt(
         if isinstance(error, (ToolError, *body.harmless)):
             yield from report(error=str(error))
             raise
-        heard = yield from report(unknown=f"{type(error).__name__}: {error}".removesuffix(": "))
-        if heard and isinstance(error, Exception):
-            return None
+        yield from report(unknown=f"{type(error).__name__}: {error}".removesuffix(": "))
+        if isinstance(error, Exception):
+            return error
         raise
     yield from report(result=body.reported(value))
     return Ran(value, claim.note)
 
 
-def _report(http: Transport, request: str, claim: Claim, **outcome: Any) -> Script[bool]:
+def _report(http: Transport, request: str, claim: Claim, **outcome: Any) -> Script[None]:
     """Never raises: the body has run, and the console asks a person if it hears nothing."""
     try:
         try:
@@ -133,8 +141,6 @@ def _report(http: Transport, request: str, claim: Claim, **outcome: Any) -> Scri
             yield from requests.report(http, request, claim, **shortened)
     except ConsoleError as error:
         logger.warning("The outcome of request %s was not recorded. %s", request, error)
-        return False
-    return True
 
 
 def _shortened(value: Any) -> str:

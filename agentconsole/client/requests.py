@@ -118,6 +118,6 @@ def report(
     yield from http.post(
         f"interrupts/{request}/outcome",
         body | {"attempt": claim.attempt},
-        # An outcome stays unknown whether or not the console hears so.
+        # The next `start`, or the call's timeout, comes to the same as an `unknown`.
         retries=_REPORT_RETRIES if unknown is None else 0,
     )

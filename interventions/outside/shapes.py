@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from agentconsole.core.api.bodies import Input
 from agentconsole.sdk import operations
@@ -18,7 +18,9 @@ class SentMessage(BaseModel):
     """A chat message as the model vendors write it. Other roles and parts are passed over."""
 
     role: str
-    content: str | list[JsonObject] | None
+    content: str | list[JsonObject] | None = Field(
+        None, validation_alias=AliasChoices("content", "text")
+    )
 
     @property
     def text(self) -> str:
@@ -44,6 +46,11 @@ class CallIn(Input):
     customer: CustomerIn | None = None
     metadata: JsonObject = {}
     messages: list[SentMessage] = Field([], max_length=200)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, body: Any) -> Any:
+        return {k: v for k, v in body.items() if v is not None} if isinstance(body, dict) else body
 
 
 class ReportIn(Input):

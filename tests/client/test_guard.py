@@ -137,6 +137,16 @@ def test_a_tool_error_asks_nobody_and_any_other_exception_does(bot, meanwhile):
     assert cut_off.result(60) == "Paid after all"
 
 
+def test_an_outage_never_hides_that_the_function_was_cut_off(bot, bad_line):
+    @Client(bad_line.url, bot.token, retries=0).guard("support")
+    def refund(order_id: str) -> None:
+        bad_line.faults |= {"outcome": [503], "start": [503]}
+        raise ConnectionResetError("by the bank")
+
+    with pytest.raises(ConnectionResetError):
+        refund("TINY")
+
+
 def test_a_cancelled_task_reports_that_its_outcome_is_unknown(bot, meanwhile):
     @bot.client.guard("support")
     async def refund(order_id: str) -> None:

@@ -3,7 +3,9 @@
 import pytest
 from django.test import Client
 
+from agentconsole import Agent
 from agentconsole.accounts import people
+from agentconsole.providers import ScriptedModel, call
 from sessions import actions
 from sessions.events import SessionHeld
 from sessions.log import locked_log
@@ -75,6 +77,15 @@ def test_a_workflows_answer_is_a_message(console, program):
     customer = Customer(program, console.start(tracking, "Where is it?"))
 
     assert customer.heard == [("customer", "Where is it?"), ("agent", "It comes on Friday.")]
+
+
+def test_a_sub_agents_request_is_a_wait_and_its_talk_stays_hidden(console, program):
+    script = [call("support", message="An internal refund"), "All done."]
+    front = Agent(name="front", model=ScriptedModel(script), tools=[support])
+    customer = Customer(program, console.start(front))
+
+    assert (customer.status, customer.heard) == ("waiting_for_person", [("customer", "Hello")])
+    assert Customer(program, console.request().session).minted.status_code == 409
 
 
 def test_a_token_opens_no_other_route_and_cannot_speak_as_staff(console, program):

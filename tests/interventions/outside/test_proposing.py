@@ -87,9 +87,23 @@ def test_messages_are_taken_as_the_vendors_write_them(console, program):
         {"role": "user", "content": parts},
         {"role": "assistant", "content": None, "tool_calls": []},
         {"role": "tool", "content": "{}", "tool_call_id": "1"},
+        {"role": "user", "text": "Well?"},
     ]
 
-    assert said(console, program.propose(messages=messages)) == ["Look\0\ud800"]
+    assert said(console, program.propose(messages=messages, metadata=None)) == [
+        "Look\0\ud800",
+        "Well?",
+    ]
+
+
+def test_the_timeline_shows_no_message_as_still_queued(console, program, client):
+    request = program.propose(messages=chat("First?", "Yes.", "Second?"))
+    client.force_login(console.person("operator").user)
+
+    page = client.get(f"/sessions/{request.session_id}").text
+
+    assert "Second?" in page
+    assert "queued" not in page.lower()
 
 
 def test_a_conversation_keeps_its_customer(program):
