@@ -1,11 +1,27 @@
 """The HTTP API: every area's routes, behind a bearer token."""
 
+import agentconsole.accounts.api
+import agentconsole.audit.api
+import interventions.api
+import interventions.insights.api
+import interventions.outside.api
+import interventions.policy.api
+import interventions.retention.api
+import interventions.webhooks.api
+import sessions.api
 from agentconsole.accounts.bearer import BearerToken, caller
-from agentconsole.areas import exposed
 from agentconsole.core.api.console import ConsoleApi
 from agentconsole.core.api.idempotency import idempotent
 
 api = ConsoleApi(auth=BearerToken())
 api.add_decorator(idempotent(caller), mode="view")
-for router in exposed("router", "api"):
-    api.add_router("", router)
+
+api.add_router("", sessions.api.router)
+api.add_router("", interventions.api.router)
+api.add_router("", interventions.outside.api.router)
+api.add_router("", interventions.policy.api.router)
+api.add_router("", interventions.insights.api.router)
+api.add_router("", interventions.webhooks.api.router)
+api.add_router("", interventions.retention.api.router)
+api.add_router("", agentconsole.accounts.api.router)
+api.add_router("", agentconsole.audit.api.router)

@@ -1,13 +1,19 @@
 from django.urls import include, path
 
 from agentconsole.api import api
-from agentconsole.areas import exposed
 from agentconsole.core import refusals
 
 urlpatterns = [
-    path("", include("agentconsole.monitoring.urls")),
     path("api/v1/", api.urls),
-    *(pattern for patterns in exposed("urlpatterns", "urls") for pattern in patterns),
+    path("", include("agentconsole.monitoring.urls")),
+    path("", include("agentconsole.accounts.urls")),
+    path("", include("agentconsole.audit.urls")),
+    path("", include("sessions.urls")),
+    path("", include("interventions.urls")),
+    path("", include("interventions.policy.urls")),
+    path("", include("interventions.insights.urls")),
+    path("", include("interventions.webhooks.urls")),
+    path("", include("interventions.retention.urls")),
 ]
 
 handler400 = refusals.bad_request

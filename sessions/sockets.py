@@ -4,6 +4,8 @@ import time
 from contextlib import suppress
 from uuid import UUID
 
+from django.urls import path
+
 from agentconsole.accounts.sockets import person_of
 from agentconsole.core import hints
 from agentconsole.core.database import OUTAGES, query
@@ -90,3 +92,6 @@ def _frames_after(session_id: UUID, seq: int) -> list[tuple[int, str]]:
         raise NotFound("This session has been erased.")
     events = log.read(session_id, after=seq, limit=_BATCH) if last > seq else []
     return [(event.seq, jsontext.dumps(frames.public(event))) for event in events]
+
+
+websocket_urlpatterns = [path("ws/sessions/<uuid:session_id>", SessionSocket.as_asgi())]

@@ -29,12 +29,12 @@ if os.environ.get("TEST_DATABASE") == "postgres":
     os.environ["DATABASE_URL"] = f"postgres://postgres@127.0.0.1:{free_port()}/postgres"
 django.setup()
 
-pytest.register_assert_rewrite("tests.harness.stack", "tests.harness.browser")
 pytest_plugins = [
     f"tests.harness.{path.stem}"
     for path in sorted(Path(__file__).with_name("harness").glob("[!_]*.py"))
     if path.stem != "programs"
 ]
+pytest.register_assert_rewrite(*pytest_plugins)
 
 
 def pytest_itemcollected(item):

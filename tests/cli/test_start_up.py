@@ -1,13 +1,13 @@
 """What is wrong at the start is said in a line or two, with the fix."""
 
 import socket
-import subprocess
 
 import pytest
 
 from agentconsole.processes.web import listen
 from agentconsole.sdk.errors import SetupError
-from tests.harness.programs import free_port, without_inherited_settings
+from tests.harness.commands import run
+from tests.harness.programs import free_port
 from tests.harness.stack import CLI
 
 NEEDS_KEY = "from agentconsole import Agent\nhelper = Agent(name='helper', model='openai:gpt-4o')"
@@ -33,13 +33,7 @@ NEEDS_KEY = "from agentconsole import Agent\nhelper = Agent(name='helper', model
 def test_a_fault_of_the_set_up_gives_a_short_message(tmp_path, arguments, source, env, message):
     (tmp_path / "mine.py").write_text(source)
 
-    done = subprocess.run(
-        [*CLI, *arguments.split()],
-        cwd=tmp_path,
-        env=without_inherited_settings() | env,
-        capture_output=True,
-        text=True,
-    )
+    done = run(*CLI, *arguments.split(), cwd=tmp_path, env=env)
 
     assert done.returncode == 1
     assert message in done.stderr
