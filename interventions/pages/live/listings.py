@@ -1,10 +1,10 @@
 """The lists that browsers are showing. Each is queried and encoded once, for all who show it."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
+from time import monotonic
 
 from django.template.loader import render_to_string
 
@@ -67,7 +67,7 @@ class Listings:
                 self._stale.add(view)
 
     def update(self, wanted: Mapping[View, Person]) -> None:
-        now = time.monotonic()
+        now = monotonic()
         ages = {view: now - self._read_at[view] for view in wanted if view in self.current}
         due = {view for view in wanted if view not in ages or self._is_due(view, ages[view])}
         # Pushes can be lost, so every list is also read again now and then, a few at a time.

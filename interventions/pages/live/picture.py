@@ -3,9 +3,9 @@
 It is read from the database. A push only says when to look, and at what.
 """
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from time import monotonic
 from uuid import UUID
 
 from django.template.loader import render_to_string
@@ -116,7 +116,7 @@ class Picture:
         }
 
     def _is_time(self, job: str, every: float) -> bool:
-        now = time.monotonic()
+        now = monotonic()
         if is_time := job not in self._done_at or now - self._done_at[job] >= every:
             self._done_at[job] = now
         return is_time
