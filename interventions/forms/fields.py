@@ -7,7 +7,7 @@ from typing import Any
 from agentconsole.sdk import jsontext
 from interventions.forms.shapes import ABSENT, Kind, Shape, same
 
-_LONGEST_LINE = 60
+_LONGEST_LINE = 48
 _MOST_COLUMNS = 5
 _MOST_RADIOS = 8
 

@@ -14,7 +14,7 @@ from agentconsole.sdk.secrets import MASK
 from interventions.forms import scalars
 from interventions.forms.fields import Field
 from interventions.forms.reading import ROOT, Reader
-from interventions.forms.shapes import ABSENT, Kind, Shape
+from interventions.forms.shapes import ABSENT, Kind, Shape, same
 
 
 class SchemaForm:
@@ -31,22 +31,15 @@ class SchemaForm:
     ) -> None:
         self._schema, self._original = schema, original
         self._kept, self._secret = {*locked, *secret}, secret
-        sent = sent or QueryDict()
-        self.edit = str(sent.get("edit", ""))
-        if self.edit == "reset":
-            sent = QueryDict()
-        fits_fields = True
-        try:
-            Reader(schema, QueryDict()).read(original)
-        except TooLarge:
-            fits_fields = False
-        if "json" in sent or not fits_fields:
-            self.root = self._read_json(sent)
-        else:
-            self.root = self._read_fields(sent)
+        self.edit = str(sent.get("edit", "")) if sent else ""
+        typed = sent if sent and self.edit != "reset" else QueryDict()
+        as_json = "json" in typed or not _fits_in_fields(schema, original)
+        self.root = self._read_json(typed) if as_json else self._read_fields(typed)
         if self.edit == "json" and not self.errors:
             self._switch_to_json()
-        if sent and not self.errors:
+        if sent is None:
+            self.hide_untouched_errors()
+        elif not self.errors:
             self._validate()
 
     @property
@@ -135,4 +128,19 @@ class SchemaForm:
             with suppress(ArithmeticError):  # `multipleOf`, on a number too large for a float
                 schemas.validate(self.value, self._schema)
         except InvalidArguments as invalid:
-            self.add_errors(invalid.errors)
+            self.add_errors(each for each in invalid.errors if not self._is_untouched(each.path))
+
+    def _is_untouched(self, path: tuple[str | int, ...]) -> bool:
+        """What was proposed has passed already, and a masked secret would not."""
+        if not (path and isinstance(self.value, dict) and isinstance(self._original, dict)):
+            return False
+        key = path[0]
+        return key in self._original and same(self._original[key], self.value.get(key, ABSENT))
+
+
+def _fits_in_fields(schema: JsonObject, original: Any) -> bool:
+    try:
+        Reader(schema, QueryDict()).read(original)
+    except TooLarge:
+        return False
+    return True

@@ -25,8 +25,9 @@ document.addEventListener("keydown", (event) => {
   if (!WHILE_TYPING.includes(key) && (isTyping || !prefers("shortcuts"))) return;
   const dialog = document.querySelector("dialog[open]");
   const named = usable(dialog ?? document).filter((each) => each.getAttribute("aria-keyshortcuts").split(" ").includes(key));
-  // Ctrl+Enter sends the form that is being typed in, and never another.
-  const target = isTyping && key === "Control+Enter" ? named.find((each) => each.form === event.target.form) : named[0];
+  // Ctrl+Enter sends the form that is being typed in. Elsewhere it presses only a button that has no other key.
+  const sends = (each) => (isTyping ? each.form === event.target.form : each.getAttribute("aria-keyshortcuts") === key);
+  const target = key === "Control+Enter" ? named.find(sends) : named[0];
   if (!target) {
     if (key === "Escape" && isTyping && !dialog) event.target.blur();
     return;

@@ -5,20 +5,27 @@ import { open, openNext, panel } from "./panel.js";
 
 const GUARD = 700;
 
-let guardedUntil = 0;
+const { dataset: page } = document.body;
+let lifting;
 
 function guard() {
-  guardedUntil = performance.now() + GUARD;
-  document.body.dataset.guarded = "";
-  setTimeout(() => performance.now() + 1 >= guardedUntil && delete document.body.dataset.guarded, GUARD);
+  clearTimeout(lifting);
+  page.guarded = "until the next request is open";
 }
 
+function liftGuardSoon() {
+  clearTimeout(lifting);
+  page.guarded = "briefly";
+  lifting = setTimeout(() => delete page.guarded, GUARD);
+}
+
+// Buttons that only open a dialog or a form are not held back.
 document.addEventListener("click", (event) => {
-  if (!event.target.closest("#panel [data-decides]")) return;
-  if (performance.now() >= guardedUntil && !panel().querySelector("form.htmx-request")) return;
+  if (event.target.closest("#panel [data-decides]")?.type !== "submit") return;
+  if (!page.guarded && !panel().querySelector("form.htmx-request [data-decides]")) return;
   event.preventDefault();
   event.stopImmediatePropagation();
-  guard();
+  if (page.guarded === "briefly") liftGuardSoon();
 }, { capture: true });
 
 // What was typed in the action bar goes with whichever dialog decides.
@@ -35,7 +42,7 @@ document.addEventListener("decided", async ({ target }) => {
   const isPartOfBatch = panel().querySelector("[data-tick]:not(:checked)");
   document.getElementById("decision")?.reset();
   await (isPartOfBatch ? open(panel().dataset.path, { replace: true }) : openNext());
-  guard();
+  liftGuardSoon();
 });
 
 document.addEventListener("htmx:response:error", ({ target }) => {

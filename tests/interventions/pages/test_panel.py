@@ -60,18 +60,18 @@ def test_hidden_characters_and_long_values_cannot_disguise_a_request(propose, as
 
 def test_a_secret_is_masked_and_survives_a_modification(console, as_person):
     @tool(secret=["card"])
-    def charge(card: str, amount: int) -> str:
+    def charge(card: int, amount: int) -> str:
         """Charge a card."""
         charged.append((card, amount))
         return "done"
 
     charged, client = [], as_person()
-    model = ScriptedModel([call(charge, card="4242424242", amount=5), "Done."])
+    model = ScriptedModel([call(charge, card=4242424242, amount=5), "Done."])
     request = console.request(console.start(Agent(name="till", model=model, tools=[charge])))
     assert "4242424242" not in client.get(reverse("request", args=[request.id])).text
     assert send(client, request, "modify", **{"f-1": "4"}).status_code == 204
     console.settle()
-    assert charged == [("4242424242", 4)]
+    assert charged == [(4242424242, 4)]
 
 
 def test_a_form_drawn_for_an_older_revision_decides_nothing(console, propose, as_person):
