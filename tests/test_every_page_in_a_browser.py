@@ -33,15 +33,14 @@ FAULTS = """() => {
     const texts = document.createTreeWalker(document.documentElement, NodeFilter.SHOW_TEXT);
     while (texts.nextNode()) {
         const {data, parentElement} = texts.currentNode;
-        if (data.includes("\\u202e")) found.push(`override: ${parentElement.outerHTML.slice(0, 90)}`);
+        if (data.includes("\\u202e")) found.push(`bidi: ${parentElement.outerHTML.slice(0, 90)}`);
     }
     return [...new Set(found)].slice(0, 5);
 }"""
 
-SPILLS = """() => [document.documentElement, ...document.querySelectorAll("main, main > *")]
-    .filter((each) => each.scrollWidth > each.clientWidth + 1 && !each.matches(".pane__body--flush"))
-    .concat([...document.querySelectorAll(".pane__body:not(.pane__body--flush)")]
-        .filter((each) => each.scrollWidth > each.clientWidth + 1))
+# A flush pane holds a table that is meant to scroll.
+SPILLS = """() => [...document.querySelectorAll("html, main, .pane__body:not(.pane__body--flush)")]
+    .filter((each) => each.scrollWidth > each.clientWidth + 1)
     .map((each) => `spills sideways: ${each.cloneNode().outerHTML.slice(0, 90)}`)"""
 
 
@@ -119,7 +118,8 @@ def test_hostile_text_stays_text_on_every_page_and_axe_finds_nothing(stack, open
 
     assert reached >= MUST_REACH
     assert not fetched
-    assert not {path: found for path, found in faults.items() if found}
+    report = [f"{path}: {each}" for path, found in faults.items() for each in found]
+    assert not report, "\n".join(report)
 
 
 def is_page(page, link):

@@ -39,9 +39,8 @@ document.addEventListener("decided", async ({ target }) => {
   if (!panel().contains(target)) return;
   guard();
   delete panel().dataset.typed;
-  const isPartOfBatch = panel().querySelector("[data-tick]:not(:checked)");
   document.getElementById("decision")?.reset();
-  await (isPartOfBatch ? open(panel().dataset.path, { replace: true }) : openNext());
+  await ("ticks" in panel().dataset ? open(panel().dataset.path, { replace: true }) : openNext());
   liftGuardSoon();
 });
 

@@ -38,10 +38,10 @@ export async function open(path, { replace = false } = {}) {
   }
 }
 
+/** With none left, the decided one stays, and its reader sees the agent go on. */
 export function openNext() {
-  const next = neighbour(1) ?? neighbour(-1);
-  const path = next?.getAttribute("href");
-  return open(path && path !== panel().dataset.path ? path : inbox);
+  const path = (neighbour(1) ?? neighbour(-1))?.getAttribute("href");
+  return path && path !== panel().dataset.path ? open(path) : refreshAll("request");
 }
 
 function settle() {

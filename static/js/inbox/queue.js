@@ -40,15 +40,15 @@ function draw() {
     if (owner?.dataset.assignee !== list.dataset.person) continue;
     Object.assign(owner, { textContent: "You", className: "row__mine" });
   }
-  document.getElementById("no-rows").hidden = list.children.length > 0;
+  document.getElementById("no-rows").hidden = Boolean(list.querySelector("li:not(.is-gone)"));
 }
 
 function arrange() {
   const wanted = order.map((key) => made.get(key));
   const current = selected && rowAt(selected)?.parentElement;
   // The selected row keeps its place even when it has left the list, so that J and K go on from it.
+  current?.classList.toggle("is-gone", !order.includes(current.dataset.key));
   if (current && !order.includes(current.dataset.key)) {
-    current.classList.add("is-gone");
     wanted.splice([...list.children].indexOf(current), 0, current);
   }
   const focused = list.contains(document.activeElement) && document.activeElement.getAttribute("href");

@@ -20,7 +20,7 @@ def test_approving_resumes_the_run_and_closes_the_panel_in_another_browser(desk,
 
     expect(second.locator("#state")).to_contain_text("olga approved this")
     expect(second.get_by_role("button", name="Approve A")).to_be_disabled()
-    expect(second.locator("#so-far")).to_contain_text("Finished: Refunded 480.00 on 10482")
+    expect(first.locator("#so-far")).to_contain_text("Finished: Refunded 480.00 on 10482")
     expect(second.locator("#comment")).to_have_value("Half typed")
     expect(first.get_by_text("No open request matches")).to_be_visible()
     assert_accessible(second)
