@@ -13,7 +13,6 @@ ACCOUNT_APPS = [
 ]
 ACCOUNT_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
 ACCOUNT_CONTEXT_PROCESSORS = ["agentconsole.accounts.context.person_and_permissions"]
-FORM_ACTIONS: list[str] = []
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [

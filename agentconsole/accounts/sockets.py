@@ -5,7 +5,6 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import auth
@@ -125,8 +124,5 @@ def _credential_of(scope: Mapping[str, Any]) -> Credential | None:
 
 def _is_our_origin(origin: str, host: str) -> bool:
     """A browser sends our cookie with any site's socket, so the page must be ours, port and all."""
-    try:
-        same_host = bool(host) and urlsplit(origin).netloc.lower() == host.lower()
-    except ValueError:
-        return False
-    return same_host or origin in settings.CSRF_TRUSTED_ORIGINS
+    scheme = "https" if settings.SESSION_COOKIE_SECURE else "http"
+    return origin.lower() in (f"{scheme}://{host.lower()}", *settings.CSRF_TRUSTED_ORIGINS)

@@ -1,22 +1,23 @@
 """In-process callers: a signed-in browser, a program with a token, and the command line."""
 
+import json
+
 import pytest
 from click.testing import CliRunner
 from django.test import Client
 
-from agentconsole.accounts import people, tokens
+from agentconsole.accounts import people
 from agentconsole.accounts.models import Person
 from agentconsole.cli import main
+from tests.harness.api import Api
 
 
-class Program(Client):
-    """Calls the API: `program.call("POST", "people", name="olga")`."""
-
-    def call(self, method, route, /, **body):
-        send = getattr(self, method.lower())
+class Program(Api):
+    def call(self, method, route, /, **fields):
+        """Any method, as in `call("PATCH", "people/olga", capacity=3)`."""
         if method == "GET":
-            return send(f"/api/v1/{route}", body)
-        return send(f"/api/v1/{route}", body, content_type="application/json")
+            return self.get(route, **fields)
+        return self._client.generic(method, f"/api/v1/{route}", json.dumps(fields))
 
 
 class Visitors:
@@ -32,8 +33,7 @@ class Visitors:
         return client
 
     def program(self, name):
-        token = tokens.create_token(self.person(name))
-        return Program(headers={"Authorization": f"Bearer {token}"})
+        return Program(self.person(name))
 
     def command(self, *args, stdin=""):
         return CliRunner().invoke(main, list(map(str, args)), stdin, catch_exceptions=False)

@@ -10,6 +10,7 @@ from allauth.mfa.recovery_codes import views as recovery_codes
 from allauth.mfa.totp import views as totp
 from allauth.socialaccount.providers.openid_connect import views as oidc
 from django.conf import settings
+from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.urls import URLPattern, path, re_path
@@ -22,6 +23,13 @@ View = Callable[..., HttpResponseBase]
 
 
 class _Login(account.LoginView):  # type: ignore[misc]
+    def get_form(self, *args: Any) -> BaseForm:
+        form: BaseForm = super().get_form(*args)
+        form.fields["login"].label = "Name or email"
+        form.fields["password" if form.is_bound else "login"].widget.attrs["autofocus"] = True
+        form.fields["password"].help_text = ""  # the page has this link below the button
+        return form
+
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         # allauth's own looks for a sign-up page to link to.
         context: dict[str, Any] = super(account.LoginView, self).get_context_data(**kwargs)

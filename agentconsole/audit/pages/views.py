@@ -43,9 +43,11 @@ def log(request: HttpRequest, person: Person) -> HttpResponse:
 @page(Permission.READ_AUDIT)
 def entry(request: HttpRequest, person: Person, seq: int) -> HttpResponse:
     found = search.get_entry(seq, by=person)
+    line, story = Line(found), [Line(each) for each in search.story_of(found)]
     context = {
-        "line": Line(found),
-        "story": [Line(each) for each in search.story_of(found)],
+        "line": line,
+        "story": story,
+        "has_run": any(each.is_execution_of(line) for each in story),
         "is_intact": verification.is_intact(found),
     }
     template = "audit/detail.html" if "HX-Request" in request.headers else "audit/entry.html"

@@ -110,6 +110,11 @@ class Line:
         args = self.data.get("executed_args", self.data.get("proposed_args"))
         return args and {name: value for name, value in args.items() if name not in self.changed}
 
+    def is_execution_of(self, other: "Line") -> bool:
+        """An approval that a second person rejected, or changed again, never ran."""
+        same_args = self.data.get("executed_args") == other.data.get("executed_args")
+        return self.entry.action == "call.executed" and same_args
+
     @property
     def rest(self) -> JsonObject:
         return {k: v for k, v in self.data.items() if k not in _PLACED and v not in (None, "", {})}
@@ -120,7 +125,7 @@ class Line:
             return ""
         comment = self.data.get("comment")
         facts = self.data.get("summary") or capfirst(", ".join(filter(None, self._facts())))
-        return " ".join(filter(None, [facts, comment and f"“{comment}”"]))
+        return " · ".join(filter(None, [facts, comment and f"“{comment}”"]))
 
     def _facts(self) -> list[Any]:
         data, action, changed = self.data, self.entry.action, len(self.changed)
