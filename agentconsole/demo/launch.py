@@ -31,6 +31,7 @@ def run(host: str, port: int, *, model: str | None, history: int, traffic: bool)
     url = settings.CONFIG.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
     for agent in AGENTS:
         registry.register(agent)
+    click.echo("Setting up the demo. This takes a few seconds.", err=True)
     startup.migrate()
     if not Person.objects.exists():
         _fill(url, history)

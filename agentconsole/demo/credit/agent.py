@@ -34,9 +34,9 @@ EXAMPLE = Application(
     requested_limit=8_000, monthly_debts=1_100, late_payments=2, income_document="Net pay: $4,200"
 )
 DOUBTS = {
-    "unreadable_income": "The income document cannot be read.",
-    "linked_risky_account": "The applicant is linked to an account marked as risky.",
-    "borderline_score": "The score is between 650 and 700.",
+    "unreadable_income": "the income document cannot be read",
+    "linked_risky_account": "a linked account is marked as risky",
+    "borderline_score": "the score is between 650 and 700",
 }
 
 
@@ -97,7 +97,7 @@ def assess(ctx: Context, application: Application, document: str) -> Review:
     figures = application.model_dump(exclude={"income_document", "granted_limit"})
     evidence = Table([{"score": points, "income": income, **figures}], "Application")
     return ctx.ask(
-        DOUBTS[doubt],
+        f"Credit of ${application.requested_limit:,}: {DOUBTS[doubt]}",
         answer=Review,
         code=doubt,
         default=proposal,

@@ -12,6 +12,7 @@ from agentconsole.providers.scripted import Entry
 
 _READS = ("list_orders", "search_help")
 _ADDRESS = r"(\d+ [^,.\d]{3,40}), *([^,.\d?]{2,40})"
+_NUMBER = r"(\d+(?:,\d{3})*(?:\.\d\d?)?)"
 _DAMAGE = r"scratch|broke|crack|damage|dead|fault|defect|not work|n.t (work|turn|charge)"
 _LOST = r"never (arrived|came)|\blost\b|missing"
 _OFFER = (
@@ -77,6 +78,11 @@ def _listed(orders: list[Order]) -> str:
     return "Your orders are:\n\n" + "\n".join(lines) + "\n\n"
 
 
+def _amount(turn: Turn) -> str:
+    written = turn.find(rf"\$ ?{_NUMBER}") or turn.find(rf"{_NUMBER} dollars")
+    return written and f"{Decimal(written.replace(',', '')):.2f}"
+
+
 def _refund(turn: Turn) -> Entry:
     order = _order(turn, "delivered")
     if isinstance(order, str):
@@ -87,11 +93,11 @@ def _refund(turn: Turn) -> Entry:
     if damaged and "create_return_label" not in turn.results:
         label = call("create_return_label", order_id=order.id)
         return ["I'm sorry about that. First, a label so that you can send it back.", label]
-    asked = turn.find(r"\$(\d+(?:\.\d\d)?)")
+    asked = _amount(turn)
     refund = call(
         "issue_refund",
         order_id=order.id,
-        amount=f"{Decimal(asked):.2f}" if asked else order.refundable,
+        amount=asked or order.refundable,
         reason="damaged_on_arrival" if damaged else "never_arrived" if lost else "changed_mind",
         refund_to={"method": "original_payment", "currency": "USD"},
         items=order.items,
@@ -105,7 +111,7 @@ def _refund(turn: Turn) -> Entry:
 
 
 def _cancel(turn: Turn) -> Entry:
-    order = _order(turn, "processing")
+    order = _order(turn, "shipped" if turn.find("shipped|dispatched|on its way") else "processing")
     if isinstance(order, str):
         return order
     return [f"I'll cancel order {order.id}.", call("cancel_order", order_id=order.id)]
@@ -145,9 +151,9 @@ def _terms(turn: Turn) -> Entry:
 
 
 def _coupon(turn: Turn) -> Entry:
-    amount = Decimal(turn.find(r"\$(\d+(?:\.\d\d)?)") or 15)
+    amount = _amount(turn) or "15.00"
     reason = "Late delivery" if turn.find("late|delay") else "Goodwill"
-    return ["I'll ask for a coupon.", call("issue_coupon", amount=f"{amount:.2f}", reason=reason)]
+    return ["I'll ask for a coupon.", call("issue_coupon", amount=amount, reason=reason)]
 
 
 def _reset_password(turn: Turn) -> Entry:

@@ -62,7 +62,7 @@ def is_undelivered(ctx: Context, order_id: str) -> dict[str, Any]:
 def refund_preview(order_id: str, amount: Decimal) -> str:
     order = orders.get(order_id)
     after = order.refundable - amount
-    return f"What the customer has paid for this order goes from ${order.refundable} to ${after}."
+    return f"What is paid on this order goes from ${order.refundable} to ${after}."
 
 
 def address_preview(order_id: str, address: Address) -> str:
@@ -98,7 +98,7 @@ def create_return_label(order_id: str) -> str:
 
 
 @tool(
-    summary="Refund ${amount} on order {order_id}",
+    summary="Refund ${amount:,.2f} on order {order_id}",
     check=can_refund,
     preview=refund_preview,
     locked=["order_id"],

@@ -13,6 +13,7 @@ from agentconsole.demo.simulation import reviewers
 from agentconsole.demo.simulation.visits import Visits
 from interventions.models import Interrupt
 from sessions import wake
+from sessions.models import Session
 from sessions.runner import Worker
 
 SPAN = timedelta(days=7)
@@ -72,20 +73,24 @@ def _waiting_requests(stage: _Stage, visits: Visits) -> None:
     def minutes_ago(minutes: float) -> None:
         stage.skip_to(timedelta(minutes=minutes))
 
+    def approve_once(session: Session) -> None:
+        minutes_ago(-clock.offset.total_seconds() / 60 - 1)
+        reviewers.approve(Interrupt.objects.open().get(session=session))
+
     minutes_ago(52)
     visits.credit("Ada Okoro", income_document="N3t p@y: $#,2~0 (scan smudged)")
     minutes_ago(41)
-    visits.shop("The headphones are cheaper at another shop. Do you price match?", "Tomas Reyl")
+    visits.shop("That speaker is cheaper at another shop. Do you price match?", "Tomas Reyl")
     minutes_ago(34)
     visits.credit("Bruno Varga")
     minutes_ago(28)
-    visits.shop(
-        "Please cancel the headphones. I know they have shipped.", "Elif Moreau", order=10496
-    )
+    visits.shop("Please cancel the parcel that has just shipped.", "Elif Moreau", order=10496)
     minutes_ago(24)
     visits.shop("I have moved. Please send it to 4 Harbour Lane, Exampleton.", "Hana Sato")
     minutes_ago(21)
     visits.storm()
+    minutes_ago(19)
+    approve_once(visits.shop("It arrived broken. Please replace it.", "Chen Ferro", order=10413))
     minutes_ago(16)
     visits.clinic("I have found a small lump on my neck.", "Noor Quill")
     minutes_ago(12)
@@ -101,6 +106,10 @@ def _waiting_requests(stage: _Stage, visits: Visits) -> None:
     minutes_ago(7)
     visits.screen(7041)
     minutes_ago(5)
-    visits.shop("The laptop is dead. I want a refund.", "Priya Nandan", skus="MER-14", order=10391)
+    approve_once(
+        visits.shop(
+            "The laptop is dead. I want a refund.", "Priya Nandan", skus="MER-14", order=10391
+        )
+    )
     minutes_ago(3)
     visits.shop("I am locked out, and need a new password right now.", "Ivo Ferro")

@@ -32,6 +32,10 @@ def review(request: Interrupt, dice: random.Random) -> bool:
     return True
 
 
+def approve(request: Interrupt) -> None:
+    decisions.decide(request.id, "approve", by=find_person("simulated-reviewer-1"))
+
+
 def _choose(request: Interrupt, dice: random.Random) -> Choice:
     if request.kind == Kind.QUESTION:
         return "answer", {"value": _answer(request, dice)}

@@ -1,0 +1,67 @@
+import re
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from agentconsole.demo import staff
+from agentconsole.demo.agents import AGENTS, POLICY_FILES
+from interventions.policy import changes
+from interventions.policy.files import read_rules
+from tests.harness.programs import free_port, wait_until, without_inherited_settings
+from tests.harness.stack import CLI, ROOT
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """A real `agentconsole demo`, started amid the variables of a console that it must ignore."""
+    folder = tmp_path_factory.mktemp("demo")
+    closed = f"127.0.0.1:{free_port()}"
+    env = without_inherited_settings() | {
+        "PYTHONPATH": str(ROOT),
+        "TMPDIR": str(folder),
+        "AGENTCONSOLE_HOME": str(folder / "real-home"),
+        "AGENTCONSOLE_AGENTS": "not_a_module",
+        "DATABASE_URL": f"postgres://nobody@{closed}/real",
+        "REDIS_URL": f"redis://{closed}/0",
+        "OPENAI_BASE_URL": f"http://{closed}/v1",
+    }
+    log = folder / "log"
+    with log.open("w") as output:
+        argv = [*CLI, "demo", "--port", "0", "--history", "0"]
+        process = subprocess.Popen(argv, env=env, cwd=folder, stdout=output, stderr=output)
+    try:
+        wait_until(lambda: "Ctrl+C" in log.read_text() or process.poll() is not None, 150)
+        said = log.read_text()
+        assert process.poll() is None, said
+        links = {name: link for link, name in re.findall(r"(http\S+/sign-in/([\w-]+)\S+)", said)}
+        yield SimpleNamespace(url=re.search(r"http\S+", said)[0], links=links, folder=folder)
+    finally:
+        process.terminate()
+        process.wait(60)
+    assert list(folder.iterdir()) == [log], "the demo left something behind"
+
+
+@pytest.fixture
+def visit(demo, open_page):
+    """`visit("doctor", "/inbox")` follows that person's printed link, then opens the path."""
+
+    def visit(name, path=None, **options):
+        page = open_page(demo.url, demo.links[name], **options)
+        if path:
+            page.goto(path)
+        return page
+
+    return visit
+
+
+@pytest.fixture
+def examples(console, tmp_path, monkeypatch, settings):
+    """The demo's agents, rules and people in the in-process console, with empty records."""
+    monkeypatch.setenv("AGENTCONSOLE_HOME", str(tmp_path))
+    settings.ROOT_URLCONF = "agentconsole.demo.urls"
+    for agent in AGENTS:
+        console.add(agent)
+    staff.hire()
+    changes.save([rule for path in POLICY_FILES for rule in read_rules(path.read_bytes())], by="t")
+    return console
