@@ -3,6 +3,7 @@
 import os
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import pytest
@@ -28,6 +29,7 @@ def base_url(tmp_path_factory):
     port, file = free_port(), os.environ.get("LIVE_MODEL_FILE")
     command = [find_program("llama-server", package="llama.cpp"), "--jinja", "--parallel", "1"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", str(CONTEXT_TOKENS)]
+    command += ["--chat-template-file", Path(__file__).with_name("chatml_with_tools.jinja")]
     command += ["--model", file] if file else ["--hf-repo", REPOSITORY]
     log = tmp_path_factory.mktemp("llama") / "server.log"
 
@@ -81,7 +83,7 @@ def test_a_proposed_write_waits_and_then_runs_once(console, model):
     )
     session = console.start(agent, "Please refund 20 dollars on order A7.")
     show(console, session)
-    request = console.request(session)
+    (request,) = console.requests(session)
     assert paid == []
     console.decide(request)
     show(console, session)

@@ -31,6 +31,9 @@ class Receiver(ThreadingHTTPServer):
         self.status, self.answer_headers = 200, {}
         self.released = threading.Event()
 
+    def handle_error(self, request, client_address):
+        """The console hangs up as soon as it has read enough."""
+
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
