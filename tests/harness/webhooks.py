@@ -1,3 +1,5 @@
+"""A webhook's receiver on loopback."""
+
 import json
 import threading
 from dataclasses import dataclass
