@@ -7,12 +7,11 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, Subquery
 
 from agentconsole.core import clock
 from agentconsole.core.problems import NotFound
 from agentconsole.sdk.jsontext import JsonObject
-from sessions import events, frames, ports, wake
+from sessions import events, frames, ports, tables, wake
 from sessions.events import Event, Payload
 from sessions.models import EventRow, Mode, Session, Status
 
@@ -48,7 +47,7 @@ class Log:
     def update(self, **changes: Any) -> None:
         """Change the session's row."""
         for name, value in changes.items():
-            if getattr(self.session, name) != value:
+            if name == "checkpoint" or getattr(self.session, name) != value:  # it is not loaded
                 setattr(self.session, name, value)
                 self._changes[name] = value
 
@@ -58,10 +57,9 @@ class Log:
         changes, self._changes = self._changes, {}
         session = self.session
         if changes:
-            Session.objects.filter(id=session.id).update(**changes)
+            tables.save(session.id, changes, new)
         if not new:
             return
-        EventRow.objects.bulk_create(_row(session.id, event) for event in new)
         frames.publish_on_commit(session.id, new)
         if session.mode != Mode.REHEARSAL:
             for listener in ports.listeners:
@@ -100,7 +98,10 @@ def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
     guards the session's interrupts, and comes before any other, the audit chain's last of all.
     """
     with transaction.atomic():
-        log = Log(_lock(session_id), wakes=wakes)
+        session = tables.lock(UUID(str(session_id)))
+        if session is None:
+            raise NotFound(f"There is no session {session_id}.")
+        log = Log(session, wakes=wakes)
         yield log
         log.flush()
 
@@ -128,24 +129,3 @@ def parse(kind: str, version: int, data: JsonObject) -> Payload:
     if payload is None or version > payload.version:
         raise LookupError(f"A newer agentconsole wrote a {kind} event. Upgrade this process.")
     return payload.model_validate(payload.upgraded(data, version))
-
-
-def _lock(session_id: UUID | str) -> Session:
-    root = Subquery(Session.objects.filter(id=session_id).values("root_id"))
-    family = Session.objects.filter(Q(id=session_id) | Q(id=root)).order_by("depth")
-    locked = list(family.select_for_update(no_key=True))
-    if not locked:
-        raise NotFound(f"There is no session {session_id}.")
-    return locked[-1]
-
-
-def _row(session_id: UUID, event: Event) -> EventRow:
-    payload = event.payload
-    return EventRow(
-        session_id=session_id,
-        seq=event.seq,
-        at=event.at,
-        type=payload.type,
-        version=payload.version,
-        data=payload.model_dump(exclude_defaults=True),
-    )

@@ -3,6 +3,7 @@
 from pydantic import TypeAdapter
 
 from sessions import log as logs
+from sessions import tables
 from sessions.events import Event
 from sessions.log import Log
 from sessions.models import Session
@@ -15,7 +16,7 @@ _adapter = TypeAdapter(State)
 
 
 def load(session: Session) -> State:
-    saved = session.checkpoint
+    saved = tables.checkpoint(session.id)
     usable = saved is not None and saved["version"] == _VERSION
     state = _adapter.validate_python(saved["state"]) if usable else State()
     catch_up(state, session)
