@@ -1,0 +1,1 @@
+"""Measures agentconsole beside LangGraph and DBOS. Run it with `make bench`."""

@@ -1,0 +1,36 @@
+"""The same work through the API, in a Celery worker, with a websocket listening."""
+
+import json
+import time
+
+
+class Ours:
+    def __init__(self, stack):
+        self.stack, self.url = stack, stack.postgres.url
+
+    def run(self, task):
+        """Return the session's id and its final answer."""
+        session = self.stack.start_session("stepper", task)
+        with self.stack.socket(f"/ws/sessions/{session}", "olga") as socket:
+            return session, _await(socket, "turn.finished")["text"]
+
+    def step_ms(self, steps):
+        return json.loads(self.run(f"{steps} time")[1])
+
+    def resume_ms(self, steps):
+        session = self.stack.start_session("stepper", f"{steps} pay")
+        with self.stack.socket(f"/ws/sessions/{session}", "olga") as socket:
+            request = _await(socket, "interrupt.opened")
+            time.sleep(0.2)  # until it really waits
+            sent = time.time()
+            self.stack.decide({"id": request["interrupt_id"]}, "approve")
+            paid_at = float(_await(socket, "call.finished")["result"])
+            _await(socket, "turn.finished")
+        return (paid_at - sent) * 1000
+
+
+def _await(socket, kind):
+    # Only the wanted frame is parsed, so that the listener takes little from the two cores.
+    while f'"type":"{kind}"' not in (frame := socket.recv(120))[:60]:
+        pass
+    return json.loads(frame)["data"]

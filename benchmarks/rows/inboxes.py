@@ -1,0 +1,108 @@
+"""How soon a new request reaches 300 open inboxes, against a bare broadcast."""
+
+import asyncio
+import json
+import re
+import socket
+import subprocess
+import sys
+import time
+
+import psycopg
+from websockets.asyncio.client import connect
+
+from benchmarks.table import Ratio, Row, p95
+from tests.harness.programs import free_port, wait_until
+
+SOCKETS, PEOPLE, PER_SECOND, SECONDS = 300, 30, 20, 10
+
+# A storm would fold the requests into one row, and spare the server the list.
+_NO_STORMS = '[[rule]]\nname = "each"\ntool = "pay"\nthen = "ask"\nstorm = "10000 per 1s"\n'
+_OPEN_COUNT = re.compile(r'"counts":\{[^}]*"all":"(\d+)"')
+
+
+def measure(stack, options):
+    stack.load_policy(_NO_STORMS)
+    names = [f"operator{number}" for number in range(PEOPLE)]
+    for name in names:
+        stack.add_person(name, "operator")
+    bare, ours = asyncio.run(_bare(stack)), asyncio.run(_ours(stack, names))
+    stack.load_policy("")
+    figures = [f"95th percentile: {p95(ours):.0f} ms; bare broadcast: {p95(bare):.0f} ms"]
+    ratios = [Ratio("to the bare broadcast", p95(ours) / p95(bare), 4)]
+    yield Row("300 open inboxes, 20 new requests a second", figures, ratios)
+
+
+async def _ours(stack, names):
+    """From the moment a request is opened to the frame that counts it, on every socket."""
+    url = f"{stack.url.replace('http', 'ws')}/ws/console"
+    heard = [[] for _ in range(SOCKETS)]
+    inboxes = [
+        asyncio.create_task(_inbox(url, stack.token(names[number % PEOPLE]), heard[number]))
+        for number in range(SOCKETS)
+    ]
+    await asyncio.to_thread(wait_until, lambda: all(heard))
+    await asyncio.sleep(2)
+    already, total = heard[0][-1][0], PER_SECOND * SECONDS
+    starts = []
+    began = time.monotonic()
+    for number in range(total):
+        await asyncio.sleep(began + number / PER_SECOND - time.monotonic())
+        starts.append(asyncio.create_task(asyncio.to_thread(stack.start_session, "payer")))
+    await asyncio.gather(*starts)
+    await asyncio.to_thread(wait_until, lambda: all(h[-1][0] >= already + total for h in heard))
+    for inbox in inboxes:
+        inbox.cancel()
+    return [
+        (next(at for count, at in frames if count > already + number) - opened_at) * 1000
+        for number, opened_at in enumerate(_opening_times(stack, total))
+        for frames in heard
+    ]
+
+
+async def _inbox(url, token, heard):
+    headers = {"Authorization": f"Bearer {token}"}
+    async with connect(url, additional_headers=headers, proxy=None, open_timeout=60) as page:
+        await page.send(json.dumps({"watch": {"queue": "tab=all"}}))
+        read = 0
+        async for frame in page:
+            if count := _OPEN_COUNT.search(frame):
+                heard.append((int(count[1]), time.time()))
+            if (read := read + 1) % 16 == 0:
+                await page.send(json.dumps({"read": read}))
+
+
+def _opening_times(stack, count):
+    latest = "SELECT opened_at FROM interventions_interrupt ORDER BY opened_at DESC LIMIT %s"
+    with psycopg.connect(stack.postgres.url) as database:
+        return sorted(at.timestamp() for (at,) in database.execute(latest, [count]))
+
+
+async def _bare(stack):
+    port = free_port()
+    command = [sys.executable, "-m", "daphne", "-v0", "-p", str(port)]
+    env = {name: value for name, value in stack.env.items() if name != "DJANGO_SETTINGS_MODULE"}
+    server = subprocess.Popen([*command, "benchmarks.bare_channels:application"], env=env)  # noqa: ASYNC220
+    try:
+        await asyncio.to_thread(wait_until, lambda: _is_listening(port))
+        pages = [await connect(f"ws://127.0.0.1:{port}", proxy=None) for _ in range(SOCKETS)]
+        delays = []
+        for _ in range(20):
+            await asyncio.sleep(0.2)
+            await pages[0].send(repr(time.time()))
+            delays += await asyncio.gather(*map(_delay, pages))
+        await asyncio.gather(*(page.close() for page in pages))
+        return delays
+    finally:
+        server.kill()
+        server.wait()
+
+
+async def _delay(page):
+    sent = float(await page.recv())
+    return (time.time() - sent) * 1000
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
