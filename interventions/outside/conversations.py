@@ -12,7 +12,7 @@ from agentconsole.sdk import jsontext, secrets
 from interventions.outside.models import Conversation
 from interventions.outside.shapes import CallIn
 from sessions.actions.conversation import customer_columns
-from sessions.events import AgentReplied, MessageReceived, ProposedCall
+from sessions.events import AgentReplied, MessageReceived, MessagesRead, ProposedCall
 from sessions.log import Log
 from sessions.models import Mode, Session, title_from
 
@@ -55,6 +55,8 @@ def record(log: Log, sent: CallIn, call: ProposedCall, by: Person) -> None:
         log.append(
             MessageReceived(text=text, by=by.name) if role == "user" else AgentReplied(text=text)
         )
+    if any(role == "user" for role, _ in new):
+        log.append(MessagesRead())
     log.append(AgentReplied(text=reply, calls=(call,)))
     if known < len(said):
         conversation.recent = [*conversation.recent, *digests[known:]][-_REMEMBERED:]

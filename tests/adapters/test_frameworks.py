@@ -21,7 +21,7 @@ class Agent:
         return self.run("answer", "ticket-1", message)
 
     def run(self, function, *args, **options):
-        example = sample("integrations.md", f"agentconsole.adapters.{self.framework} import")
+        example = sample("integrations", f"agentconsole.adapters.{self.framework} import")
         job = (self.framework, example, self.folder, self.env, function, *args)
         self.processes.append(AgentProcess(*job, **options))
         return self.processes[-1]

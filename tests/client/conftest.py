@@ -30,13 +30,13 @@ class Relay(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def bad_line(desk):
+def bad_line(embedded):
     """A way to the console. `faults` lists, by a path's last part, what befalls each try."""
     with (
         ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server,
         httpx.Client(timeout=60, trust_env=False) as server.http,
     ):
-        server.target, server.faults = desk.url, {}
+        server.target, server.faults = embedded.url, {}
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server

@@ -6,7 +6,6 @@ import pytest
 
 from agentconsole.client import ApiError, AsyncClient, Call, Client
 from agentconsole.sdk.errors import SetupError
-from tests.harness.outside import sample
 from tests.harness.stack import ROOT
 
 
@@ -22,13 +21,10 @@ def test_the_client_needs_neither_django_nor_an_extra():
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
 
 
-def test_the_example_follows_a_session_through_its_request(bot, meanwhile, monkeypatch):
-    for name, value in bot.env.items():
-        monkeypatch.setenv(name, value)
-    example = {}
-    exec(sample("integrations.md", "def ask_support"), example)
+def test_the_example_follows_a_session_through_its_request(bot, meanwhile, example):
+    ask_support = example("integrations", "def ask_support")["ask_support"]
 
-    answer = meanwhile(example["ask_support"], "I want a refund")
+    answer = meanwhile(ask_support, "I want a refund")
     (request,) = bot.waiting()
     sam = Client(bot.stack.url, bot.stack.token("sam"))
     assert sam.assign(request.id, "sam").assignee == "sam"
@@ -53,7 +49,7 @@ def test_the_async_client_has_the_same_methods(bot, meanwhile):
     endings = [
         e.data["reason"]
         for e in meanwhile(asyncio.run, talk()).result(60)
-        if "reason" in e.data and e.type == "turn.finished"
+        if e.type == "turn.finished"
     ]
     assert endings == ["completed", "cancelled"]
 
@@ -64,7 +60,7 @@ def test_events_are_read_past_their_first_page(bot):
 
     events = bot.client.events(bot.client.propose(call).session)
 
-    assert [event.seq for event in events] == list(range(1, 153))
+    assert [event.seq for event in events] == list(range(1, 154))
 
 
 def test_a_refusal_is_not_retried_and_says_why(bot, bad_line):

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from agentconsole import Rejected, ToolError
 from agentconsole.client import AsyncClient, Client, Review, Unreachable
-from tests.harness.outside import sample
 from tests.harness.programs import free_port, wait_until
 
 
@@ -28,16 +27,13 @@ def refund(paid):
 
 
 def test_the_example_runs_changed_arguments_once_and_raises_a_rejection(
-    bot, paid, refund, meanwhile, monkeypatch
+    bot, paid, refund, meanwhile, example, monkeypatch
 ):
     monkeypatch.setitem(sys.modules, "shop", SimpleNamespace(pay_back=lambda *a: str(refund(*a))))
-    for name, value in bot.env.items():
-        monkeypatch.setenv(name, value)
-    example = {}
-    exec(sample("integrations.md", "@console.guard"), example)
+    close_ticket = example("integrations", "@console.guard")["close_ticket"]
 
-    first = meanwhile(example["close_ticket"], "t-1", "A")
-    second = meanwhile(example["close_ticket"], "t-1", "B")
+    first = meanwhile(close_ticket, "t-1", "A")
+    second = meanwhile(close_ticket, "t-1", "B")
     kept, refused = bot.waiting(2)
     assert (kept.summary, kept.customer["id"]) == ("Refund $480.10 on order A", "c-17")
     assert kept.session == refused.session
@@ -45,7 +41,7 @@ def test_the_example_runs_changed_arguments_once_and_raises_a_rejection(
     bot.decide(refused, "reject", comment="Used")
 
     assert (first.result(60), second.result(60)) == ("99.90", "No refund (rejected): Used")
-    assert example["close_ticket"]("t-1", "A") == "99.90"
+    assert close_ticket("t-1", "A") == "99.90"
     assert paid == [("A", Decimal("99.90"))]
 
 

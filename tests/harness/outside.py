@@ -1,12 +1,12 @@
 """A running console for programs and pages that live outside it."""
 
-import re
 import uuid
 from dataclasses import dataclass
 
 import pytest
 
 from agentconsole.client import Client
+from tests.harness.manual import defined_by, samples
 from tests.harness.programs import free_port, wait_until
 from tests.harness.stack import ROOT, Stack
 
@@ -40,10 +40,8 @@ POLICY = """
 """
 
 
-def sample(page, containing):
-    """The one code block of a docs page that holds this text."""
-    blocks = re.findall(r"^```\w+\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
-    (found,) = (block for block in blocks if containing in block)
+def sample(page, containing, language="python"):
+    (found,) = (each for each in samples(page, language) if containing in each)
     return found
 
 
@@ -78,17 +76,27 @@ def shop_origin():
 
 
 @pytest.fixture(scope="session")
-def desk(tmp_path_factory, shop_origin):
+def embedded(tmp_path_factory, shop_origin):
     agents = [ROOT / "tests" / "interventions" / "outside" / "support_agents.py"]
     env = {"AGENTCONSOLE_CUSTOMER_ORIGINS": shop_origin}
-    with Stack(tmp_path_factory.mktemp("desk"), production=False, agents=agents, env=env) as stack:
+    with Stack(
+        tmp_path_factory.mktemp("outside"), production=False, agents=agents, env=env
+    ) as stack:
         stack.load_policy(POLICY)
         yield stack
 
 
 @pytest.fixture
-def bot(desk):
+def bot(embedded):
     name = f"bot-{uuid.uuid4().hex[:8]}"
-    desk.add_person(name, "service")
-    with Client(desk.url, desk.token(name)) as client:
-        yield Bot(desk, desk.token(name), client)
+    embedded.add_person(name, "service")
+    with Client(embedded.url, embedded.token(name)) as client:
+        yield Bot(embedded, embedded.token(name), client)
+
+
+@pytest.fixture
+def example(bot, monkeypatch):
+    """Runs a sample of the docs as the bot, and gives the names that it defines."""
+    for name, value in bot.env.items():
+        monkeypatch.setenv(name, value)
+    return lambda page, containing: defined_by(sample(page, containing))

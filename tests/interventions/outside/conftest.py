@@ -14,7 +14,7 @@ from tests.harness.outside import sample
 class Program:
     """An outside agent that speaks plain HTTP, beginning from the body in the docs."""
 
-    body = json.loads(sample("outside-api.md", '"conversation"'))
+    body = json.loads(sample("outside-api", "conversation", "json"))
 
     def __init__(self, console, name="service", role=None):
         self.console = console

@@ -80,7 +80,7 @@ def test_a_workflows_answer_is_a_message(console, program):
 
 
 def test_a_sub_agents_request_is_a_wait_and_its_talk_stays_hidden(console, program):
-    script = [call("support", message="An internal refund"), "All done."]
+    script = [call("support", task="An internal refund"), "All done."]
     front = Agent(name="front", model=ScriptedModel(script), tools=[support])
     customer = Customer(program, console.start(front))
 

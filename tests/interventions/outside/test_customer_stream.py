@@ -85,7 +85,7 @@ class Shop(BaseHTTPRequestHandler):
         return self.answer(
             f'<body data-console="{self.server.console}"><ul></ul><output></output>'
             '<form><input name="text"></form>'
-            f'<script type="module">{sample("customer-chat.md", "import { follow }")}</script>',
+            f'<script type="module">{sample("customer-chat", "follow", "js")}</script>',
             "text/html",
         )
 
@@ -100,12 +100,9 @@ class Shop(BaseHTTPRequestHandler):
 
 
 def test_a_page_on_an_allowed_origin_chats_past_its_first_token(
-    bot, shop_origin, open_page, monkeypatch
+    bot, shop_origin, open_page, example
 ):
-    for name, value in bot.env.items():
-        monkeypatch.setenv(name, value)
-    backend = {}
-    exec(sample("customer-chat.md", "def open_chat"), backend)
+    backend = example("customer-chat", "def open_chat")
     session = backend["open_chat"]("c-1", "<b>Hi</b>")
     renewed = threading.Event()
 

@@ -25,6 +25,7 @@ def test_a_call_opens_an_ordinary_request_in_a_session_that_no_runner_takes(cons
     assert shown["form"] == program.body["schema"]
     assert [event.type for event in console.events(request.session)] == [
         "message.received",
+        "messages.read",
         "agent.replied",
         "interrupt.opened",
     ]
