@@ -48,7 +48,7 @@ def dump() -> None:
 @agents_option
 def check(file: BinaryIO) -> None:
     """Exit with 1, naming each mistake, unless FILE is valid. It needs no database."""
-    _say(f"{file.name} is valid, with {_count(len(_read(file)), 'rule')}.")
+    _say(f"The policy is valid, with {_count(len(_read(file)), 'rule')}.")
 
 
 @command.command("try")
@@ -74,7 +74,7 @@ def _read(file: BinaryIO, accepted: Sequence[Rule] = ()) -> list[Rule]:
     except BadRules as bad:
         lines = "".join(f"\n  {spelled(str(mistake))}" for mistake in bad.mistakes)
         raise click.ClickException(
-            f"{file.name} is not valid. Nothing was changed.{lines}"
+            f"The policy is not valid. Nothing was changed.{lines}"
         ) from None
     return rules
 

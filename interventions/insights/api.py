@@ -2,12 +2,11 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpRequest
 from ninja import Query, Router, Status
 from pydantic import BaseModel
 
 from agentconsole.accounts.access import require
-from agentconsole.accounts.models import Person
+from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.api.bodies import Input
 from agentconsole.core.api.pagination import Page, paginate
@@ -52,60 +51,55 @@ class ReservationOut(BaseModel):
 
 
 @router.get("insights", response=Report, summary="Figures, root causes and suggested rules")
-def get_insights(request: HttpRequest, scope: Query[Scope]) -> Report:
-    return report(scope, by=_person(request))
+def get_insights(request: ApiRequest, scope: Query[Scope]) -> Report:
+    return report(scope, by=request.auth)
 
 
 @router.get("insights/cases", response=Page[CaseOut], summary="The requests behind a figure")
 def list_cases(
-    request: HttpRequest, selection: Query[cases.Selection], cursor: str | None = None
+    request: ApiRequest, selection: Query[cases.Selection], cursor: str | None = None
 ) -> Page[CaseOut]:
-    rows = cases.select(selection, by=_person(request))
+    rows = cases.select(selection, by=request.auth)
     return paginate(rows, cursor, _case, order=("-opened_at", "-id"))
 
 
 @router.post("insights/adopt", response=Saved, summary="Adopt a suggestion's rule")
-def adopt_suggestion(request: HttpRequest, body: AdoptionIn) -> Saved:
-    return suggestions.adopt(body.rule, by=_person(request))
+def adopt_suggestion(request: ApiRequest, body: AdoptionIn) -> Saved:
+    return suggestions.adopt(body.rule, by=request.auth)
 
 
 @router.post("insights/trial", response=trial.Trial, summary="Try a policy on history")
-def try_policy(request: HttpRequest, body: Draft, scope: Query[Scope]) -> trial.Trial:
-    require(person := _person(request), Permission.READ_INSIGHTS)
-    return trial.try_on_history(body.read(), scope, by=person)
+def try_policy(request: ApiRequest, body: Draft, scope: Query[Scope]) -> trial.Trial:
+    require(request.auth, Permission.READ_INSIGHTS)
+    return trial.try_on_history(body.read(), scope, by=request.auth)
 
 
 @router.get("predictions", response=likely.Outlook, summary="Sessions likely to need a person")
-def list_predictions(request: HttpRequest) -> likely.Outlook:
-    return likely.outlook(by=_person(request))
+def list_predictions(request: ApiRequest) -> likely.Outlook:
+    return likely.outlook(by=request.auth)
 
 
 @router.post("sessions/{uuid:id}/reservation", response=ReservationOut)
-def reserve_session(request: HttpRequest, id: UUID) -> ReservationOut:
-    reservation = reservations.reserve(id, by=(person := _person(request)))
-    return ReservationOut(session=id, by=person.name, until=reservation.until)
+def reserve_session(request: ApiRequest, id: UUID) -> ReservationOut:
+    reservation = reservations.reserve(id, by=request.auth)
+    return ReservationOut(session=id, by=request.auth.name, until=reservation.until)
 
 
 @router.delete("sessions/{uuid:id}/reservation", response={204: None})
-def release_session(request: HttpRequest, id: UUID) -> Status[None]:
-    reservations.release(id, by=_person(request))
+def release_session(request: ApiRequest, id: UUID) -> Status[None]:
+    reservations.release(id, by=request.auth)
     return Status(204, None)
 
 
 @router.post("interrupts/{id}/rehearsals", response={202: outcomes.Rehearsed})
-def start_rehearsal(request: HttpRequest, id: str, body: RehearsalIn) -> Status[outcomes.Rehearsed]:
-    rehearsal = sandboxes.rehearse(id, **dict(body), by=_person(request))
+def start_rehearsal(request: ApiRequest, id: str, body: RehearsalIn) -> Status[outcomes.Rehearsed]:
+    rehearsal = sandboxes.rehearse(id, **dict(body), by=request.auth)
     return Status(202, outcomes.rehearsed(rehearsal))
 
 
 @router.get("interrupts/{id}/rehearsals", response=Page[outcomes.Rehearsed])
-def list_rehearsals(request: HttpRequest, id: str) -> Page[outcomes.Rehearsed]:
-    return Page(items=outcomes.side_by_side(id, by=_person(request)), next=None)
-
-
-def _person(request: HttpRequest) -> Person:
-    person: Person = request.auth  # type: ignore[attr-defined]
-    return person
+def list_rehearsals(request: ApiRequest, id: str) -> Page[outcomes.Rehearsed]:
+    return Page(items=outcomes.side_by_side(id, by=request.auth), next=None)
 
 
 def _case(row: Interrupt) -> CaseOut:

@@ -1,11 +1,11 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from django.http import HttpRequest
 from ninja import Path, Router
 from pydantic import BaseModel, Field
 
 from agentconsole.accounts.access import require
+from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.api.bodies import Input
@@ -87,13 +87,13 @@ class TriedOut(BaseModel):
 
 
 @router.get("policy", response=PolicyOut, summary="The rules in force")
-def get_policy(request: HttpRequest) -> PolicyOut:
+def get_policy(request: ApiRequest) -> PolicyOut:
     _reader(request)
     return _in_force()
 
 
 @router.put("policy", response=PolicyOut, summary="Replace the rules")
-def put_policy(request: HttpRequest, body: PolicyIn) -> PolicyOut:
+def put_policy(request: ApiRequest, body: PolicyIn) -> PolicyOut:
     person = _reader(request)
     require(person, Permission.ADMINISTER)
     changes.save(body.read(), by=person, note=body.note, based_on=body.based_on)
@@ -101,26 +101,26 @@ def put_policy(request: HttpRequest, body: PolicyIn) -> PolicyOut:
 
 
 @router.get("policy/versions", response=Page[VersionOut])
-def list_policy_versions(request: HttpRequest, cursor: str | None = None) -> Page[VersionOut]:
+def list_policy_versions(request: ApiRequest, cursor: str | None = None) -> Page[VersionOut]:
     _reader(request)
     return paginate(PolicyVersion.objects.defer("rules"), cursor, _version, order=("-number",))
 
 
 @router.get("policy/versions/{number}", response=VersionDetail)
-def get_policy_version(request: HttpRequest, number: Number) -> VersionDetail:
+def get_policy_version(request: ApiRequest, number: Number) -> VersionDetail:
     _reader(request)
     [entry] = history.entries([version := store.version(number)])
     return VersionDetail(**dict(_version(version)), rules=version.rules, changes=entry.changes)
 
 
 @router.post("policy/versions/{number}/rollback", response=PolicyOut)
-def roll_back_policy(request: HttpRequest, number: Number) -> PolicyOut:
+def roll_back_policy(request: ApiRequest, number: Number) -> PolicyOut:
     changes.roll_back(number, by=_reader(request))
     return _in_force()
 
 
 @router.post("policy/try", response=TriedOut, summary="Judge a made-up call")
-def try_call(request: HttpRequest, body: CallIn) -> TriedOut:
+def try_call(request: ApiRequest, body: CallIn) -> TriedOut:
     _reader(request)
     call = dict(body)
     policy = Policy(draft.read()) if (draft := call.pop("policy")) else store.current()
@@ -136,10 +136,9 @@ def try_call(request: HttpRequest, body: CallIn) -> TriedOut:
     )
 
 
-def _reader(request: HttpRequest) -> Person:
-    person: Person = request.auth  # type: ignore[attr-defined]
-    require(person, Permission.READ_SETTINGS)
-    return person
+def _reader(request: ApiRequest) -> Person:
+    require(request.auth, Permission.READ_SETTINGS)
+    return request.auth
 
 
 def _in_force() -> PolicyOut:

@@ -11,7 +11,7 @@ from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.tools import AnyTool, defined_tools
 from interventions.policy import conditions
 from interventions.policy.mistakes import Mistake, nearest
-from interventions.policy.numbers import member_shapes, shapes, types_of
+from interventions.policy.numbers import is_numeral, member_shapes, shapes, types_of
 from interventions.policy.rules import Rule
 from sessions import registry
 
@@ -140,9 +140,8 @@ def _misfits(source: str, owner: str, schema: JsonObject, if_has: bool = False) 
         if isinstance(literal, float):
             if kinds == {"string"}:
                 yield f"{argument} is text. Put the value in quotes."
-        elif kinds & {"number", "integer"} and kinds <= {"number", "integer", "string"}:
-            if all("pattern" in shape for shape in texts):
-                yield f"{argument} is a number. Write the value without quotes."
+        elif kinds == {"integer"} or ("number" in kinds and is_numeral(literal)):
+            yield f"{argument} is a number. Write the value without quotes."
         elif texts and all("enum" in shape for shape in texts):
             choices = [str(each) for shape in texts for each in shape["enum"]]
             if literal not in choices:

@@ -8,7 +8,7 @@ from typing import Any
 from agentconsole.core.fields import storable
 from agentconsole.sdk.jsontext import JsonObject
 
-_NUMERAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,4})?")
+_NUMERAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,4})?")
 _DEEPEST_REFERENCE = 8
 
 
@@ -18,9 +18,13 @@ def comparable(value: Any, schema: JsonObject | None = None) -> Any:
     return _convert(value, shapes(root, root), root)
 
 
+def is_numeral(text: str) -> bool:
+    return _NUMERAL.fullmatch(text) is not None
+
+
 def read_number(text: str) -> float:
     """Raises `ValueError`."""
-    exact = Decimal(text) if _NUMERAL.fullmatch(text) else None
+    exact = Decimal(text) if is_numeral(text) else None
     if exact is None or not math.isfinite(near := float(exact)):
         raise ValueError("text was used as a number")
     # 50.000000000000000001 must not pass for 50, so rounding never lands on a shorter number.
@@ -76,7 +80,7 @@ def _convert(value: Any, allowed: list[JsonObject], root: JsonObject) -> Any:
                 for index, each in enumerate(value)
             ]
         case str():
-            if "number" in types_of(allowed) and _NUMERAL.fullmatch(value):
+            if "number" in types_of(allowed) and is_numeral(value):
                 return read_number(value)
             return storable(value)  # the evaluator would end the text at a NUL
         case int() if abs(value) >= 2**63:

@@ -19,7 +19,7 @@ from interventions.models import Interrupt, Kind
 from interventions.policy.numbers import comparable
 
 MOST_ROWS = 25
-_MOST_READ = 2000
+MOST_READ = 2000
 
 Direction = Literal["raised", "lowered", "added", "removed", "replaced"]
 T = TypeVar("T")
@@ -116,7 +116,7 @@ def failures(scope: Scope, requests: Sequence[Request]) -> list[Failure]:
 
 def edits(requests: QuerySet[Interrupt]) -> list[Edit]:
     columns = ("id", "agent", "tool", "schema", "secret", "proposed_args", "args")
-    rows = requests.filter(OUTCOMES["modified"]).values_list(*columns)[:_MOST_READ]
+    rows = requests.filter(OUTCOMES["modified"]).values_list(*columns)[:MOST_READ]
     return [
         Edit(request, agent, tool, storable(re.sub(r"\[\d+\]", "[]", difference.path)), difference)
         for request, agent, tool, schema, secret, *both in rows
@@ -166,7 +166,7 @@ def reasons(scope: Scope) -> list[Reason]:
 
 
 def _rejections(requests: QuerySet[Interrupt]) -> dict[str, list[tuple[UUID, str]]]:
-    rows = requests.filter(OUTCOMES["rejected"]).values_list("id", "comment")[:_MOST_READ]
+    rows = requests.filter(OUTCOMES["rejected"]).values_list("id", "comment")[:MOST_READ]
     return grouped(rows, lambda row: gist(row[1]))
 
 

@@ -35,13 +35,14 @@ def report(scope: Scope, *, by: Person, zone: tzinfo = UTC) -> Report:
     finished, more_sessions = turns.finished_turns(scope)
     suggested, unsupported = suggestions.suggest(scope)
     avoidable = sum(each.saves for each in suggested)
-    decided = sum(each.decided for each in requests)
+    whole = totals.add_up(scope, requests, finished)
     return Report(
         agent=scope.agent or None,
         truncated=more_sessions
         or len(requests) == totals.MOST_REQUESTS
-        or decided > suggestions.MOST_DECISIONS,
-        totals=totals.add_up(scope, requests, finished),
+        or whole.decided > suggestions.MOST_DECISIONS
+        or max(whole.outcomes["modified"], whole.outcomes["rejected"]) > causes.MOST_READ,
+        totals=whole,
         series=totals.over_time(scope, requests, finished, zone),
         causes=causes.root_causes(scope, requests),
         changed_arguments=causes.changed_arguments(scope),

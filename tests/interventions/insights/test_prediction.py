@@ -54,9 +54,9 @@ def test_a_reserved_sessions_next_request_goes_to_its_reader_undecided(console, 
     session = console.start(desk, "account")
     route = f"sessions/{session.id}/reservation"
     assert api_as("auditor").post(route).status_code == 403
-    assert api_as("operator").post(route).status_code == 200
-    assert api_as("operator2").post(route).status_code == 409
-    assert api_as("operator2").delete(route).status_code == 403
+    assert api_as("operator", "operator").post(route).status_code == 200
+    rival = api_as("operator", "rival")
+    assert (rival.post(route).status_code, rival.delete(route).status_code) == (409, 403)
 
     request = console.request(console.send(session, "yes"))
     assert (request.assignee.name, request.approvers, paid) == ("operator", [], [])

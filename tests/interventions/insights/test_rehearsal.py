@@ -159,8 +159,10 @@ def test_it_opens_no_request_tells_nobody_and_counts_in_no_figure(
     def confer(ctx: Context) -> str:
         return ctx.ask("Is that right?", answer=str)
 
+    admin = api_as("admin")
+
     def figures():
-        totals = api_as("admin").get("insights").json()["totals"]
+        totals = admin.get("insights").json()["totals"]
         return (
             totals["requests"],
             totals["turns"],

@@ -124,10 +124,11 @@ def test_the_api_tries_a_call_on_a_draft(api_as):
 def test_only_an_admin_changes_the_policy(console, client, api_as, role):
     changes.save([Rule.read(SMALL)], by="test")
     client.force_login(console.person(role).user)
+    api = api_as(role)
     answers = [
-        api_as(role).put("policy", {"rules": []}),
-        api_as(role).post("policy/versions/1/rollback"),
-        api_as(role).post("insights/adopt", {"rule": SMALL | {"name": "more"}}),
+        api.put("policy", {"rules": []}),
+        api.post("policy/versions/1/rollback"),
+        api.post("insights/adopt", {"rule": SMALL | {"name": "more"}}),
         client.post("/policy/rule", LARGE),
         client.post("/policy/rule/remove", {"replacing": "small"}),
         client.post("/policy/file", {"source": "rule = []"}),

@@ -161,15 +161,16 @@ def test_a_broken_file_is_refused_with_the_place_and_the_fix(text, said):
     assert said in refusal(text)
 
 
+TEXTS = st.lists(st.sampled_from("a1 .=#'\"\\\n\r\t\0\x1b\x7f\x85é中\u2028\ud800😀")).map("".join)
 ANSWERS = st.recursive(
-    st.booleans() | st.integers() | st.floats() | st.text(st.characters()) | st.none(),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    st.booleans() | st.integers() | st.floats() | TEXTS | st.none(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
     max_leaves=5,
 )
 
 
 @QUICK
-@given(name=st.text(st.characters(), max_size=20), answer=ANSWERS)
+@given(name=TEXTS, answer=ANSWERS)
 def test_whatever_is_accepted_comes_back_from_its_dump(name, answer):
     try:
         rules = parse_rules([{"name": name, "question": "q", "then": "allow", "answer": answer}])

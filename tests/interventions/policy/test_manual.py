@@ -1,0 +1,43 @@
+"""The samples in docs/policy.md."""
+
+import re
+from pathlib import Path
+
+from agentconsole import Customer
+from interventions.policy import changes
+from interventions.policy.cases import Case
+from interventions.policy.files import read_rules
+from interventions.policy.rules import Rule
+from interventions.policy.verdicts import Allow, Policy
+from tests.agents.rebates import rebate
+
+PAGE = (Path(__file__).parents[3] / "docs" / "policy.md").read_text(encoding="utf-8")
+CALL = Case(
+    agent="rebates",
+    tool="rebate",
+    args=rebate.arguments.settle({"amount": 20, "lines": [{"sku": "a", "price": 5}]}),
+    schema=rebate.arguments.schema,
+    facts={"age_days": 31, "order_total": 40},
+    metadata={"tier": "gold"},
+    customer=Customer("7", "Shop Ltd"),
+)
+
+
+def sample(language):
+    return re.search(f"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
+
+
+def test_the_sample_policy_is_valid_and_allows_a_small_rebate():
+    changes.check(rules := read_rules(sample("toml")))
+    assert Policy(rules).judge(CALL) == Allow("small-rebates")
+
+
+def test_each_sample_condition_holds_for_a_call():
+    for condition in sample("cel").splitlines():
+        rule = Rule(name="sample", tool="rebate", when=condition, then="allow")
+        changes.check([rule])
+        assert Policy([rule]).judge(CALL) == Allow("sample")
+
+
+def test_every_key_is_described():
+    assert [key for key in Rule.model_fields if f"\n| `{key}` |" not in PAGE] == []
