@@ -19,7 +19,10 @@ def read_rules(content: bytes | str) -> list[Rule]:
     """Raises `BadRules`."""
     text = decode(content)
     try:
-        document = _dates_as_text(tomllib.loads(text))
+        try:
+            document = _dates_as_text(tomllib.loads(text))
+        except tomllib.TOMLDecodeError:
+            document = _dates_as_text(tomllib.loads(text := _unpasted(text)))
     except RecursionError:
         raise _unreadable("The file is nested too deeply.") from None
     except ValueError as error:
@@ -83,6 +86,13 @@ def _decode(content: bytes) -> str:
         # Guessing a code page could change the text that a deny rule compares with.
         line = content.count(b"\n", 0, error.start) + 1
         raise _unreadable(f"Line {line} is not {encoding.upper()}. Save it as UTF-8.") from None
+
+
+def _unpasted(text: str) -> str:
+    """Without the code fence and the no-break spaces that a web page or a chat adds."""
+    text = re.sub(r"\A(\s*)```\w*|```\s*\Z", r"\1", text)
+    before_value = r"(?m)^[^\S\n]*(?:\w+[^\S\n]*=[^\S\n]*)?"
+    return re.sub(before_value, lambda found: re.sub(r"\s", " ", found[0]), text)
 
 
 def _dates_as_text(value: Any) -> Any:

@@ -9,9 +9,9 @@ from django.shortcuts import render
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
-from agentconsole.core.problems import Invalid, Problem
+from agentconsole.core.problems import Conflict, Invalid, Problem
 from interventions import lookup
-from interventions.forms.form import SchemaForm
+from interventions.forms.requests import form_for
 from interventions.insights.rehearsal import outcomes, sandboxes
 from interventions.models import Action, Interrupt
 
@@ -49,11 +49,10 @@ def _start(request: HttpRequest, interrupt: Interrupt, by: Person) -> None:
 
 
 def _typed(request: HttpRequest, interrupt: Interrupt, action: str) -> dict[str, Any]:
-    if action == Action.MODIFY:
-        name, kept = "args", {"locked": interrupt.locked, "secret": interrupt.secret}
-        form = SchemaForm(interrupt.schema, interrupt.args, request.POST, **kept)
-    else:
-        name, form = "value", SchemaForm(interrupt.schema, sent=request.POST)
+    if request.POST.get("revision") != str(interrupt.revision):
+        raise Conflict("This request has changed since you opened it. Read it again.")
+    name = "args" if action == Action.MODIFY else "value"
+    form = form_for(interrupt, request.POST)
     if form.errors:
         said = " ".join(f"{field.label}: {field.errors[0]}." for field in form.errors)
         raise Invalid.field(name, said)

@@ -1,4 +1,6 @@
+import html
 import random
+import re
 from urllib.parse import parse_qsl
 
 import pytest
@@ -84,3 +86,13 @@ def test_the_bound_is_the_exact_binomial_one():
     assert error_bound(1, 2) == pytest.approx(0.95**0.5)
     assert error_bound(5, 100) == pytest.approx(0.1023, abs=1e-4)
     assert error_bound(0, 0) == 1
+
+
+def test_the_page_adopts_exactly_the_rule_that_it_showed(console, history, client):
+    history([({}, True)] * 60)
+    client.force_login(console.person("admin").user)
+    shown = re.search(r'name="rule" value="(.*?)"', client.get("/insights?period=7d").text)[1]
+    history([({"amount": "900"}, True)] * 60)
+    after = client.post("/insights/adopt?period=7d", {"rule": html.unescape(shown)})
+    assert after.url == "/insights?period=7d"
+    assert [rule.when for rule in store.current().rules] == ["args.amount >= 0 && args.amount <= 1"]

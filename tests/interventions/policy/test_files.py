@@ -55,8 +55,9 @@ def checked(**keys):
         FILE.encode("utf-16-be"),
         FILE.replace("\n", "\r").encode(),
         FILE.replace('"ask"', '" Ask"').replace("= 2", '= "2"').rstrip(),
+        "```toml\n" + FILE.replace("then = ", "\u00a0then =\u00a0") + "```\n",
     ],
-    ids=["notepad", "powershell", "big-endian", "old-mac", "loosely-typed"],
+    ids=["notepad", "powershell", "big-endian", "old-mac", "loosely-typed", "pasted"],
 )
 def test_a_file_reads_the_same_however_it_was_saved(saved):
     assert read_rules(saved) == read_rules(FILE)
