@@ -9,7 +9,7 @@ urlpatterns = [
     path("insights/adopt", figures.adopt, name="insights-adopt"),
     path("policy/trial", figures.try_draft, name="policy-trial"),
     path("rehearsals/<uuid:interrupt_id>", rehearsals.rehearsals, name="rehearsals"),
-    path("team/likely", predictions.likely_next, name="likely-next"),
-    path("team/likely/score", predictions.score, name="likely-score"),
+    path("team/likely", predictions.with_score, name="likely"),
+    path("team/likely/card", predictions.likely_next, name="likely-next"),
     path("team/likely/<uuid:session_id>", predictions.reserve, name="reserve"),
 ]

@@ -7,7 +7,6 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from agentconsole.core.fields import storable
-from agentconsole.sdk import jsontext
 from interventions.policy.mistakes import BadRules, Mistake, nearest
 from interventions.policy.rules import Action, Rule
 
@@ -84,7 +83,7 @@ def _contradictions(rule: Rule, earlier: Sequence[Rule]) -> Iterator[tuple[str, 
         yield "answer", "A rule that allows a question must give its answer."
     if rule.answer is not None and not rule.question:
         yield "answer", "Only a question takes an answer."
-    if not _fits_toml(written.get("answer", "")):
+    if rule.answer is not None and not _fits_toml(rule.answer):
         yield "answer", "Must not hold null, or a character that is not text."
     if rule.on_timeout and not rule.deadline:
         yield "deadline", "Say when the time is up, like 15m."
@@ -101,5 +100,4 @@ def _fits_toml(value: Any) -> bool:
         return _fits_toml([*value, *value.values()])
     if isinstance(value, list):
         return all(map(_fits_toml, value))
-    text = value if isinstance(value, str) else jsontext.dumps(value)
-    return value is not None and storable(text) == text
+    return storable(value) == value if isinstance(value, str) else value is not None

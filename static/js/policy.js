@@ -25,7 +25,20 @@ function showExample(tool, agent) {
   byId("id_call-tool").value = tool.name;
   byId("id_call-args").value = JSON.stringify(tool.args, null, 2);
   byId("id_call-facts").value = hasFacts ? JSON.stringify(tool.facts) : "";
-  byId("id_call-facts").closest("details").open ||= hasFacts;
+}
+
+/** An outside agent's tool, or a question, has names to copy but no example. */
+function followDraft() {
+  const [agent, tool, question] = ["agent", "tool", "question"].map((id) => byId(`id_${id}`).value);
+  byId("id_call-question").value = question;
+  byId("id_call-question").closest("details").open ||= Boolean(question);
+  if (question || byId("id_outside").checked) {
+    const example = { agent: tools[0]?.agent ?? "", name: tool, args: {}, facts: {} };
+    showExample(example, agent);
+  } else {
+    showExample(draftTool() ?? tools.find((each) => !agent || each.agent === agent), agent);
+  }
+  offerFields();
 }
 
 const draftTool = () => findTool(byId("id_agent").value, byId("id_tool").value);
@@ -78,10 +91,7 @@ document.addEventListener("change", ({ target }) => {
   if (target.id === "upload") target.form.submit();
   if (target.id === "builder-field") offerTests();
   if (target.id === "id_call-tool") showExample(findTool(byId("id_call-agent").value, target.value));
-  if (["id_agent", "id_tool"].includes(target.id)) {
-    offerFields();
-    showExample(draftTool(), byId("id_agent").value);
-  }
+  if (["id_agent", "id_tool", "id_question", "id_outside"].includes(target.id)) followDraft();
 });
 
 if (byId("builder")) {
@@ -92,8 +102,7 @@ if (byId("builder")) {
     event.preventDefault();
     addToCondition();
   });
-  offerFields();
-  showExample(draftTool() ?? tools[0], byId("id_agent").value);
+  followDraft();
   document.querySelector("#draft [aria-invalid=true]")?.focus();
 } else if (byId("try")) {
   showExample(tools[0]);

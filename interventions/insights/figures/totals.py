@@ -22,7 +22,7 @@ FEWEST_FOR_P95 = 20
 
 _MOST_BUCKETS = 48
 _STEPS = (
-    *(timedelta(minutes=5), timedelta(hours=1), timedelta(hours=6)),
+    *(timedelta(minutes=5), timedelta(hours=1)),
     *(timedelta(days=days) for days in (1, 2, 7, 30, 365, 36500)),
 )
 

@@ -1,6 +1,7 @@
 """Lays out the charts. Across is in percent, so that they stretch while their text does not."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta, tzinfo
@@ -43,9 +44,7 @@ class Plotter:
         self.buckets = buckets
         self.width = 100 / len(buckets)
         step = max(bucket.until - bucket.since for bucket in buckets)
-        span = buckets[-1].until - buckets[0].since
-        style = "%b %d" if step >= timedelta(hours=23) else "%b %d, %H:%M"
-        style = "%H:%M" if span <= timedelta(days=1) else style
+        style = "%b %d" if step >= timedelta(hours=23) else "%H:%M"
         self.names = [f"{bucket.since.astimezone(zone):{style}}" for bucket in buckets]
 
     def stacked(self, *series: Series) -> Chart:
@@ -68,7 +67,7 @@ class Plotter:
         half = max(read(each) or 0 for each in self.buckets for _, _, read in series) / 2
         days = 86400 * _round_count(half / 86400)
         top = 2 * next((each for each in _ROUND_SECONDS if each >= half), days)
-        return self._lines(series, top, duration)
+        return self._lines(series, top, lambda seconds: re.sub(r" 0+\w$", "", duration(seconds)))
 
     def _lines(self, series: Sequence[Series], top: float, say: Callable[[float], str]) -> Chart:
         chart = self._frame(series, top, say)
@@ -88,7 +87,7 @@ class Plotter:
             if said := ", ".join(f"{label} {say(value)}" for label, value in values if value):
                 columns.append((self._x(index), f"{name}: {said}", bucket.cases))
         every = math.ceil(len(self.buckets) / _MOST_LABELS)
-        labelled = list(enumerate(self.names))[every // 2 :: every]
+        labelled = list(enumerate(self.names))[every // 2 : -1 if every > 2 else None : every]
         return Chart(
             legend=[(label, tone) for label, tone, _ in series],
             grid=[(_y(part), say(top * part)) for part in (0, 0.5, 1)],

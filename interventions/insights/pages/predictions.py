@@ -19,8 +19,8 @@ def likely_next(request: HttpRequest, person: Person) -> HttpResponse:
 
 
 @page(Permission.READ)
-def score(request: HttpRequest, person: Person) -> HttpResponse:
-    return _render(request, person, "insights/score.html")
+def with_score(request: HttpRequest, person: Person) -> HttpResponse:
+    return _render(request, person, "insights/likely.html")
 
 
 @require_POST

@@ -17,7 +17,7 @@ from sessions.models import Mode, Session, Status
 _STILL_TALKING = timedelta(minutes=5)
 _MOST_OF_A_STATUS = 100
 _LAST_EVENTS = 40
-_MOST_SHOWN = 20
+_MOST_SHOWN = 10
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,11 @@ class RuleForm(forms.Form):
     then = forms.CharField(required=False)
     limit = _line("Limit", "No limit", "Like 3 per 24h, for each customer. Past it, people decide.")
     answer = _line("Answer", help_text="For a question: true, a number, text or JSON.")
-    reason = _line("Reason", help_text="Reviewers read it. After a denial, the agent does.")
+    reason = forms.CharField(
+        required=False,
+        help_text="Reviewers read it. After a denial, the agent does.",
+        widget=forms.Textarea({"rows": 1}),
+    )
     code = _line("Code", "The rule's name")
     priority = _choice(
         "Priority",
@@ -111,8 +115,8 @@ class CallForm(forms.Form):
 
     agent = _line("Agent", among="agents")
     tool = _line("Tool", among="tools")
-    args = _code("Arguments", "{}", rows=5)
-    facts = _code("Facts", "{}", "What the tool's check would return.")
+    args = _code("Arguments", "{}", rows=4)
+    facts = _code("Facts", "{}", "What the tool's check would return.", rows=1)
     metadata = _code("Metadata", "{}")
     customer = _line("Customer's id")
     question = _line("A question's code, in place of the tool", among="questions")

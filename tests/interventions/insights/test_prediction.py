@@ -47,7 +47,7 @@ def test_it_flags_what_led_to_a_request_before_and_scores_itself(console, desk, 
     client.force_login(console.person("operator").user)
     assert "Reserved by you" in client.post(f"/team/likely/{likely.id}").text
     assert "Reserved by" not in client.post(f"/team/likely/{likely.id}?release").text
-    assert "precision <b>67%</b> (2 of 3)" in client.get("/team/likely/score").text
+    assert "precision <b>67%</b> (2 of 3)" in client.get("/team/likely").text
 
 
 def test_a_reserved_sessions_next_request_goes_to_its_reader_undecided(console, desk, api_as, paid):

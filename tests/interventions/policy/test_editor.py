@@ -39,7 +39,7 @@ def test_an_admin_builds_tries_saves_and_rolls_back_a_rule_without_toml(stack, o
     stack.wait_for_event(stack.start_session("rebates", "20"), "turn.finished")
 
     page = open_as("ada", "/policy/file", color_scheme="dark")
-    expect(page.get_by_label("Every rule")).to_have_value(re.compile('when = "args.amount <= 50"'))
+    expect(page.locator("#source")).to_have_value(re.compile('when = "args.amount <= 50"'))
     assert_accessible(page)
     page.get_by_role("link", name="History").click()
     expect(page.locator("ins", has_text="args.amount <= 50").first).to_be_visible()
