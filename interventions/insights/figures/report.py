@@ -7,7 +7,10 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from interventions.insights.figures import causes, totals, turns
+from interventions.insights.figures.causes import Cause, ChangedArgument, Failure, Reason
+from interventions.insights.figures.totals import Totals
 from interventions.insights.learning import suggestions
+from interventions.insights.learning.suggestions import Suggestion, Unsupported
 from interventions.insights.scope import Scope
 
 
@@ -17,14 +20,14 @@ class Report:
 
     agent: str | None
     truncated: bool  # the period holds more than is read, so the newest count
-    totals: totals.Totals
-    series: list[totals.Totals]
-    causes: list[causes.Cause]
-    changed_arguments: list[causes.ChangedArgument]
-    rejection_reasons: list[causes.Reason]
-    failed_after_approval: list[causes.Failure]
-    suggestions: list[suggestions.Suggestion]
-    not_suggested: list[suggestions.Unsupported]
+    totals: Totals
+    series: list[Totals]
+    causes: list[Cause]
+    changed_arguments: list[ChangedArgument]
+    rejection_reasons: list[Reason]
+    failed_after_approval: list[Failure]
+    suggestions: list[Suggestion]
+    not_suggested: list[Unsupported]
     avoidable_requests: int
     avoidable_share: float | None
 

@@ -24,7 +24,7 @@ def reserve(session_id: UUID, *, by: Person) -> Reservation:
             raise NotFound(f"There is no session {session_id}.")
         if (held := _held(session_id)) and held.person != by:
             raise Conflict(f"{held.person.name} has already reserved this session.")
-        reservation = Reservation(log.session.id, by.id, clock.now() + HELD_FOR)
+        reservation = Reservation(session=log.session, person=by, until=clock.now() + HELD_FOR)
         reservation.save()
         _record("session.reserved", log.session, by)
     return reservation

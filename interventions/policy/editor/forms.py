@@ -29,7 +29,8 @@ def _code(label: str, example: str = "", help_text: str = "", rows: int = 2) -> 
 
 
 def _choice(label: str, choices: dict[str, str]) -> forms.CharField:
-    return forms.CharField(label=label, required=False, widget=forms.Select(choices=choices))
+    widget = forms.Select(choices=list(choices.items()))
+    return forms.CharField(label=label, required=False, widget=widget)
 
 
 def _switch(label: str) -> forms.BooleanField:
