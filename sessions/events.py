@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from agentconsole.sdk import jsontext, secrets
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Outcome, Priority
 
@@ -79,6 +80,16 @@ class ProposedCall(Value):
     arguments: str  # as the model wrote them
     secret: tuple[str, ...] = ()
     provider_state: JsonObject | None = None
+
+    @property
+    def shown_arguments(self) -> str:
+        if not self.secret:
+            return self.arguments
+        try:
+            args = jsontext.loads_exactly(self.arguments)
+            return jsontext.dumps(secrets.masked(args, self.secret))
+        except (ValueError, AttributeError):  # not an object, so the secret may be anywhere
+            return secrets.MASK
 
 
 # The conversation

@@ -4,12 +4,12 @@ A push goes to the session's group as `{"type": "session.frames", "frames": [[se
 The `seq` of a live-only frame is None.
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 from agentconsole.core import push
 from agentconsole.sdk import jsontext, secrets
 from agentconsole.sdk.jsontext import JsonObject
-from sessions.events import AgentReplied, CallFinished, Event, ProposedCall
+from sessions.events import AgentReplied, CallFinished, Event
 
 
 def group(session_id: object) -> str:
@@ -23,7 +23,9 @@ def public(event: Event) -> JsonObject:
     if isinstance(payload, CallFinished):
         del data["value"]  # only `result` has been cleared of secrets
     if isinstance(payload, AgentReplied):
-        data["calls"] = [_public_call(call) for call in payload.calls]
+        data["calls"] = [
+            {"id": c.id, "tool": c.tool, "arguments": c.shown_arguments} for c in payload.calls
+        ]
     elif data.get("secret") and data.get("args"):
         data["args"] = secrets.masked(data["args"], data["secret"])
     return {"seq": event.seq, "type": payload.type, "at": event.at.isoformat(), "data": data}
@@ -46,15 +48,3 @@ def publish_delta(
     frame = {"type": f"{kind}.delta", "data": {"text": text, "after": after, "offset": offset}}
     message = {"type": "session.frames", "frames": [[None, jsontext.dumps(frame)]]}
     push.publish(group(session_id), message)
-
-
-def _public_call(call: ProposedCall) -> dict[str, Any]:
-    arguments = call.arguments
-    if call.secret:
-        try:
-            arguments = jsontext.dumps(
-                secrets.masked(jsontext.loads_exactly(arguments), call.secret)
-            )
-        except (ValueError, AttributeError):  # not an object, so the secret may be anywhere
-            arguments = secrets.MASK
-    return {"id": call.id, "tool": call.tool, "arguments": arguments}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from agentconsole import providers
@@ -30,7 +31,7 @@ from sessions.events import CallFinished, ModelUsed
 from sessions.models import Session
 from sessions.runner import endings, requesting
 from sessions.runner.compaction import token_usage
-from sessions.runner.database import in_thread
+from sessions.runner.database import in_thread, patiently
 from sessions.runner.reports import Answer, Ended, Reached, Report, Result, TimedOut
 from sessions.runner.thought import model_loop
 from sessions.state.calls import Call, Entry, slot_key
@@ -134,7 +135,8 @@ class Body:
         return self._track(model_loop.submit(ask()))
 
     def files(self) -> Sequence[File]:
-        return in_thread(lambda: files.attachments(self._session.id)).result()
+        load = partial(files.attachments, self._session.id)
+        return in_thread(partial(patiently, load)).result()
 
     def _new_answer(self) -> Answer:
         answer: Answer = Future()
@@ -159,7 +161,7 @@ class Body:
         return future
 
     def _note_start(self, call: Call, timeout: float | None, later: "Later") -> _Attempt:
-        expire = lambda: self._post(TimedOut(self, call.id, timeout or 0))  # noqa: E731
+        expire = partial(self._post, TimedOut(self, call.id, timeout or 0))
         subject = endings.Subject(call.name or self._agent.name, call.effect, bool(call.parent))
         attempt = _Attempt(subject, call.attempt, time.monotonic(), later(timeout, expire))
         self._attempts[call.id] = attempt
@@ -181,7 +183,7 @@ class Body:
 
         def run() -> None:
             try:
-                work()
+                patiently(work)
             except Exception as error:
                 with suppress(InvalidStateError):
                     answer.set_exception(error)

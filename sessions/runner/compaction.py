@@ -56,7 +56,9 @@ async def compact(
     history: History, cut: Cut, model: Model, *, overflowed: bool
 ) -> ContextCompacted:
     earlier = history.compaction
-    transcript = "\n\n".join(_line(each, cut.size) for each in history.messages[: cut.index])
+    transcript = "\n\n".join(
+        _line(each, history, cut.size) for each in history.messages[: cut.index]
+    )
     summary, usages = await _summarise(model, earlier.summary if earlier else "", transcript, cut)
     through = history.places[cut.index].seq - 1
     lines = [line for seq, line in history.record if seq <= through]
@@ -108,15 +110,15 @@ async def _summarise(
     return summary, usages
 
 
-def _line(message: Message, size: int) -> str:
+def _line(message: Message, history: History, size: int) -> str:
     limit = max(size * 2, _SMALLEST_PIECE_CHARS)
     text = message.text if len(message.text) <= limit else wording.shortened(message.text, limit)
     match message:
         case UserMessage():
             return f"User: {text}"
-        case AssistantMessage():
-            return "\n".join(
-                [f"Agent: {text}", *(f"{c.name}({c.arguments})" for c in message.calls)]
-            )
+        case AssistantMessage():  # people read the summary, so no secret may reach it
+            shown = history.masked_arguments
+            calls = [f"{call.name}({shown.get(call.id, call.arguments)})" for call in message.calls]
+            return "\n".join([f"Agent: {text}", *calls])
         case ToolResult():
             return f"Result of {message.tool}: {text}"

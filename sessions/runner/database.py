@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -67,3 +68,13 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
             connections.close_all()
 
     return loops.in_thread(run)
+
+
+def patiently(work: Callable[[], T]) -> T:
+    """For such a thread: wait out an outage, which must not pass for the user's own error."""
+    while True:
+        try:
+            return work()
+        except OUTAGES:
+            connections.close_all()
+            time.sleep(_LONGEST_PAUSE)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agentconsole.core.database import OUTAGES
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.agent import Agent
 from agentconsole.sdk.errors import FieldError, InvalidArguments, ToolError
@@ -47,6 +48,8 @@ def prepare(session: Session, call: Call) -> Ready | Result:
         return Result("invalid", f"Not run: the arguments do not fit. {error}")
     except ToolError as error:
         return Result("error", str(error))
+    except OUTAGES:
+        raise
     except Exception as error:  # from a validator; its message might repeat a secret
         return Result("invalid", f"Not run: checking the arguments raised {type(error).__name__}.")
     return Ready(tool, proposal)

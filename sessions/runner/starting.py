@@ -13,13 +13,14 @@ from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.tools import AnyTool
 from sessions import ports
 from sessions.events import CallStarted
+from sessions.models import Session
 from sessions.ports import Allowed, Asked, Denied
 from sessions.proposals import as_text
 from sessions.runner import closing, preparing, results, wording
 from sessions.runner.body import Body
-from sessions.runner.database import in_thread
+from sessions.runner.database import in_thread, patiently
 from sessions.runner.reports import Prepared, Ready, Result
-from sessions.runner.scene import Scene
+from sessions.runner.scene import Scene, Stage
 from sessions.state.calls import Call, Entry
 from sessions.state.fold import State, rejection_key
 
@@ -47,14 +48,17 @@ def _start_tool(scene: Scene, agent: Agent, call: Call) -> None:
         prepared = preparing.prepare(session, call)
     match prepared:
         case None:
-            snapshot, post = replace(call), scene.stage.post
             scene.activity.preparing.add(call.id)
-            work = lambda: post(Prepared(call.id, preparing.prepare(session, snapshot)))  # noqa: E731
+            work = partial(_prepare_apart, session, replace(call), scene.stage)
             scene.effects.append(partial(in_thread, work))
         case Result():
             scene.finish(call, prepared)
         case Ready():
             _pass_gate(scene, agent, call, prepared)
+
+
+def _prepare_apart(session: Session, call: Call, stage: Stage) -> None:
+    stage.post(Prepared(call.id, patiently(lambda: preparing.prepare(session, call))))
 
 
 def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
@@ -77,8 +81,9 @@ def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
         case Asked() if scene.is_rehearsal:
             closing.end_rehearsal(scene, proposal.summary)
         case Allowed():
-            # A plain read's arguments stand in the reply already. One that may pause keeps them.
-            is_plain = tool.effect == "read" and not (tool.takes_context or tool.secret)
+            # A plain read's arguments stand in the reply already, and nothing will need them.
+            is_needed = tool.takes_context or tool.secret or call.interrupt_id
+            is_plain = tool.effect == "read" and not is_needed
             started = CallStarted(
                 call_id=call.id,
                 effect=tool.effect,

@@ -57,7 +57,8 @@ class Memory:
         # Taken out meanwhile, so that a cancelled or failed fold is never used again.
         history, self._history = self._history, None
         has_files = any(isinstance(e.payload, MessageReceived) and e.payload.files for e in news)
-        if history is None or has_files:
+        # A thought that was cancelled before it began has taken its news with it.
+        if history is None or has_files or history.seq + len(news) != through:
             history = await self._database.persist(lambda: self._load(start, through))
         else:
             _fold(history, news)

@@ -11,7 +11,7 @@ from sessions.state.calls import Call
 
 MOST_TAKEOVERS = 5
 
-_CUT_OFF = "Its worker stopped, or lost the session, before the result was recorded."
+_CUT_OFF = "It was cut off before its result was recorded: its worker stopped, or time ran out."
 _EVENTS_PER_REHEARSED_STEP = 100
 
 

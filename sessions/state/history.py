@@ -30,10 +30,12 @@ class Place:
 
 class History:
     def __init__(self, load_image: Callable[[FileRef], File]) -> None:
+        self.seq = 0
         self.messages: list[Message] = []
         self.places: list[Place] = []
         self.compaction: events.ContextCompacted | None = None
         self.record: list[tuple[int, str]] = []  # decisions and writes since the compaction
+        self.masked_arguments: dict[str, str] = {}  # of the calls that hold secrets
         self._load_image = load_image
         self._queued: list[tuple[int, UserMessage]] = []
         self._result_at: dict[str, int] = {}
@@ -55,6 +57,7 @@ class History:
         return [summary_message(self.compaction.summary, self.compaction.record), *self.messages]
 
     def apply(self, event: Event) -> None:
+        self.seq = event.seq
         self._keep_record(event)
         match payload := event.payload:
             case events.MessageReceived():
@@ -87,6 +90,7 @@ class History:
         message = AssistantMessage(
             reply.text, calls, reply.reasoning, reply.model, reply.provider_state
         )
+        self.masked_arguments |= {c.id: c.shown_arguments for c in reply.calls if c.secret}
         if reply.text or calls:
             self._add(message, place)
         if reply.usage.total:

@@ -58,3 +58,13 @@ def test_compaction_never_loops(console, shop):
 def test_a_single_message_that_is_too_long_fails_with_the_providers_words(console, shop):
     session = console.start(shop.agent(ContextOverflow("Too long")))
     assert (console.ending(session).detail, len(shop.model.requests)) == ("Too long", 1)
+
+
+def test_a_secret_argument_is_kept_from_the_summary_that_people_read(console, shop):
+    unlock = tool(effect="read", name="unlock", secret=["pin"])(lambda pin: f"{pin} is right")
+    script = [call("unlock", pin="93817"), *pages([1, 2, 3]), ContextOverflow("Too long"), "Done."]
+    console.start(shop.agent(summarising(script), tools=[page, unlock]))
+
+    summarised = [r for r in shop.model.requests if r.instructions == compaction.INSTRUCTIONS]
+    assert "unlock(" in repr(summarised)
+    assert "93817" not in repr(summarised)

@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 from django.db import OperationalError
 
-from agentconsole import Context, tool, workflow
+from agentconsole import Context, Text, tool, workflow
 from agentconsole.core import clock
 from agentconsole.providers import call
-from sessions import events, ports, wake
+from sessions import events, files, ports, wake
 from sessions.models import Session
 from sessions.runner import Worker, run
 from tests.harness.programs import wait_until
@@ -214,3 +214,17 @@ def test_a_result_that_arrives_while_the_database_is_away_is_recorded_once(
     assert failures
     assert [each.result for each in console.results(session)] == ["Refunded 50"]
     assert console.events(session, events.CallReportedLate) == []
+
+
+def test_an_outage_while_a_call_is_prepared_does_not_refuse_the_call(console, shop, monkeypatch):
+    failures, exhibit = [OperationalError("connection refused")], files.exhibit
+
+    def flaky(*args):
+        if failures:
+            raise failures.pop()
+        return exhibit(*args)
+
+    monkeypatch.setattr(files, "exhibit", flaky)
+    pay = tool(name="pay", evidence=lambda: Text("The invoice"))(lambda: "Paid")
+    console.start(shop.agent(call("pay"), tools=[pay]))
+    assert (failures, console.request().exhibits[0].text) == ([], "The invoice")
