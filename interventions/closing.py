@@ -38,6 +38,7 @@ def resolve(
     event = log.append(InterruptResolved.model_validate(resolved))
     interrupt.change(
         status=status,
+        approvers=interrupt.approvers,
         resolved_at=event.at,
         resolved_seq=event.seq,
         decided_by=by if isinstance(by, Person) else None,

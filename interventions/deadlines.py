@@ -16,12 +16,12 @@ def sweep() -> None:
     lookup.each_locked(due.only("session_id")[:_MOST_PER_SWEEP], _fire)
 
 
-def expire_if_due(seen: Interrupt) -> None:
+def expire_if_due(log: Log, interrupt: Interrupt) -> bool:
     """A decision must not slip in between a request's expiry and the sweep that records it."""
-    if _is_due(seen) and seen.terms.on_timeout == "expire":
-        with lookup.locked(seen) as (log, interrupt):
-            _fire(log, interrupt)
-        lookup.require_open(interrupt)
+    expires = _is_due(interrupt) and interrupt.terms.on_timeout == "expire"
+    if expires:
+        _fire(log, interrupt)
+    return expires
 
 
 def _is_due(interrupt: Interrupt) -> bool:

@@ -59,17 +59,17 @@ def decide(
         comment=notes.checked_text(comment, "comment"),
         in_batch=in_batch,
     )
-    seen = lookup.get_interrupt(interrupt_id, by)
-    deadlines.expire_if_due(seen)
-    _admit(seen, decision)
-    proposal = _prepare(seen, decision, args)
-    with lookup.locked(seen) as (log, interrupt):
-        _admit(interrupt, decision)
-        bounds = _grantable(interrupt, decision) if grant else None
-        _apply(log, interrupt, decision, proposal)
-        if bounds is not None:
-            grants.give(interrupt, bounds, by)
-    return interrupt
+    is_bare = action in (Action.APPROVE, Action.REJECT) and args is None and value is None
+    proposal = None if is_bare else _prepare(lookup.get_interrupt(interrupt_id, by), decision, args)
+    with lookup.locked(interrupt_id) as (log, interrupt):
+        if not deadlines.expire_if_due(log, interrupt):
+            _admit(interrupt, decision)
+            bounds = _grantable(interrupt, decision) if grant else None
+            _apply(log, interrupt, decision, proposal)
+            if bounds is not None:
+                grants.give(interrupt, bounds, by)
+            return interrupt
+    raise lookup.too_late(interrupt)  # only now, so that the expiry is committed
 
 
 def known_action(action: str) -> Action:
@@ -100,6 +100,7 @@ def _admit(interrupt: Interrupt, decision: Decision) -> None:
 
 def _prepare(seen: Interrupt, decision: Decision, args: JsonObject | None) -> Proposal | None:
     """Check what came with the action. Nothing that a person sent is silently dropped."""
+    _admit(seen, decision)
     if decision.value is not None and decision.action != Action.ANSWER:
         raise Invalid.field("value", "Only `answer` takes a value.")
     if decision.action != Action.MODIFY:
@@ -144,7 +145,7 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
     decision.interrupt, decision.revision = interrupt, interrupt.revision
     decision.save()
     if consents:
-        interrupt.change(approvers=[*interrupt.approvers, by.name])
+        interrupt.approvers = [*interrupt.approvers, by.name]
     trail.record(
         f"interrupt.{_PAST[action]}",
         interrupt,
@@ -172,6 +173,7 @@ def _approvals_needed(interrupt: Interrupt) -> int:
 
 
 def _await_the_next(log: Log, interrupt: Interrupt, by: Person, *, revised: bool) -> None:
+    interrupt.save(update_fields=["approvers"])
     log.append(
         InterruptBacked(
             interrupt_id=str(interrupt.id),

@@ -67,9 +67,12 @@ def each_locked(interrupts: Iterable[Interrupt], work: Callable[[Log, Interrupt]
 
 
 def require_open(interrupt: Interrupt) -> None:
+    if not interrupt.is_open:
+        raise too_late(interrupt)
+
+
+def too_late(interrupt: Interrupt) -> Conflict:
     """The refusal says who came first."""
-    if interrupt.is_open:
-        return
     winner = interrupt.decided_by.name if interrupt.decided_by else None
     if winner:
         verb = "modified and approved" if _runs_modified(interrupt) else interrupt.status
@@ -80,7 +83,7 @@ def require_open(interrupt: Interrupt) -> None:
         detail = f"This request was withdrawn. {interrupt.comment}".strip()
     else:
         detail = f"This request was already {interrupt.status} by the rule {interrupt.rule}."
-    raise Conflict(detail, decided_by=winner, interrupt_status=interrupt.status)
+    return Conflict(detail, decided_by=winner, interrupt_status=interrupt.status)
 
 
 def _runs_modified(interrupt: Interrupt) -> bool:

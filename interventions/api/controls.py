@@ -8,11 +8,12 @@ from ninja import Status
 from pydantic import BaseModel
 
 from agentconsole.accounts.access import require
+from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.api.bodies import Input
 from agentconsole.core.api.pagination import Page
 from interventions import grants
-from interventions.api.base import Request, router
+from interventions.api.base import router
 from interventions.controls import breakers, pauses
 from interventions.models import Breaker, Pause
 
@@ -60,32 +61,32 @@ class GrantOut(BaseModel):
 
 
 @router.get("pauses", response=Page[PauseOut], tags=["team"])
-def list_pauses(request: Request) -> Page[PauseOut]:
+def list_pauses(request: ApiRequest) -> Page[PauseOut]:
     return Page(items=[PauseOut.of(each) for each in pauses.in_force(by=request.auth)], next=None)
 
 
 @router.post("pauses", response=PauseOut, tags=["team"])
-def pause(request: Request, body: PauseIn) -> PauseOut:
+def pause(request: ApiRequest, body: PauseIn) -> PauseOut:
     """Pause an agent or a tool by its name, or suspend all allow rules."""
     return PauseOut.of(pauses.pause(body.scope, body.name, by=request.auth, note=body.note))
 
 
 @router.post("pauses/resume", response=Page[PauseOut], tags=["team"])
-def resume(request: Request, body: SwitchIn) -> Page[PauseOut]:
+def resume(request: ApiRequest, body: SwitchIn) -> Page[PauseOut]:
     """Undo a pause. The answer lists those that remain."""
     pauses.resume(body.scope, body.name, by=request.auth)
     return list_pauses(request)
 
 
 @router.get("breakers", response=Page[BreakerOut], tags=["team"])
-def list_open_breakers(request: Request) -> Page[BreakerOut]:
+def list_open_breakers(request: ApiRequest) -> Page[BreakerOut]:
     return Page(
         items=[BreakerOut.of(each) for each in breakers.open_now(by=request.auth)], next=None
     )
 
 
 @router.get("sessions/{id}/grants", response=Page[GrantOut])
-def list_grants(request: Request, id: UUID) -> Page[GrantOut]:
+def list_grants(request: ApiRequest, id: UUID) -> Page[GrantOut]:
     """The tools that someone has allowed for the rest of this session."""
     require(request.auth, Permission.READ)
     items = [
@@ -98,6 +99,6 @@ def list_grants(request: Request, id: UUID) -> Page[GrantOut]:
 
 
 @router.post("grants/{id}/revoke", response={204: None})
-def revoke_grant(request: Request, id: int) -> Status[None]:
+def revoke_grant(request: ApiRequest, id: int) -> Status[None]:
     grants.revoke(id, by=request.auth)
     return Status(204, None)

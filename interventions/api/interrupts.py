@@ -9,6 +9,7 @@ from ninja import Query
 from pydantic import BaseModel, Field
 
 from agentconsole.accounts.access import require
+from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import database, hints
@@ -17,7 +18,7 @@ from agentconsole.core.api.pagination import Page, paginate
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Priority
 from interventions import authority, batches, decisions, grants, lookup
-from interventions.api.base import Request, router
+from interventions.api.base import router
 from interventions.api.shapes import BriefOut, InterruptOut, ResultsOut, for_listing, interrupt_out
 from interventions.models import Action, Interrupt, Kind, Status
 from interventions.queries import context, inbox
@@ -81,7 +82,7 @@ class ContextOut(BaseModel):
 
 
 @router.get("interrupts", response=Page[InterruptOut])
-def list_interrupts(request: Request, query: Query[InterruptSearch]) -> Page[InterruptOut]:
+def list_interrupts(request: ApiRequest, query: Query[InterruptSearch]) -> Page[InterruptOut]:
     """Newest first. A service sees only those of its own sessions."""
     filters = inbox.Filters(
         search=query.search,
@@ -100,7 +101,7 @@ def list_interrupts(request: Request, query: Query[InterruptSearch]) -> Page[Int
 
 
 @router.get("interrupts/{id}", response=InterruptOut)
-async def get_interrupt(request: Request, id: str, query: Query[Patience]) -> InterruptOut:
+async def get_interrupt(request: ApiRequest, id: str, query: Query[Patience]) -> InterruptOut:
     """With `wait`, it answers as soon as the request is closed, or after that long."""
     found = await database.query(_read, id, request.auth)
     if found.status != Status.OPEN or not query.wait:
@@ -114,7 +115,7 @@ async def get_interrupt(request: Request, id: str, query: Query[Patience]) -> In
 
 
 @router.post("interrupts/{id}/decision", response=InterruptOut)
-def decide(request: Request, id: str, body: DecisionIn) -> InterruptOut:
+def decide(request: ApiRequest, id: str, body: DecisionIn) -> InterruptOut:
     """409 if someone decided or revised it first. It stays `open` while it needs more people."""
     decided = decisions.decide(
         id,
@@ -130,7 +131,7 @@ def decide(request: Request, id: str, body: DecisionIn) -> InterruptOut:
 
 
 @router.post("batches/decision", response=ResultsOut)
-def decide_many(request: Request, body: BatchIn) -> ResultsOut:
+def decide_many(request: ApiRequest, body: BatchIn) -> ResultsOut:
     """Each row is decided and audited on its own, and has its own answer."""
     rows = [(row.id, row.revision) for row in body.items]
     return ResultsOut.of(
@@ -141,7 +142,7 @@ def decide_many(request: Request, body: BatchIn) -> ResultsOut:
 
 
 @router.get("interrupts/{id}/context", response=ContextOut)
-def get_context(request: Request, id: str) -> ContextOut:
+def get_context(request: ApiRequest, id: str) -> ContextOut:
     """What the console shows beside a request."""
     require(request.auth, Permission.READ)
     interrupt = lookup.get_interrupt(id, request.auth)

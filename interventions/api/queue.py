@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from agentconsole.accounts import people
 from agentconsole.accounts.access import require
+from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.api.bodies import Input
@@ -17,7 +18,7 @@ from agentconsole.core.problems import Invalid, NotFound
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Priority
 from interventions import lookup, notes
-from interventions.api.base import Request, router
+from interventions.api.base import router
 from interventions.api.shapes import BriefOut, InterruptOut, ResultsOut, interrupt_out
 from interventions.models import Note
 from interventions.queries import inbox
@@ -113,7 +114,7 @@ class ViewersOut(BaseModel):
 
 
 @router.get("queue", response=QueueOut)
-def get_queue(request: Request, query: Query[QueueQuery]) -> QueueOut:
+def get_queue(request: ApiRequest, query: Query[QueueQuery]) -> QueueOut:
     """The 100 most urgent rows: by priority, then deadline. Counts stop at 1,000."""
     rows = inbox.rows(request.auth, inbox.Filters(**query.model_dump()), limit=100)
     counts = vars(inbox.counts(request.auth))
@@ -121,7 +122,7 @@ def get_queue(request: Request, query: Query[QueueQuery]) -> QueueOut:
 
 
 @router.get("storms/{id}", response=StormOut)
-def review_storm(request: Request, id: int) -> StormOut:
+def review_storm(request: ApiRequest, id: int) -> StormOut:
     """Its open requests with their outliers marked, for `batches/decision`."""
     review = batches.review(id, by=request.auth)
     items = [
@@ -148,53 +149,53 @@ def review_storm(request: Request, id: int) -> StormOut:
 
 
 @router.post("interrupts/{id}/assign", response=InterruptOut)
-def assign(request: Request, id: str, body: AssignIn) -> InterruptOut:
+def assign(request: ApiRequest, id: str, body: AssignIn) -> InterruptOut:
     """For supervisors. An operator may name only themselves."""
     to = _recipient(body.to, request.auth)
     return interrupt_out(assignment.assign(id, to=to, by=request.auth, note=body.note))
 
 
 @router.post("batches/assign", response=ResultsOut)
-def assign_many(request: Request, body: AssignManyIn) -> ResultsOut:
+def assign_many(request: ApiRequest, body: AssignManyIn) -> ResultsOut:
     to = None if body.to is None else _recipient(body.to, request.auth)
     return ResultsOut.of(assignment.assign_many(body.items, to=to, by=request.auth, note=body.note))
 
 
 @router.post("interrupts/{id}/claim", response=InterruptOut)
-def claim(request: Request, id: str) -> InterruptOut:
+def claim(request: ApiRequest, id: str) -> InterruptOut:
     return interrupt_out(assignment.claim(id, by=request.auth))
 
 
 @router.post("interrupts/{id}/release", response=InterruptOut)
-def release(request: Request, id: str, body: NoteIn | None = None) -> InterruptOut:
+def release(request: ApiRequest, id: str, body: NoteIn | None = None) -> InterruptOut:
     return interrupt_out(assignment.release(id, by=request.auth, note=body.note if body else ""))
 
 
 @router.post("interrupts/{id}/escalate", response=InterruptOut)
-def escalate(request: Request, id: str, body: NoteIn) -> InterruptOut:
+def escalate(request: ApiRequest, id: str, body: NoteIn) -> InterruptOut:
     return interrupt_out(assignment.escalate(id, by=request.auth, note=body.note))
 
 
 @router.post("interrupts/{id}/priority", response=InterruptOut)
-def set_priority(request: Request, id: str, body: PriorityIn) -> InterruptOut:
+def set_priority(request: ApiRequest, id: str, body: PriorityIn) -> InterruptOut:
     return interrupt_out(assignment.set_priority(id, body.priority, by=request.auth))
 
 
 @router.get("interrupts/{id}/notes", response=Page[NoteOut])
-def list_notes(request: Request, id: str, cursor: str | None = None) -> Page[NoteOut]:
+def list_notes(request: ApiRequest, id: str, cursor: str | None = None) -> Page[NoteOut]:
     require(request.auth, Permission.READ)
     written = lookup.get_interrupt(id, request.auth).notes.select_related("by__user")
     return paginate(written, cursor, NoteOut.of, order=("-id",))
 
 
 @router.post("interrupts/{id}/notes", response={201: NoteOut})
-def add_note(request: Request, id: str, body: NewNote) -> Status[NoteOut]:
+def add_note(request: ApiRequest, id: str, body: NewNote) -> Status[NoteOut]:
     """For staff only: the agent never reads it."""
     return Status(201, NoteOut.of(notes.add_note(id, body.text, by=request.auth)))
 
 
 @router.post("interrupts/{id}/viewing", response=ViewersOut)
-def view(request: Request, id: str) -> ViewersOut:
+def view(request: ApiRequest, id: str) -> ViewersOut:
     """Say that you have it open, for 45 seconds, and learn who else has."""
     require(request.auth, Permission.DECIDE)
     presence.view(id, by=request.auth)

@@ -7,10 +7,11 @@ from ninja import Status
 from pydantic import BaseModel
 
 from agentconsole.accounts.access import require
+from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.api.bodies import Input
 from agentconsole.core.api.pagination import Page
-from interventions.api.base import Request, router
+from interventions.api.base import router
 from interventions.api.controls import BreakerOut, PauseOut
 from interventions.api.queue import RowId, RowOut
 from interventions.api.shapes import BriefOut
@@ -72,7 +73,7 @@ class ReadIn(Input):
 
 
 @router.get("team", response=BoardOut, tags=["team"])
-def get_board(request: Request) -> BoardOut:
+def get_board(request: ApiRequest) -> BoardOut:
     """Counts stop at 1,000."""
     found = board.board(request.auth)
     typical = found.median_decision
@@ -101,14 +102,14 @@ def get_board(request: Request) -> BoardOut:
 
 
 @router.post("availability", response=AvailabilityOut, tags=["team"])
-def set_availability(request: Request, body: AvailabilityIn) -> AvailabilityOut:
+def set_availability(request: ApiRequest, body: AvailabilityIn) -> AvailabilityOut:
     """Without the console open, send this again before `online_until` to stay on the queue."""
     state = presence.set_available(body.available, by=request.auth)
     return AvailabilityOut(available=state.available, online_until=state.online_until)
 
 
 @router.get("notices", response=Page[NoticeOut], tags=["team"])
-def list_notices(request: Request) -> Page[NoticeOut]:
+def list_notices(request: ApiRequest) -> Page[NoticeOut]:
     """Your latest unread ones."""
     require(request.auth, Permission.DECIDE)
     unread = inbox.unread(request.auth)
@@ -118,7 +119,7 @@ def list_notices(request: Request) -> Page[NoticeOut]:
 
 
 @router.post("notices/read", response={204: None}, tags=["team"])
-def mark_notices_read(request: Request, body: ReadIn) -> Status[None]:
+def mark_notices_read(request: ApiRequest, body: ReadIn) -> Status[None]:
     """Without `ids`, all of them."""
     require(request.auth, Permission.DECIDE)
     inbox.mark_read(body.ids, by=request.auth)

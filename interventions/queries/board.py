@@ -119,9 +119,8 @@ def _member(person: Person, presence: Presence | None, load: int) -> Member:
 
 def _decision_times(now: datetime) -> list[float]:
     recent = Interrupt.objects.filter(resolved_at__gt=now - timedelta(hours=1))
-    decided = recent.exclude(decided_by=None).order_by("-resolved_at")
-    times = decided.values_list("opened_at", "resolved_at")[:_MOST_TIMED]
-    return [(resolved - opened).total_seconds() for opened, resolved in times if resolved]
+    latest = recent.order_by("-resolved_at").values_list("opened_at", "resolved_at", "decided_by")
+    return [(end - start).total_seconds() for start, end, by in latest[:_MOST_TIMED] if end and by]
 
 
 def _arrivals(now: datetime) -> list[Bar]:

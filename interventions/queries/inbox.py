@@ -10,7 +10,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.fields import storable
 from interventions import lookup
-from interventions.models import PRIORITIES, Interrupt, Storm
+from interventions.models import PRIORITIES, Decision, Interrupt, Storm
 from interventions.models.interrupts import InterruptQuerySet
 
 # Counting stops here, and a page shows "1,000+".
@@ -86,7 +86,7 @@ def history(by: Person, filters: Filters) -> InterruptQuerySet:
     require(by, Permission.READ)
     closed = Interrupt.objects.asked().filter(resolved_at__isnull=False)
     if filters.tab == "mine":
-        closed = closed.filter(decisions__by=by).distinct()
+        closed = closed.filter(id__in=Decision.objects.filter(by=by).values("interrupt"))
     return _for_list(matching(closed, filters)).order_by("-resolved_at", "-id")
 
 

@@ -11,6 +11,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import PERMISSIONS, Permission
 from agentconsole.audit import chain
 from agentconsole.core import clock
+from agentconsole.sdk.jsontext import JsonObject
 from interventions import authority, lookup
 from interventions.models import Assignment, Interrupt, Presence
 from interventions.models.interrupts import InterruptQuerySet
@@ -75,11 +76,20 @@ def _routable() -> Iterator[Interrupt]:
     """The most urgent first. Only a request that someone could take is worth its lock."""
     waiting = Interrupt.objects.open().filter(storm=None, assignee=None).by_urgency()
     rest, takers = waiting, router.takers()
-    while takers and (chunk := list(lookup.with_people(rest)[:_CHUNK])):
-        for interrupt in chunk:
+    while takers and (
+        chunk := list(rest.values("id", "rank", "order_at", "stored_terms")[:_CHUNK])
+    ):
+        # A backlog for a skill that nobody here has is passed over without being loaded.
+        likely = [row["id"] for row in chunk if _has_a_taker(row["stored_terms"], takers)]
+        for interrupt in lookup.with_people(waiting).filter(id__in=likely) if likely else ():
             if any(router.may_take(taker.person, interrupt) for taker in takers):
                 yield interrupt
                 takers = router.takers()
-        last = chunk[-1]
-        later = Q(order_at__gt=last.order_at) | Q(order_at=last.order_at, id__gt=last.id)
-        rest = waiting.filter(Q(rank__gt=last.rank) | Q(later, rank=last.rank))
+        rank, at, last = chunk[-1]["rank"], chunk[-1]["order_at"], chunk[-1]["id"]
+        later = Q(order_at__gt=at) | Q(order_at=at, id__gt=last)
+        rest = waiting.filter(Q(rank__gt=rank) | Q(later, rank=rank))
+
+
+def _has_a_taker(terms: JsonObject, takers: list[router.Taker]) -> bool:
+    skills = terms.get("skills", ())
+    return any(all(authority.has_skill(each.person, skill) for skill in skills) for each in takers)
