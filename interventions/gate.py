@@ -15,6 +15,7 @@ from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Verdict
 from sessions.log import Log
+from sessions.models import Mode
 from sessions.ports import Allowed, Asked, Denied, Held, Proposal, Question
 
 _ASKED_AGAIN = "The policy or the call has changed since it was approved, so it is asked again."
@@ -32,6 +33,8 @@ class QueueGate:
         self, log: Log, proposal: Proposal, approved_in: str | None
     ) -> Allowed | Denied | Asked:
         case = Case.of_call(log.session, proposal)
+        if log.session.mode == Mode.REHEARSAL:
+            return _foresee(log, case, is_approved=approved_in is not None)
         earlier = _approval(log, proposal, approved_in)
         if earlier and _still_counts(log, earlier, proposal, case):
             return Allowed(None if earlier.decided_by_id else earlier.rule)
@@ -99,6 +102,20 @@ def _judge(log: Log, case: Case, call_id: str) -> Verdict:
         allows_suspended=controls.allows_suspended,
         within_limit=partial(limits.use, log.session, call_id),
     )
+
+
+def _foresee(log: Log, case: Case, *, is_approved: bool) -> Allowed | Denied | Asked:
+    """A rehearsal learns the verdict, but opens, counts and records nothing."""
+    controls = snapshot.of(log)
+    has_room = partial(limits.has_room, log.session)
+    match controls.policy.judge(
+        case, allows_suspended=controls.allows_suspended, within_limit=has_room
+    ):
+        case Deny(rule=rule, reason=reason):
+            return Denied(rule, reason)
+        case Allow(rule=rule) if not is_approved:
+            return Allowed(rule)
+    return Allowed() if is_approved else Asked("")
 
 
 def _approval(log: Log, proposal: Proposal, interrupt_id: str | None) -> Interrupt | None:

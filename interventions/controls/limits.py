@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from django.db.models import QuerySet
+
 from agentconsole.audit import chain
 from agentconsole.core import clock
 from agentconsole.sdk import jsontext
@@ -12,20 +14,27 @@ from sessions.models import Session
 
 def use(session: Session, call_id: str, rule: Rule) -> bool:
     """Count the call if the limit has room for it. A call that comes again counts once."""
-    assert rule.limit is not None
-    since = clock.now() - timedelta(seconds=rule.limit.seconds)
-    key = {"rule": rule.name, "counted_for": counted_for(session)}
-    uses = RuleUse.objects.filter(**key, at__gt=since)
     chain.lock()  # or simultaneous calls would all see the same count
-    if uses.filter(session=session, call_id=call_id).exists():
+    if _uses(session, rule).filter(session=session, call_id=call_id).exists():
         return True
-    if uses.count() >= rule.limit.count:
+    if not has_room(session, rule):
         return False
-    RuleUse.objects.create(**key, session=session, call_id=call_id)
+    RuleUse.objects.create(
+        rule=rule.name, counted_for=_counted_for(session), session=session, call_id=call_id
+    )
     return True
 
 
-def counted_for(session: Session) -> str:
+def has_room(session: Session, rule: Rule) -> bool:
+    return rule.limit is None or _uses(session, rule).count() < rule.limit.count
+
+
+def _uses(session: Session, rule: Rule) -> QuerySet[RuleUse]:
+    since = clock.now() - timedelta(seconds=rule.limit.seconds if rule.limit else 0)
+    return RuleUse.objects.filter(counted_for=_counted_for(session), rule=rule.name, at__gt=since)
+
+
+def _counted_for(session: Session) -> str:
     """With no customer, a session's sub-agents share its count."""
     if session.customer_id:
         return jsontext.digest(session.customer_id)
