@@ -14,7 +14,8 @@ from agentconsole.core.api.console import ConsoleApi
 from agentconsole.core.api.idempotency import idempotent
 
 api = ConsoleApi(auth=BearerToken())
-api.add_decorator(idempotent(caller), mode="view")
+_IN_PARTS = ("/api/v1/batches/", "/api/v1/erasures")
+api.add_decorator(idempotent(caller, in_parts=_IN_PARTS), mode="view")
 
 api.add_router("", sessions.api.router)
 api.add_router("", interventions.api.router)

@@ -4,7 +4,6 @@ from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.handlers.asgi import ASGIHandler
-from django.urls import re_path
 
 import interventions.outside.sockets
 import interventions.sockets
@@ -21,10 +20,10 @@ websocket_urlpatterns: list[Any] = [
 ]
 
 _pages, _programs = ASGIHandler(), ProgramHandler()
-_sockets = URLRouter([*websocket_urlpatterns, re_path("", NoSuchSocket.as_asgi())])
+_sockets = URLRouter([*websocket_urlpatterns, NoSuchSocket.at("<path:anything>")])
 
 
-async def _http(scope: dict[str, Any], receive: Any, send: Any) -> None:
+async def _http(scope: Any, receive: Any, send: Any) -> None:
     await (_programs if is_for_programs(scope["path"]) else _pages)(scope, receive, send)
 
 

@@ -4,8 +4,6 @@ import time
 from contextlib import suppress
 from uuid import UUID
 
-from django.urls import path
-
 from agentconsole.accounts.sockets import person_of
 from agentconsole.core import hints
 from agentconsole.core.database import OUTAGES, query
@@ -94,4 +92,4 @@ def _frames_after(session_id: UUID, seq: int) -> list[tuple[int, str]]:
     return [(event.seq, jsontext.dumps(frames.public(event))) for event in events]
 
 
-websocket_urlpatterns = [path("ws/sessions/<uuid:session_id>", SessionSocket.as_asgi())]
+websocket_urlpatterns = [SessionSocket.at("ws/sessions/<uuid:session_id>")]

@@ -101,9 +101,8 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     """Also reached by an outage inside a middleware, which `process_exception` never sees."""
     error = sys.exception()
-    return refuse(
-        request, (error and as_problem(error)) or _Fault("The server's log has the cause.")
-    )
+    problem = as_problem(error) if error else None
+    return refuse(request, problem or _Fault("The server's log has the cause."))
 
 
 class _Fault(Problem):

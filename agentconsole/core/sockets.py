@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
+from django.urls import path
 
 from agentconsole.core import refusals
 from agentconsole.core.database import query
@@ -29,6 +30,12 @@ class LiveSocket(AsyncWebsocketConsumer):
     channel_layer_alias = "none"  # `hints` shares one channel, and works while Redis is away
 
     _serving: asyncio.Task[None] | None = None
+
+    @classmethod
+    def at(cls, route: str) -> Any:
+        """An entry for `websocket_urlpatterns`."""
+        application: Any = cls.as_asgi()
+        return path(route, application)
 
     def admit(self) -> str:
         """Name the socket's owner, as in `person.7`, or raise. It may use the ORM."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 import watchfiles
 from django.conf import settings
+from watchfiles.main import FileChange
 
 
 def serve_and_watch(host: str, port: int) -> None:
@@ -20,7 +21,7 @@ def serve_and_watch(host: str, port: int) -> None:
         pass
 
 
-def _run_until_changed(command: list[str], changes: Iterator[set[tuple[object, str]]]) -> bool:
+def _run_until_changed(command: list[str], changes: Iterator[set[FileChange]]) -> bool:
     with subprocess.Popen(command) as child:
         try:
             _, path = next(changes).pop()

@@ -74,7 +74,7 @@ def work() -> None:
     consumer.start()
     stopping.wait()
 
-    state.should_stop = 0
+    state.should_stop = 0  # type: ignore[assignment]  # an exit status
     runner.end()
     drained.set_result(None)
     consumer.join(2)

@@ -160,7 +160,9 @@ class Stack:
         """Takes the options of `accounts.people.add_person`, such as `password=PASSWORD`."""
         code = """
             from agentconsole.accounts import people, tokens
-            result = tokens.create_token(people.add_person(name, role, **options))
+            from agentconsole.accounts.models import Person
+            known = Person.objects.filter(user__username=name).first()  # in a restored database
+            result = tokens.create_token(known or people.add_person(name, role, **options))
         """
         self._tokens[name] = self.python(code, name=name, role=role, options=options)
 

@@ -24,7 +24,7 @@ class _WrongMethod(Problem):
 
 
 class ProgramHandler(ASGIHandler):
-    async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         """Django keeps a thread for each request until it ends. Long polls share one instead."""
         if b"wait=" in scope["query_string"] and _is_async_route(scope["path"]):
             await self.handle(scope, receive, send)
@@ -35,7 +35,7 @@ class ProgramHandler(ASGIHandler):
         self._view_middleware: list[Any] = []
         self._template_response_middleware: list[Any] = []
         self._exception_middleware = [refuse_error]
-        views = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
+        views: Any = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
         self._middleware_chain = CorsMiddleware(views)
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:

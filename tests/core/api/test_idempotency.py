@@ -8,8 +8,10 @@ from agentconsole.core import clock
 from agentconsole.core.api.idempotency import forget_old_answers
 from agentconsole.core.models import StoredAnswer
 from agentconsole.core.problems import TooMany
+from sessions import wake
 from sessions.api.shapes import SessionOut
 from sessions.models import Session
+from tests.agents.plumbing import treasurer
 
 START = {"agent": "parrot", "message": "My card ends in 4242"}
 
@@ -73,3 +75,19 @@ def test_a_stored_answer_cannot_be_read_and_is_dropped_after_a_day(shop):
     forget_old_answers()
 
     assert not StoredAnswer.objects.exists()
+
+
+def test_a_batch_commits_row_by_row_and_its_repeat_gets_the_first_answer(
+    console, api_as, monkeypatch
+):
+    operator, commits = api_as("operator"), []
+    rows = [{"id": str(console.request(console.start(treasurer)).id)} for _ in range(2)]
+    monkeypatch.setattr(wake, "_send", lambda id: commits.append(len(console.requests())))
+
+    first, again = (
+        operator.post("batches/decision", {"items": rows, "action": "reject"}, key="k")
+        for _ in range(2)
+    )
+
+    assert commits == [1, 0]
+    assert (again.status_code, again.content) == (200, first.content)
