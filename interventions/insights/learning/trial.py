@@ -81,7 +81,7 @@ def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) ->
         requests_in_force=_requests(before),
         requests_in_draft=_requests(after),
         difference=_requests(after) - _requests(before),
-        unchecked=sum(any(each.failure for each in draft.examine(call.case)) for call in calls),
+        unchecked=sum(_fails(draft, call, verdict) for call, _, verdict in judged),
         shifts=[Shift(*key, calls=len(group)) for key, group in shifts.items()],
         unseen=[found for each in reversed(judged) if (found := _unseen(*each))],
     )
@@ -104,6 +104,11 @@ def _judge_all(policy: Policy, calls: Sequence[PastCall]) -> list[Verdict]:
 
 def _requests(verdicts: Sequence[Verdict]) -> int:
     return sum(isinstance(verdict, Ask | HandOver) for verdict in verdicts)
+
+
+def _fails(draft: Policy, call: PastCall, verdict: Verdict) -> bool:
+    is_by_rule = isinstance(verdict, Ask) and bool(verdict.terms.rules)
+    return is_by_rule and any(each.failure for each in draft.examine(call.case))
 
 
 def _about(call: PastCall) -> tuple[str, str]:
