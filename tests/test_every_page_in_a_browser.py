@@ -3,6 +3,7 @@
 import json
 from urllib.parse import urlsplit
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import resolve
 
@@ -58,7 +59,8 @@ def plant(stack):
     stack.decide(modified, "modify", args=modified["args"] | {"note": HOSTILE}, comment=LONG)
     stack.wait_for_event(modified["session"], "turn.finished")
     stack.decide(ask(coupon(LONG)), "reject", comment=HOSTILE)
-    outside = {"agent": SHORT, "conversation": SHORT, "key": SHORT, "tool": SHORT}
+    name = SHORT.replace("\u202e", "")  # the API refuses that in a name
+    outside = {"agent": name, "conversation": name, "key": name, "tool": name}
     outside |= {"summary": HOSTILE, "args": {SHORT: {HOSTILE: [LONG]}}, "customer": customer}
     sent = stack.api("shop").post("interrupts", content=json.dumps(outside))
     assert sent.status_code == 201, sent.text
@@ -94,8 +96,9 @@ def faults_of(page):
     return found
 
 
+@pytest.mark.timeout(500)
 def test_hostile_text_stays_text_on_every_page_and_axe_finds_nothing(stack, open_as):
-    stack.load_policy("")
+    stack.load_policy("rule = []")
     waiting, sessions, outside = plant(stack)
     page = open_as("ada", "/account")
     page.on("request", lambda sent: "planted" in urlsplit(sent.url).path and fetched.append(sent))

@@ -21,7 +21,9 @@ ALERTS = """() => {
 
 
 def test_a_request_is_routed_reassigned_and_escalated(desk, open_as):
-    desk.add_person("rita", "operator", capacity=1000)
+    desk.add_person("rita", "operator")
+    request = ask(desk, refund("77"), customer="routed")
+    desk.api("sam").post(f"interrupts/{request['id']}/priority", json={"priority": "critical"})
     rita = live(open_as("rita", "/inbox?tab=mine&customer=routed"))
     omar = live(open_as("omar", "/inbox?tab=mine&customer=routed"))
     sam = live(open_as("sam", "/team"))
@@ -31,25 +33,22 @@ def test_a_request_is_routed_reassigned_and_escalated(desk, open_as):
     omar.keyboard.press("Escape")
     rita.locator(".queue").get_by_role("button", name="Become available").click()
     expect(sam.locator(".person", has_text="rita")).to_contain_text("Available")
-
-    request = ask(desk, refund("77"), customer="routed")
-    desk.api("sam").post(f"interrupts/{request['id']}/priority", json={"priority": "critical"})
     expect(rita.locator("#rows")).to_contain_text("You")
     assert rita.title().startswith("(")
-    rita.locator(".nav__user").click()
-    rita.get_by_role("button", name="Go off the queue").click()
     rita.keyboard.press("j")
 
     sam.locator(f"#tick-{request['id']}").check()
     assert_accessible(sam)
     sam.get_by_role("button", name="Reassign…").click()
     sam.get_by_role("combobox").select_option("omar")
-    sam.keyboard.press("Tab")
     sam.locator("#reassign").get_by_label("Note").fill("You know this customer.")
     sam.keyboard.press("Control+Enter")
 
     expect(rita.locator("#state")).to_contain_text("This is assigned to omar.")
     expect(rita.get_by_role("button", name="Approve A")).to_be_disabled()
+    rita.locator(".nav__user").click()
+    rita.get_by_role("button", name="Go off the queue").click()
+    expect(sam.locator(".person", has_text="rita")).to_contain_text("Off queue")
     omar.locator(".row").click()
     expect(omar.locator("#notes")).to_contain_text("You know this customer.")
     wait_until(lambda: any("Refund $77" in each for each in omar.evaluate("alerts")))
