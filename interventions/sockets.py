@@ -5,7 +5,6 @@ The page sends `{"watch": {"queue": QUERY, "request": ID}}` to say what it shows
 """
 
 import asyncio
-import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -22,16 +21,13 @@ from agentconsole.accounts.sockets import person_of
 from agentconsole.core.database import OUTAGES, query
 from agentconsole.core.problems import Problem, Unauthenticated
 from agentconsole.core.sockets import LiveSocket
-from agentconsole.sdk import jsontext
 from interventions.pages.filters import read_filters, read_limit
-from interventions.pages.live.hub import Hub, Watcher, watching
+from interventions.pages.live.hub import Hub, watching
 from interventions.pages.live.listings import View
 from interventions.pages.live.picture import Interest
 from interventions.routing import presence
 
-_HEARTBEAT = 15.0
 _RENEW_VIEWING = 20.0
-_MOST_UNREAD = 64
 
 
 class _Watch(BaseModel):
@@ -46,7 +42,6 @@ class _Said(BaseModel):
 
 class ConsoleSocket(LiveSocket):
     _hub: Hub | None = None
-    _frames_sent = _frames_read = 0
 
     def admit(self) -> str:
         person = person_of(self.scope)
@@ -61,15 +56,21 @@ class ConsoleSocket(LiveSocket):
         with watching(Interest(self._person)) as (self._hub, self._watcher):
             viewing = asyncio.create_task(self._report_viewing())
             try:
-                await self._send_frames(self._watcher)
+                while True:
+                    await self._watcher.woken.wait()
+                    self._watcher.woken.clear()
+                    if frame := self._watcher.frame():
+                        await self.send(frame)
             finally:
                 viewing.cancel()
 
     async def receive(self, text_data: str | None = None, *_: Any, **__: Any) -> None:
         with suppress(ValidationError, SuspiciousOperation):
             said = _Said.model_validate_json(text_data or "")
-            self._frames_read = max(self._frames_read, min(said.read, self._frames_sent))
-            if said.watch and self._hub:
+            if self._hub is None:
+                return
+            self._watcher.acknowledge(said.read)
+            if said.watch:
                 view = self._view(said.watch.queue)
                 interest = replace(self._watcher.interest, view=view, request=said.watch.request)
                 self._watcher.interest = interest
@@ -84,21 +85,6 @@ class ConsoleSocket(LiveSocket):
         return View(
             filters, read_limit(asked), self._person.name if filters.tab == "mine" else None
         )
-
-    async def _send_frames(self, watcher: Watcher) -> None:
-        sent_at = time.monotonic()
-        while True:
-            await watcher.woken.wait()
-            watcher.woken.clear()
-            if self._frames_sent - self._frames_read >= _MOST_UNREAD:
-                continue  # the server would otherwise buffer without end for a frozen tab
-            parts = watcher.frame()
-            if watcher.topics:
-                parts["topics"], watcher.topics = jsontext.dumps(sorted(watcher.topics)), set()
-            if parts or time.monotonic() - sent_at >= _HEARTBEAT:
-                sent_at = time.monotonic()
-                self._frames_sent += 1
-                await self.send("{" + ",".join(f'"{k}":{v}' for k, v in parts.items()) + "}")
 
     async def _report_viewing(self) -> None:
         viewed = None
@@ -122,4 +108,4 @@ class ConsoleSocket(LiveSocket):
                 presence.view(viewed, by=self._person)
 
 
-websocket_urlpatterns = [path("ws/console", ConsoleSocket.as_asgi())]
+websocket_urlpatterns = [path("ws/console", ConsoleSocket.as_asgi())]  # type: ignore[arg-type]

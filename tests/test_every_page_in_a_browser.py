@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import resolve
+from playwright.sync_api import expect
 
 from tests.harness.browser import PHONE
 from tests.harness.desk import coupon, orders, refund
@@ -29,8 +30,9 @@ LINKS = """() => [...document.querySelectorAll("a[href]:not([download])")]
 
 FAULTS = """() => {
     const found = [];
-    const planted = "x-planted, img[src*=planted], [onerror], a[href^=javascript], body script";
-    for (const each of document.querySelectorAll(planted)) found.push(`markup: ${each.outerHTML}`);
+    const planted = `x-planted, img[src*=planted], [onerror], a[href^=javascript],
+        script:not([src], [type="application/json"])`;
+    for (const each of document.querySelectorAll(planted)) found.push(`markup: ${each.tagName}`);
     const texts = document.createTreeWalker(document.documentElement, NodeFilter.SHOW_TEXT);
     while (texts.nextNode()) {
         const {data, parentElement} = texts.currentNode;
@@ -43,6 +45,10 @@ FAULTS = """() => {
 SPILLS = """() => [...document.querySelectorAll("html, main, .pane__body:not(.pane__body--flush)")]
     .filter((each) => each.scrollWidth > each.clientWidth + 1)
     .map((each) => `spills sideways: ${each.cloneNode().outerHTML.slice(0, 90)}`)"""
+
+
+AXE = """async (options) => (await axe.run({resultTypes: ["violations"], ...options})).violations
+    .map((each) => `axe ${each.id}: ${each.nodes[0].html.slice(0, 120)}`)"""
 
 
 def plant(stack):
@@ -78,16 +84,11 @@ def plant(stack):
     return pages, [each["session"] for each in [*requests[2:], storm]], sent.json()
 
 
-def axe_faults(page, **options):
-    violations = Axe().run(page, options={"resultTypes": ["violations"], **options})
-    found = violations.response["violations"]
-    return [f"axe {each['id']}: {each['nodes'][0]['html'][:120]}" for each in found]
-
-
 def faults_of(page):
-    found = page.evaluate(FAULTS) + page.evaluate(SPILLS) + axe_faults(page)
+    page.evaluate(Axe().axe_script)
+    found = page.evaluate(FAULTS) + page.evaluate(SPILLS) + page.evaluate(AXE, {})
     page.emulate_media(color_scheme="dark")
-    found += [f"dark, {each}" for each in axe_faults(page, runOnly=["color-contrast"])]
+    found += [f"dark, {each}" for each in page.evaluate(AXE, {"runOnly": ["color-contrast"]})]
     page.emulate_media(color_scheme="light")
     wide = page.viewport_size
     page.set_viewport_size(PHONE["viewport"])
@@ -108,7 +109,7 @@ def test_hostile_text_stays_text_on_every_page_and_axe_finds_nothing(stack, open
         path = waiting.pop()
         response = page.goto(path)
         assert response.ok, path
-        page.wait_for_load_state("networkidle")
+        expect(page.locator(".htmx-request, [inert]")).to_have_count(0)
         faults[path] = faults_of(page)
         for link in page.evaluate(LINKS):
             name = resolve(urlsplit(link).path).url_name

@@ -12,7 +12,7 @@ from agentconsole.sdk import jsontext
 
 _MOST_COLUMNS = 6
 _DEEPEST = 6
-_LONGEST_INLINE = 40
+_LONGEST_INLINE = 48
 _FIGURE = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -21,7 +21,7 @@ def value_table(values: Any) -> SafeString:
     if not isinstance(values, Mapping):
         return format_html('<div class="card__body">{}</div>', value(values))
     row = '<tr><th scope="row"><code>{}</code>{}</th><td>{}</td></tr>'
-    rows = format_html_join("", row, ((visible(k), _count(v), value(v)) for k, v in values.items()))
+    rows = format_html_join("", row, ((_key(k), _count(v), value(v)) for k, v in values.items()))
     return format_html('<table class="args"><tbody>{}</tbody></table>', rows)
 
 
@@ -82,6 +82,10 @@ def _records(rows: list[Mapping[str, Any]]) -> SafeString:
     )
 
 
+def _key(name: str) -> SafeString:
+    return SafeString(visible(name).replace("_", "_<wbr>"))
+
+
 def _count(shown: Any) -> str:
     is_list = isinstance(shown, list) and shown
     return format_html(' <span class="count small">({})</span>', len(shown)) if is_list else ""
@@ -93,7 +97,7 @@ def _is_table(rows: Iterable[Any]) -> bool:
         isinstance(row, Mapping)
         and 0 < len(row) <= _MOST_COLUMNS
         and row.keys() == first.keys()
-        and not any(isinstance(cell, Mapping | list) for cell in row.values())
+        and all(map(_is_short, row.values()))
         for row in rows
     )
 

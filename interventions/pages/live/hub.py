@@ -8,10 +8,14 @@ from contextlib import contextmanager
 
 from agentconsole.core import hints, live
 from agentconsole.core.database import OUTAGES, query
+from agentconsole.sdk import jsontext
 from interventions.pages.live.picture import Interest, Picture
 
 logger = logging.getLogger(__name__)
 
+MOST_UNREAD = 64
+
+_HEARTBEAT = 15.0
 _LONGEST_SILENCE = 1.0
 _SHORTEST_ROUND = 0.03
 
@@ -25,9 +29,23 @@ class Watcher:
         self.woken = asyncio.Event()
         self._picture = picture
         self._sent: dict[str, str] = {}
-        self._listing_sent = 0
+        self._listing_sent = self._frames_sent = self._frames_read = 0
+        self._sent_at = time.monotonic()
 
-    def frame(self) -> dict[str, str]:
+    def acknowledge(self, frames: int) -> None:
+        self._frames_read = max(self._frames_read, min(frames, self._frames_sent))
+
+    def frame(self) -> str | None:
+        """Nothing goes to a page that has stopped reading: the server would buffer without end."""
+        if self._frames_sent - self._frames_read >= MOST_UNREAD:
+            return None
+        news = self._news()
+        if not news and time.monotonic() - self._sent_at < _HEARTBEAT:
+            return None
+        self._sent_at, self._frames_sent = time.monotonic(), self._frames_sent + 1
+        return "{" + ",".join(f'"{name}":{part}' for name, part in news.items()) + "}"
+
+    def _news(self) -> dict[str, str]:
         """The parts that differ from those last sent, each as JSON."""
         parts = self._picture.parts_for(self.interest)
         news = {name: part for name, part in parts.items() if self._sent.get(name) != part}
@@ -36,6 +54,8 @@ class Watcher:
         listing = self._picture.listings.current.get(view) if view else None
         if listing and listing.serial != self._listing_sent:
             news["queue"], self._listing_sent = listing.part(self._listing_sent), listing.serial
+        if self.topics:
+            news["topics"], self.topics = jsontext.dumps(sorted(self.topics)), set()
         return news
 
 

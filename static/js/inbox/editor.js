@@ -28,7 +28,7 @@ async function send(edit) {
   body.set("edit", edit);
   const response = await fetch(form.dataset.checkUrl, { method: "POST", body });
   const html = await response.text();
-  if (!response.ok) throw new Error(html);
+  if (!response.ok || response.redirected) throw new Error(html);
   if (!html || !target.isConnected || (!edit && seen !== edits)) return;
   const before = new Set(target.querySelectorAll(CONTROLS));
   await morph(target, html);

@@ -41,7 +41,7 @@ export async function open(path, { replace = false } = {}) {
 /** With none left, the decided one stays, and its reader sees the agent go on. */
 export function openNext() {
   const path = (neighbour(1) ?? neighbour(-1))?.getAttribute("href");
-  return path && path !== panel().dataset.path ? open(path) : refreshAll("request");
+  return open(path ?? panel().dataset.path, { replace: !path });
 }
 
 function settle() {
@@ -64,6 +64,7 @@ onPart("request", ({ id, stamp, revision, is_open: isOpen }) => {
 });
 
 document.addEventListener("click", (event) => {
+  if (event.target.closest("[data-next]")) return openNext();
   const stepper = event.target.closest("[data-step-by]");
   const link = stepper ? neighbour(Number(stepper.dataset.stepBy)) : event.target.closest("a.row, a[data-panel]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;

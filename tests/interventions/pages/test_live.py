@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from interventions.pages.live.hub import Watcher
+from interventions.pages.live.hub import MOST_UNREAD, Watcher
 from interventions.pages.live.listings import View
 from interventions.pages.live.picture import Interest, Picture
 from interventions.queries.inbox import Filters
@@ -26,6 +26,10 @@ def watchers(picture, people, tab):
     return [Watcher(Interest(*each), picture) for each in zip(people, views, strict=True)]
 
 
+def queue_of(page):
+    return json.loads(page.frame())["queue"]
+
+
 def push(picture, open_pages, *requests, assignee=None):
     changed = [{"id": str(each.id), "assignee": assignee} for each in requests]
     hint = {"topics": ["requests"], "requests": changed}
@@ -43,7 +47,7 @@ def test_a_change_costs_the_same_queries_for_two_pages_or_forty(console, propose
         request = propose(call)
         assignment.claim(request.id, by=people[0])
         costs.append(push(picture, pages, request, assignee="operator0"))
-        shown = [str(request.id) in json.loads(each.frame()["queue"])["order"] for each in pages]
+        shown = [str(request.id) in queue_of(each)["order"] for each in pages]
         assert shown == [True] * (count + 1) + [False] * (count - 1)
     assert costs[0] == costs[1]
 
@@ -55,12 +59,23 @@ def test_a_row_is_sent_once_and_a_page_that_fell_behind_gets_the_whole_list(cons
     for call in (refund(), coupon("a"), coupon("b")):
         requests.append(propose(call))
         push(picture, pages, requests[-1])
-        assert list(json.loads(prompt.frame()["queue"])["rows"]) == [str(requests[-1].id)]
+        assert list(queue_of(prompt)["rows"]) == [str(requests[-1].id)]
         if len(requests) == 1:
             slow.frame()
-    assert len(json.loads(slow.frame()["queue"])["rows"]) == 3
+    assert len(queue_of(slow)["rows"]) == 3
     push(picture, pages)
-    assert prompt.frame() == {}
+    assert prompt.frame() is None
+
+
+def test_a_frozen_tab_is_sent_nothing_more_until_it_catches_up(console):
+    (page,) = watchers(Picture(), [console.person()], "all")
+    frames = []
+    for number in range(MOST_UNREAD + 2):
+        page.topics.add(f"topic-{number}")
+        frames.append(page.frame())
+    assert frames.index(None) == MOST_UNREAD
+    page.acknowledge(MOST_UNREAD)
+    assert len(json.loads(page.frame())["topics"]) == 2
 
 
 def test_the_socket_ignores_nonsense_and_follows_what_it_is_told_to_watch(desk):

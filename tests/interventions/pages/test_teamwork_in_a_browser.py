@@ -116,7 +116,7 @@ def test_a_storm_of_200_is_cleared_in_four_clicks(desk, open_as):
     expect(page.locator("body[data-guarded]")).to_have_count(0)
     page.get_by_role("button", name="Reject 1").click()
 
-    expect(page.get_by_text("No open request matches")).to_be_visible()
+    expect(page.get_by_text("This storm is cleared")).to_be_visible()
     outcomes = """
         from collections import Counter
         from interventions.models import Interrupt
