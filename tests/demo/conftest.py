@@ -1,15 +1,11 @@
-import re
-import subprocess
-from types import SimpleNamespace
-
 import pytest
 
 from agentconsole.demo import staff
 from agentconsole.demo.agents import AGENTS, POLICY_FILES
 from interventions.policy import changes
 from interventions.policy.files import read_rules
-from tests.harness.programs import free_port, wait_until, without_inherited_settings
-from tests.harness.stack import CLI, ROOT
+from tests.harness.demo import running_demo
+from tests.harness.programs import free_port
 
 
 @pytest.fixture(scope="session")
@@ -17,29 +13,16 @@ def demo(tmp_path_factory):
     """A real `agentconsole demo`, started amid the variables of a console that it must ignore."""
     folder = tmp_path_factory.mktemp("demo")
     closed = f"127.0.0.1:{free_port()}"
-    env = without_inherited_settings() | {
-        "PYTHONPATH": str(ROOT),
-        "TMPDIR": str(folder),
+    variables = {
         "AGENTCONSOLE_HOME": str(folder / "real-home"),
         "AGENTCONSOLE_AGENTS": "not_a_module",
         "DATABASE_URL": f"postgres://nobody@{closed}/real",
         "REDIS_URL": f"redis://{closed}/0",
         "OPENAI_BASE_URL": f"http://{closed}/v1",
     }
-    log = folder / "log"
-    with log.open("w") as output:
-        argv = [*CLI, "demo", "--port", "0", "--history", "0"]
-        process = subprocess.Popen(argv, env=env, cwd=folder, stdout=output, stderr=output)
-    try:
-        wait_until(lambda: "Ctrl+C" in log.read_text() or process.poll() is not None, 150)
-        said = log.read_text()
-        assert process.poll() is None, said
-        links = {name: link for link, name in re.findall(r"(http\S+/sign-in/([\w-]+)\S+)", said)}
-        yield SimpleNamespace(url=re.search(r"http\S+", said)[0], links=links, folder=folder)
-    finally:
-        process.terminate()
-        process.wait(60)
-    assert list(folder.iterdir()) == [log], "the demo left something behind"
+    with running_demo(folder, "--history", "0", **variables) as running:
+        yield running
+    assert list(folder.iterdir()) == [folder / "log"], "the demo left something behind"
 
 
 @pytest.fixture

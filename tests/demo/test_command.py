@@ -1,3 +1,4 @@
+import select
 import socket
 import subprocess
 
@@ -5,8 +6,8 @@ import httpx
 import pytest
 
 from agentconsole.demo import staff
-from tests.harness.programs import without_inherited_settings
-from tests.harness.stack import CLI, ROOT
+from tests.harness.demo import demo_environment, running_demo
+from tests.harness.stack import CLI
 
 
 def test_each_role_has_a_link_and_every_page_says_that_the_model_is_scripted(demo):
@@ -23,6 +24,31 @@ def test_each_role_has_a_link_and_every_page_says_that_the_model_is_scripted(dem
 def test_the_demo_leaves_the_users_own_home_alone(demo):
     assert not (demo.folder / "real-home").exists()
     assert len(list(demo.folder.glob("*/console.sqlite3"))) == 1
+
+
+def test_a_real_model_is_named_on_the_pages_and_called_only_for_a_visitor(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as vendor:
+        key = {
+            "OPENAI_BASE_URL": f"http://127.0.0.1:{vendor.getsockname()[1]}/v1",
+            "OPENAI_API_KEY": "invented",
+        }
+        with (
+            running_demo(tmp_path, "--history", "2", "--model", "openai:tiny", **key) as demo,
+            httpx.Client(base_url=demo.url, follow_redirects=True, trust_env=False) as web,
+        ):
+            web.timeout = 60
+            inbox = web.get(demo.links["supervisor"]).text
+            assert "The agents call openai:tiny" in inbox
+            assert "Refund $480.00" in inbox
+            assert not select.select([vendor], [], [], 0)[0]
+
+            form = {"agent": "shop-support", "author": "customer", "message": "Hi"}
+            web.post("/sessions/new", data=form, headers={"X-CSRFToken": web.cookies["csrftoken"]})
+
+            vendor.settimeout(60)
+            with vendor.accept()[0] as caller:
+                assert caller.recv(25) == b"POST /v1/chat/completions"
+                caller.sendall(b"HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n")
 
 
 def test_a_real_console_has_none_of_the_demos_pages(console, client, settings):
@@ -47,7 +73,7 @@ def test_a_real_console_has_none_of_the_demos_pages(console, client, settings):
 )
 def test_a_demo_that_cannot_start_says_why_and_touches_nothing(tmp_path, options, said):
     (real := tmp_path / "console.sqlite3").write_text("real data")
-    env = without_inherited_settings() | {"PYTHONPATH": str(ROOT), "TMPDIR": str(tmp_path)}
+    env = demo_environment(tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         argv = [*CLI, "demo", *options.format(taken=taken.getsockname()[1]).split()]
         done = subprocess.run(argv, env=env, cwd=tmp_path, capture_output=True, text=True)
