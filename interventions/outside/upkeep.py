@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from functools import partial
+from contextlib import suppress
 from uuid import UUID
 
 from django.db import transaction
@@ -31,7 +31,7 @@ def listen(log: Log, events: Sequence[Event]) -> None:
     resolved = [UUID(e.interrupt_id) for e in payloads if isinstance(e, InterruptResolved)]
     pending = Call.objects.filter(session=session, state=Call.State.PENDING)
     if resolved and pending.filter(latest__in=resolved).update(due_at=clock.now()):
-        transaction.on_commit(partial(_settle, session.id), robust=True)
+        transaction.on_commit(lambda: _settle(session.id), robust=True)
     log.update(status=_status(session.id))
     log.flush()
 
@@ -41,8 +41,6 @@ def sweep() -> None:
     for session_id in set(due.values_list("session_id", flat=True)[:_SWEPT_AT_ONCE]):
         try:
             _settle(session_id)
-        except NotFound:
-            continue  # erased meanwhile
         except OUTAGES:
             raise
         except Exception:
@@ -50,7 +48,7 @@ def sweep() -> None:
 
 
 def _settle(session_id: UUID) -> None:
-    with locked_log(session_id) as log:
+    with suppress(NotFound), locked_log(session_id) as log:  # it may have been erased
         due = Call.objects.filter(session_id=session_id, due_at__lte=clock.now())
         for call in due.select_related("first", "latest"):
             if call.state == Call.State.RUNNING:
