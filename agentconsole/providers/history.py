@@ -8,13 +8,14 @@ from typing import Any
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.model import ToolCall, UserMessage
+from agentconsole.sdk.model import ToolCall, ToolSpec, UserMessage
 
 NOTHING = "(empty)"
 
 _VENDORS = ("openai", "anthropic")
 _CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+_NOT_AT_THE_TOP = ("oneOf", "anyOf", "allOf", "not")
 _IMAGE_SIGNATURES = {
     "image/png": re.compile(rb"\x89PNG"),
     "image/jpeg": re.compile(rb"\xff\xd8\xff"),
@@ -45,6 +46,12 @@ def arguments_of(call: ToolCall) -> JsonObject | None:
 def quoted_arguments(call: ToolCall) -> JsonObject:
     """Servers parse the history's arguments, so broken ones would fail every later request."""
     return {"invalid_json": call.arguments} if call.arguments.strip() else {}
+
+
+def offered_schema(tool: ToolSpec) -> JsonObject:
+    """Both vendors refuse alternatives at the top. Calls are still checked against the whole."""
+    plain = {key: each for key, each in tool.schema.items() if key not in _NOT_AT_THE_TOP}
+    return {"type": "object", "properties": {}, **plain}
 
 
 def text_and_images(message: UserMessage) -> tuple[str, list[tuple[str, str]]]:

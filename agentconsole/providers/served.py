@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import json
-import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -67,7 +66,7 @@ class ServedModel(ABC):
                 return await self._attempt(request, on_progress)
             except ModelError as error:
                 failure = error
-            reason = textwrap.shorten(self.endpoint.scrubbed(str(failure)), _LONGEST_ERROR)
+            reason = self.endpoint.scrubbed(str(failure))[:_LONGEST_ERROR]
             wait = self.retries.wait_after(attempt, failure)
             if wait is None:
                 tries = f" after {attempt} attempts" if attempt > 1 else ""

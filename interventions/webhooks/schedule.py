@@ -52,8 +52,9 @@ def record(claimed: Delivery, sent: Sent) -> None:
 
 def forget_old(most: int) -> int:
     old = Delivery.objects.filter(created_at__lt=clock.now() - KEPT)
-    wanted = old.exclude(due_at__isnull=False, webhook__enabled=True)
-    ids = list(wanted.values_list("id", flat=True)[:most])
+    old = old.exclude(due_at__isnull=False, webhook__enabled=True)
+    orphaned = Delivery.objects.filter(webhook__removed_at__isnull=False)
+    ids = [each for rows in (old, orphaned) for each in rows.values_list("id", flat=True)[:most]]
     return Delivery.objects.filter(id__in=ids).delete()[0]
 
 

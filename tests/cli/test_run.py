@@ -4,7 +4,6 @@ import pty
 import select
 import signal
 import subprocess
-import sys
 from contextlib import suppress
 
 import pytest
@@ -19,6 +18,7 @@ from sessions import wake
 from sessions.models import Session
 from tests.harness.manual import samples
 from tests.harness.programs import wait_until
+from tests.harness.stack import CLI
 
 AGENTS = """
 from pydantic import BaseModel
@@ -94,7 +94,7 @@ class Process:
         (folder / "desk.py").write_text(AGENTS)
         self._terminal, theirs = pty.openpty()
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "agentconsole", "run", "--agents", folder / "desk.py", *args],
+            [*CLI, "run", "--agents", folder / "desk.py", *args],
             env=os.environ | {"TERM": "xterm", "LOGNAME": "newcomer"},
             stdin=theirs,
             stdout=theirs,
@@ -229,3 +229,19 @@ def test_text_streams_to_the_terminal_and_ctrl_c_stops_the_turn(at_terminal, con
     terminal.expect("The turn ended (cancelled)")
     assert terminal.process.wait(60) == 130
     assert console.ending(Session.objects.get()).reason == "cancelled"
+
+
+def test_in_production_the_turn_is_followed_whoever_runs_it(stack):
+    command = [*CLI, "run", "treasurer", "Pay", "--json", "--wait"]
+    with subprocess.Popen(
+        command, env=stack.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+    ) as process:
+        try:
+            lines = map(json.loads, process.stdout)
+            opened = next(line for line in lines if line["type"] == "interrupt.opened")
+            stack.decide({"id": opened["data"]["interrupt_id"]}, "approve")
+            assert list(lines)[-1]["data"]["text"] == "It is sent."
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+    assert (stack.folder / f"ledger-{opened['session']}").read_text() == "5\n"

@@ -30,8 +30,13 @@ class Receiver(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.posts = []
+        self.tls = None
         self.status, self.answer_headers = 200, {}
         self.released = threading.Event()
+
+    def get_request(self):
+        link, address = super().get_request()
+        return self.tls.wrap_socket(link, server_side=True) if self.tls else link, address
 
     def handle_error(self, request, client_address):
         """The console hangs up as soon as it has read enough."""

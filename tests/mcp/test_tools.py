@@ -14,6 +14,7 @@ from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk import loops
 from agentconsole.sdk.errors import SetupError
 from agentconsole.testing import tool_context
+from interventions.policy import changes, files
 from sessions import actions, events
 from tests.harness.manual import defined_by, samples
 from tests.harness.programs import free_port, wait_until
@@ -223,12 +224,16 @@ def test_one_way_to_reach_the_server_is_needed(reach):
         McpTools(**reach)
 
 
-def test_the_manuals_sample_works(console, tmp_path, monkeypatch):
+def test_the_manuals_sample_works_and_a_rule_can_name_its_tool(console, tmp_path, monkeypatch):
     shutil.copy(SERVER, tmp_path)
     monkeypatch.chdir(tmp_path)
     sample = defined_by(samples("mcp")[0])
     sample["clerk"].model = model = ScriptedModel([call("pay", payee="Ann", amount=4)])
-    assert console.request(console.start(sample["clerk"])).summary == "Pay 4 to Ann"
+    console.add(sample["clerk"])
+    rule = 'rule = [{name = "payments", tool = "pay", when = "args.amount > 1", then = "ask"}]'
+    changes.save(files.read_rules(rule), by="test")
+    request = console.request(console.start(sample["clerk"]))
+    assert (request.summary, request.rule) == ("Pay 4 to Ann", "payments")
     assert [each.name for each in model.requests[0].tools] == ["balance", "pay"]
     sample["billing"].close()
     assert not is_alive(int((tmp_path / "pid").read_text()))

@@ -1,4 +1,5 @@
 import asyncio
+import resource
 
 from agentconsole.sdk.loops import BackgroundLoop
 from tests.providers.model_server import HELLO, chunk, finish, saying, serving, stall
@@ -9,6 +10,9 @@ def ignore(progress):
 
 
 def test_hundreds_of_streams_are_open_at_once():
+    files, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, 1024), most_files))
+
     async def run():
         everyone = asyncio.Barrier(300)
         async with serving([everyone.wait, *saying("Hi")]) as server:

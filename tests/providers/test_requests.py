@@ -64,6 +64,13 @@ def test_the_last_step_shows_the_tools_but_allows_none():
     assert len(openai["tools"]) == len(anthropic["tools"]) == 1
 
 
+def test_a_schema_is_offered_without_what_the_vendors_refuse_at_its_top():
+    either = {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]}
+    openai, anthropic = bodies(replace(HELLO, tools=[ToolSpec("find", "", either)]))
+    offered = openai["tools"][0]["function"]["parameters"]
+    assert offered == anthropic["tools"][0]["input_schema"] == {"type": "object", "properties": {}}
+
+
 def test_images_go_by_their_real_type_and_others_are_only_named():
     images = [File("photo.png", b"\xff\xd8\xff!"), File("logo.svg", b"<svg/>")]
     openai, anthropic = bodies(ModelRequest("", [UserMessage("See", images)]))

@@ -40,7 +40,7 @@ def encode_tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:
         {
             "name": tool.name,
             "description": tool.description,
-            "input_schema": {"type": "object", **tool.schema},
+            "input_schema": history.offered_schema(tool),
         }
         for tool in tools
     ]

@@ -35,7 +35,7 @@ def encode_tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:
             "function": {
                 "name": tool.name,
                 "description": tool.description,
-                "parameters": {"type": "object", "properties": {}, **tool.schema},
+                "parameters": history.offered_schema(tool),
             },
         }
         for tool in tools

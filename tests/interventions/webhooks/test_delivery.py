@@ -1,6 +1,12 @@
+import ssl
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from django.db import connection
 
 from agentconsole.audit.models import Entry
@@ -13,6 +19,16 @@ DAY = 24 * 3600
 @pytest.fixture
 def queue_test(console):
     return lambda webhook: changes.send_test(webhook.pk, by=console.person("admin"))
+
+
+def self_signed(host):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string(f"CN={host}")
+    lifetime = (now - timedelta(days=1), now + timedelta(days=1))
+    draft = x509.CertificateBuilder(name, name, key.public_key(), 1, *lifetime)
+    draft = draft.add_extension(x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False)
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    return private + draft.sign(key, SHA256()).public_bytes(Encoding.PEM)
 
 
 def seconds_until_due(delivery):
@@ -94,11 +110,15 @@ def test_rivals_never_share_a_delivery_and_a_dead_ones_claim_lapses(
     assert {each.status for each in deliver(3, after=61)} == {"delivered"}
 
 
-def test_the_log_forgets_after_thirty_days(console, add_webhook, queue_test, deliver):
-    queue_test(add_webhook())
-    deliver(1)
+def test_the_log_forgets_a_removed_webhook_soon_and_the_rest_after_thirty_days(
+    console, add_webhook, queue_test, deliver
+):
+    kept = queue_test(add_webhook())
+    queue_test(removed := add_webhook())
+    deliver(2)
+    changes.remove_webhook(removed.pk, by=console.person("admin"))
     console.advance(29 * DAY)
-    assert Delivery.objects.exists()
+    assert Delivery.objects.get() == kept
     console.advance(2 * DAY)
     assert not Delivery.objects.exists()
 
@@ -110,6 +130,23 @@ def test_a_name_keeps_its_host_header_on_the_checked_address(
     queue_test(changes.add_webhook(f"http://{host}/a?b=c", by=console.person("admin")))
     assert deliver(1)[0].status == "delivered"
     assert (receiver.posts[0].headers["Host"], receiver.posts[0].path) == (host, "/a?b=c")
+
+
+def test_the_certificate_is_checked_against_the_name_and_not_the_address(
+    console, private_allowed, queue_test, receiver, deliver, tmp_path, monkeypatch
+):
+    pem = tmp_path / "localhost.pem"
+    pem.write_bytes(self_signed("localhost"))
+    serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    serving.load_cert_chain(pem)
+    receiver.tls = serving
+    monkeypatch.setattr(sending, "_trust", lambda: ssl.create_default_context(cafile=pem))
+    for host in ("localhost", "127.0.0.1"):
+        url = f"https://{host}:{receiver.server_port}"
+        queue_test(changes.add_webhook(url, by=console.person("admin")))
+    named, numbered = deliver(2)
+    assert (named.status, len(receiver.posts)) == ("delivered", 1)
+    assert "CERTIFICATE_VERIFY_FAILED" in numbered.log[0].detail
 
 
 def test_a_private_address_is_refused_again_at_each_attempt(
