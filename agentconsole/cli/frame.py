@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 import django
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.db import Error as DatabaseError
 
 from agentconsole.core.diagnosis import explain_database_error
@@ -36,7 +38,19 @@ _BEFORE_DJANGO = {"demo", "init"}
 
 def start_django() -> None:
     """Read the environment, and load the settings and the apps."""
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentconsole.settings")
+    module = os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentconsole.settings")
+    try:
+        is_ours = hasattr(settings, "CONFIG")
+    except (ImportError, ImproperlyConfigured) as error:
+        raise SetupError(
+            f"The settings in {module} did not load: {error}. Check DJANGO_SETTINGS_MODULE and "
+            "PYTHONPATH."
+        ) from error
+    if not is_ours:
+        raise SetupError(
+            f"The settings in {module} are not the console's. Unset DJANGO_SETTINGS_MODULE, or "
+            "start them with `from agentconsole.settings import *`."
+        )
     django.setup()
 
 

@@ -28,6 +28,7 @@ CHANNEL_LAYERS = {"default": stores.channel_layer(CONFIG)}
 LOGGING = logs.configuration(CONFIG.log_format, CONFIG.log_level)
 
 INSTALLED_APPS = [
+    "agentconsole.cli",  # first, so that its `runserver` replaces Django's
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

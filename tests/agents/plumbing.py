@@ -19,6 +19,18 @@ def wire_money(ctx: Context, amount: int) -> str:
     return "sent"
 
 
+@tool(effect="read", timeout=0.2)
+def check_balance() -> str:
+    """Ask a bank that does not answer."""
+    time.sleep(600)
+    return "too late"
+
+
+teller = Agent(
+    name="stuck-teller",
+    model=ScriptedModel([call(check_balance), "No answer."]),
+    tools=[check_balance],
+)
 treasurer = Agent(
     name="treasurer",
     model=ScriptedModel([call(wire_money, amount=5), "It is sent."]),

@@ -1,10 +1,11 @@
 import sys
 
+import httpx
 from click.testing import CliRunner
 
 from agentconsole.cli import main
 from tests.harness.commands import run, running
-from tests.harness.stack import CLI
+from tests.harness.stack import CLI, ROOT
 
 
 def test_what_init_writes_passes_as_it_is_and_is_never_overwritten(tmp_path):
@@ -33,3 +34,13 @@ def test_serve_says_how_to_make_an_admin_and_reloads_a_changed_agent(tmp_path):
         serve.wait_for("Agents: helpdesk")
 
     assert serve.process.returncode == 0
+
+
+def test_djangos_runserver_starts_the_whole_console(tmp_path):
+    runserver = (sys.executable, ROOT / "manage.py", "runserver", "0", "--noreload")
+
+    with running(*runserver, cwd=tmp_path) as serve:
+        url = serve.wait_for(r"agentconsole is at (\S+)")[1]
+        ready = httpx.get(f"{url}/readyz", trust_env=False, timeout=60)
+
+    assert ready.json() == {"database": True, "redis": True, "workers": True}

@@ -21,6 +21,7 @@ NEEDS_KEY = "from agentconsole import Agent\nhelper = Agent(name='helper', model
         ("worker", "", {}, "A worker needs REDIS_URL"),
         ("token create ada", "", {}, "Run `agentconsole migrate`"),
         ("migrate", "", {"AGENTCONSOLE_CONCURRENCY": "many"}, "AGENTCONSOLE_CONCURRENCY is wrong"),
+        ("migrate", "", {"DJANGO_SETTINGS_MODULE": "mine"}, "are not the console's"),
         (
             "serve",
             "",
@@ -28,7 +29,7 @@ NEEDS_KEY = "from agentconsole import Agent\nhelper = Agent(name='helper', model
             "Connection refused. Check that PostgreSQL is running",
         ),
     ],
-    ids=["import", "key", "worker", "migrations", "variable", "database"],
+    ids=["import", "key", "worker", "migrations", "variable", "settings", "database"],
 )
 def test_a_fault_of_the_set_up_gives_a_short_message(tmp_path, arguments, source, env, message):
     (tmp_path / "mine.py").write_text(source)

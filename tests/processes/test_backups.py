@@ -1,8 +1,13 @@
+from pathlib import Path
+
+import psycopg
 import pytest
 from click.testing import CliRunner
 
 from agentconsole.cli import main
 from tests.harness.commands import run
+from tests.harness.manual import samples
+from tests.harness.programs import find_program
 from tests.harness.stack import CLI, ROOT, Stack
 
 
@@ -49,3 +54,27 @@ def test_a_damaged_backup_and_a_taken_name_change_nothing(db, tmp_path, settings
 def test_with_postgresql_backup_points_to_its_own_tools(stack):
     with pytest.raises(AssertionError, match="use pg_dump"):
         stack.command("backup", "unused.zip")
+
+
+def test_the_documented_postgresql_commands_restore_a_waiting_session(stack, tmp_path):
+    session = stack.start_session("treasurer")
+    stack.wait_for_request(session)
+    dump, restore = next(s for s in samples("deployment", "sh") if "pg_dump" in s).splitlines()
+    copy = stack.postgres.url.removesuffix("postgres") + "restored"
+    programs = Path(find_program("pg_dump", package="postgresql")).parent
+    env = stack.env | {"PATH": f"{programs}:{stack.env['PATH']}"}
+    with psycopg.connect(stack.postgres.url, autocommit=True) as admin:
+        admin.execute("CREATE DATABASE restored")
+
+    steps = [
+        run("sh", "-c", dump, cwd=tmp_path, env=env),
+        run("sh", "-c", restore, cwd=tmp_path, env=env | {"DATABASE_URL": copy}),
+        run(*CLI, "audit", "verify", cwd=tmp_path, env=env | {"DATABASE_URL": copy}),
+    ]
+
+    assert [step.stderr for step in steps if step.returncode] == []
+    with psycopg.connect(copy) as restored:
+        status = restored.execute(
+            "SELECT status FROM agent_sessions_session WHERE id = %s", [session]
+        )
+        assert status.fetchone() == ("waiting",)

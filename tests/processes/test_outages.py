@@ -139,3 +139,29 @@ def test_turns_and_sockets_return_their_connections_and_share_those_to_redis(sta
         opened = client.info("stats")["total_connections_received"] - before
 
     assert opened < 10
+
+
+def test_a_quiet_subscription_outlives_the_redis_clients_socket_timeout(stack):
+    def is_old(client):
+        return client["sub"] != "0" and int(client["age"]) > 6
+
+    with stack.socket(f"/ws/sessions/{stack.start_session('parrot')}", "shop"):
+        wait_until(lambda: any(map(is_old, broker(stack).client_list())))
+
+
+def test_a_tool_that_hangs_times_out_although_celerys_threads_have_no_limit(stack):
+    session = stack.start_session("stuck-teller")
+
+    assert stack.wait_for_event(session, "turn.finished")["data"]["text"] == "No answer."
+    assert stack.events(session, "call.finished")[0]["data"]["outcome"] != "ok"
+
+
+def test_postgresql_ends_the_transaction_of_a_frozen_process_with_its_lease(stack):
+    setting = """
+        from django.db import connection
+        with connection.cursor() as cursor:
+            cursor.execute("SHOW idle_in_transaction_session_timeout")
+            (result,) = cursor.fetchone()
+    """
+
+    assert stack.python(setting) == "30s"
