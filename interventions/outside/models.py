@@ -45,7 +45,7 @@ class Call(models.Model):
                 fields=["due_at"], name="outside_due", condition=models.Q(due_at__isnull=False)
             ),
             models.Index(
-                fields=["session"], name="outside_unfinished", condition=~models.Q(state="finished")
+                fields=["session"], name="outside_running", condition=models.Q(state="running")
             ),
         )
 

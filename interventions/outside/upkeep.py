@@ -58,7 +58,8 @@ def _settle(session_id: UUID) -> None:
 
 
 def _status(session_id: UUID) -> Status:
+    """An approved call may never be claimed, and must not keep its session from being erased."""
     if Interrupt.objects.open().filter(session_id=session_id).exists():
         return Status.WAITING
-    unfinished = Call.objects.filter(session_id=session_id).exclude(state=Call.State.FINISHED)
-    return Status.RUNNING if unfinished.exists() else Status.IDLE
+    running = Call.objects.filter(session_id=session_id, state=Call.State.RUNNING)
+    return Status.RUNNING if running.exists() else Status.IDLE

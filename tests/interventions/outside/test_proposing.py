@@ -2,6 +2,7 @@ import pytest
 
 from agentconsole.core.problems import Invalid
 from interventions.outside.models import Call, Conversation
+from interventions.retention.erasure import erase_customer
 from sessions import events
 from sessions.models import Session
 
@@ -166,10 +167,11 @@ def test_a_misspelt_secret_is_refused_rather_than_shown(program):
     assert (refusal.status_code, refusal.json()["errors"][0]["field"]) == (422, "secret")
 
 
-def test_every_row_goes_with_its_session(program):
-    request = program.started()
-    program.start(request)
+def test_a_customer_is_erased_with_calls_open_done_and_never_claimed(console, program):
+    program.propose()
+    program.report(program.started(key="2"), result="Paid.")
+    program.approved(key="3", conversation="abandoned")
 
-    request.session.delete()
+    erase_customer("c-17", by=console.person("admin"))
 
     assert (Call.objects.count(), Conversation.objects.count()) == (0, 0)
