@@ -22,7 +22,7 @@ def take(page: Page, name: str) -> None:
 
 def open_request(page: Page, headline: str) -> None:
     page.goto("/inbox")
-    page.get_by_role("link", name=headline).click()
+    page.goto(str(page.get_by_role("link", name=headline).get_attribute("href")))
     expect(page.locator("#panel").get_by_role("heading", name=headline)).to_be_visible()
 
 

@@ -37,12 +37,13 @@ def run(host: str, port: int, *, model: str | None, history: int, traffic: bool)
         _fill(url, history)
     connection.close()
     _cast(real_model)
-    stand_in = f"The agents call {model}." if model else "The agents use a scripted model."
-    banners.sources.append(lambda: Banner(f"Demo: all data is invented. {stand_in}"))
+    speaker = f"the model {model}" if model else "a scripted model"
+    notice = f"A demo, with invented data and {speaker}."
+    banners.sources.append(lambda: Banner(notice))
     customers = Traffic(url)
 
     def open_doors(_: str) -> None:
-        click.echo(_greeting(url, stand_in))
+        click.echo(_greeting(url, notice))
         if traffic:
             customers.start()
 
@@ -68,8 +69,8 @@ def _cast(real_model: Model | None) -> None:
             agent.model = real_model or agent.model
 
 
-def _greeting(url: str, stand_in: str) -> str:
-    lines = [f"\nThe agentconsole demo is at {url}", f"All its data is invented. {stand_in}\n"]
+def _greeting(url: str, notice: str) -> str:
+    lines = [f"\nThe agentconsole demo is at {url}", f"{notice}\n"]
     for name, post in staff.POSTS.items():
         lines.append(f"{click.style(name, bold=True)} {click.style(post.does, dim=True)}")
         lines.append(f"  {url}{staff.sign_in_path(name)}")

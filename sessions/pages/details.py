@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from sessions import events, log, registry
 from sessions.models import EventRow, Session
-from sessions.timeline.calls import Request
+from sessions.timeline.requests import Request
 
 _MOST_DECISIONS = 12
 _MOST_RELATIVES = 20

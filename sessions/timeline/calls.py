@@ -2,26 +2,18 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Outcome
-from sessions.events import CallFinished, CallKind, InterruptOpened, InterruptResolved
-from sessions.files import Exhibit
+from sessions.events import CallFinished, CallKind
+from sessions.timeline.looks import WAITING, Look
+from sessions.timeline.requests import Request
 
 SHOWN_RESULT_CHARS = 2_000
+_BRIEF_CHARS = 80
 
-
-class Look(NamedTuple):
-    """A state is always a word and a shape, never a colour alone."""
-
-    word: str
-    icon: str
-    tone: str = ""
-
-
-_WAITING = Look("Waiting", "pause", "warn")
 _OUTCOMES: dict[Outcome, Look] = {
     "ok": Look("Done", "check", "ok"),
     "error": Look("Failed", "error", "danger"),
@@ -34,63 +26,7 @@ _OUTCOMES: dict[Outcome, Look] = {
     "cancelled": Look("Cancelled", "stop"),
     "simulated": Look("Simulated", "eye", "accent"),
 }
-_DECISIONS = {
-    "approved": Look("approved", "check", "ok"),
-    "answered": Look("answered", "check", "ok"),
-    "rejected": Look("rejected", "x", "danger"),
-    "expired": Look("expired", "clock"),
-    "cancelled": Look("withdrawn", "stop"),
-}
-# What a decision means where it is not about a proposed call.
-_MEANINGS = {
-    ("unknown_outcome", "approved"): "run again",
-    ("unknown_outcome", "answered"): "confirmed as done",
-    ("unknown_outcome", "rejected"): "reported as failed",
-    ("loop_guard", "approved"): "told to go on",
-    ("loop_guard", "rejected"): "stopped",
-    ("hand_over", "approved"): "taken over",
-    ("hand_over", "rejected"): "given back to the agent",
-}
 _LABELS = {"step": "Step", "ask": "Question", "receive": "Callback", "agent": "Sub-agent"}
-
-
-@dataclass
-class Request:
-    opened: InterruptOpened
-    at: datetime
-    resolved: InterruptResolved | None = None
-    left_behind: bool = False  # a fork copied it, and it can be decided only in the original
-    evidence: tuple[Exhibit, ...] = ()
-
-    @property
-    def is_open(self) -> bool:
-        return self.resolved is None and not self.left_behind
-
-    @property
-    def is_modified(self) -> bool:
-        resolved = self.resolved
-        return resolved is not None and resolved.outcome == "approved" and resolved.args is not None
-
-    @property
-    def look(self) -> Look:
-        if self.left_behind:
-            return Look("left undecided by the fork", "fork")
-        if self.resolved is None:
-            return _WAITING
-        if self.is_modified:
-            return Look("modified", "edit", "accent")
-        look = _DECISIONS[self.resolved.outcome]
-        meaning = _MEANINGS.get((self.opened.kind, self.resolved.outcome))
-        return look._replace(word=meaning) if meaning else look
-
-    @property
-    def deciders(self) -> tuple[str, ...]:
-        """A modification is its author's approval of a new revision, so they come first."""
-        if self.resolved is None:
-            return ()
-        if self.resolved.outcome == "approved" and self.resolved.approvers:
-            return self.resolved.approvers
-        return (self.resolved.by,) if self.resolved.by else ()
 
 
 @dataclass
@@ -113,10 +49,7 @@ class Call:
 
     @classmethod
     def proposed(cls, call_id: str, tool: str, arguments: str) -> "Call":
-        try:
-            args: Any = jsontext.loads_exactly(arguments or "{}")
-        except ValueError:
-            args = None
+        args = _parsed(arguments or "{}")
         if isinstance(args, dict):
             return cls(call_id, tool, args=args)
         return cls(call_id, tool, unreadable_args=arguments)
@@ -124,11 +57,13 @@ class Call:
     @property
     def look(self) -> Look:
         if self.is_waiting:
-            return _WAITING
+            return WAITING
         if self.finished:
             return _OUTCOMES[self.finished.outcome]
         if self.awaits_callback:
             return Look("Waiting for a callback", "clock")
+        if self.delegation and not self.delegation.finished:
+            return self.delegation.look
         if self.paused:
             return Look("Paused", "pause")
         return Look("Running", "spinner", "accent") if self.started_at else Look("Queued", "clock")
@@ -174,7 +109,7 @@ class Call:
 
     @property
     def label(self) -> str:
-        return _LABELS.get(self.kind, "")
+        return _LABELS.get("agent" if self.delegation else self.kind, "")
 
     @property
     def modified_heading(self) -> str:
@@ -182,7 +117,7 @@ class Call:
 
     @property
     def took(self) -> str:
-        if self.finished is None or self.finished.ms is None:
+        if self.finished is None or self.finished.ms is None or self.delegation:
             never_ran = self.finished and not self.started_at and self.kind == "tool"
             return "not run" if never_ran else ""
         ms = self.finished.ms
@@ -198,12 +133,37 @@ class Call:
     @property
     def went_wrong(self) -> bool:
         failures = ("error", "crashed", "timeout", "invalid", "denied")
-        told_inside = any(each.went_wrong and each.result in self.result for each in self.inner)
+        told_inside = any(each.went_wrong and each.result in self.result for each in self.nested)
         return self.finished is not None and self.finished.outcome in failures and not told_inside
 
     @property
     def result(self) -> str:
         return self._whole_result[:SHOWN_RESULT_CHARS]
+
+    @property
+    def result_data(self) -> JsonObject | list[Any] | None:
+        data = None if self.result_is_cut else _parsed(self.result)
+        return data if isinstance(data, dict | list) else None
+
+    @property
+    def gist(self) -> str:
+        """Its summary, unless that only repeats its name; or else a result of one short line."""
+        if self.delegation:
+            return self.delegation.summary
+        if self.summary and _plain(self.summary) != _plain(self.name):
+            return self.summary
+        is_brief = len(self.result) <= _BRIEF_CHARS and not self.result_data
+        return self.result if is_brief and self.look.tone == "ok" and not self.requests else ""
+
+    @property
+    def delegation(self) -> "Call | None":
+        """An agent offered as a tool only runs that agent, so the two are told as one."""
+        only = self.inner[0] if len(self.inner) == 1 else None
+        return only if only and only.kind == "agent" and not self.requests else None
+
+    @property
+    def nested(self) -> list["Call"]:
+        return [] if self.delegation else self.inner
 
     @property
     def result_is_cut(self) -> bool:
@@ -215,3 +175,14 @@ class Call:
         result = self.finished.result if self.finished else ""
         is_modified = any(request.is_modified for request in self.requests)
         return result.split("\nResult:\n", 1)[-1] if is_modified else result
+
+
+def _plain(text: str) -> str:
+    return text.replace("_", " ").lower()
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return jsontext.loads_exactly(text)
+    except ValueError:
+        return None

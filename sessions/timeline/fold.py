@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from sessions import events, frames
 from sessions.events import Event, Payload
 from sessions.timeline import items
-from sessions.timeline.calls import Call, Request
+from sessions.timeline.calls import Call
 from sessions.timeline.notes import note_for
+from sessions.timeline.requests import Request
 
 MOST_FOLDED_READS = 12
 
@@ -125,7 +126,7 @@ class Fold:
             case events.CallStarted():
                 call.started_at, call.paused, call.effect = event.at, False, payload.effect
                 call.args = call.args if payload.args is None else payload.args
-                call.summary = "" if call.kind == "step" else payload.summary or call.summary
+                call.summary = payload.summary or call.summary
                 call.rule = payload.rule or call.rule
                 call.child_session = payload.child or call.child_session
             case events.CallPaused():

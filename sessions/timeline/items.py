@@ -12,7 +12,9 @@ from sessions.events import (
     TurnEnd,
     TurnFinished,
 )
-from sessions.timeline.calls import Call, Look, Request
+from sessions.timeline.calls import Call
+from sessions.timeline.looks import Look
+from sessions.timeline.requests import Request
 
 _ENDINGS: dict[TurnEnd, Look] = {
     "completed": Look("Turn completed", "check"),

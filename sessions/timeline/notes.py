@@ -3,8 +3,9 @@
 from agentconsole.sdk import jsontext
 from sessions import events
 from sessions.events import Event
-from sessions.timeline.calls import SHOWN_RESULT_CHARS, Look
+from sessions.timeline.calls import SHOWN_RESULT_CHARS
 from sessions.timeline.items import Note
+from sessions.timeline.looks import Look
 
 
 def note_for(event: Event) -> Note | None:

@@ -38,7 +38,7 @@ def test_a_real_model_is_named_on_the_pages_and_called_only_for_a_visitor(tmp_pa
         ):
             web.timeout = 60
             inbox = web.get(demo.links["supervisor"]).text
-            assert "The agents call openai:tiny" in inbox
+            assert "the model openai:tiny" in inbox
             assert "Refund $480.00" in inbox
             assert not select.select([vendor], [], [], 0)[0]
 

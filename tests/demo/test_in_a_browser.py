@@ -10,7 +10,7 @@ from tests.harness.browser import assert_accessible
 def open_request(page, headline):
     """Give the address of its session."""
     page.goto("/inbox")
-    page.get_by_role("link", name=headline).click()
+    page.goto(page.get_by_role("link", name=headline).get_attribute("href"))
     expect(page.locator("#panel").get_by_role("heading", name=headline)).to_be_visible()
     return page.get_by_role("link", name="Open session").get_attribute("href")
 

@@ -2,14 +2,20 @@
 
 import { refresh } from "../regions.js";
 
+const REFRESH = 5000;
+
 const filters = document.getElementById("session-filters");
+const list = document.getElementById("session-list");
 
 function apply(event) {
   event.preventDefault();
   const query = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
   history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
-  refresh(document.getElementById("session-list"));
+  refresh(list);
 }
 
 filters.addEventListener("input", apply);
 filters.addEventListener("submit", apply);
+
+// Turns start and end unannounced. A search reads many rows, so it is not repeated this often.
+setInterval(() => filters.elements.q.value || refresh(list), REFRESH);

@@ -120,7 +120,7 @@ def test_a_workflow_shows_its_steps_questions_evidence_and_answer_but_not_itself
 
     markup = session_page(session)
     page = words_of(markup)
-    assert re.search(r"Step measure \d+ ms Result42", page)
+    assert re.search(r"Step measure 42 \d+ ms Result42", page)
     assert re.search(r"Question fine answered by operator .*Is it fine\? .*1A dent", page)
     assert re.search(r"Sums a b 1 <i> Hm https://x.test yes .*You said yes", page)
     assert '<rect x="25.00%" y="50.00%" width="50.00%" height="10.00%"' in markup
@@ -136,6 +136,7 @@ def test_a_sub_agent_and_its_parent_link_to_each_other(console, session_page):
 
     assert f'href="/sessions/{child.id}">Open the sub-agent' in session_page(parent)
     assert f'href="/sessions/{parent.id}"' in session_page(child)
+    assert words_of(session_page(parent)).count("Sub-agent clerk Pay up") == 1
     assert "boss Task Pay up" in words_of(session_page(child))
 
 
