@@ -16,7 +16,7 @@ from interventions.models.interrupts import InterruptQuerySet
 # Counting stops here, and a page shows "1,000+".
 MOST_COUNTED = 1000
 
-_MOST_STORMS = 50
+_MOST_STORMS = 200
 _MOST_WORDS = 8
 
 Tab = Literal["mine", "unassigned", "all"]
@@ -114,7 +114,8 @@ def folded(wanted: InterruptQuerySet) -> list[Row]:
         first=Subquery(members[:1]),
         size=_CountOf(members[:MOST_COUNTED], output_field=IntegerField()),
     )
-    by_first = {storm.first: storm for storm in storms.order_by("id")[:_MOST_STORMS] if storm.first}
+    with_a_share = storms.filter(first__isnull=False).order_by("id")[:_MOST_STORMS]
+    by_first = {storm.first: storm for storm in with_a_share}
     found = []
     for interrupt in _for_list(Interrupt.objects.filter(id__in=by_first)):
         storm = by_first[interrupt.id]

@@ -129,3 +129,14 @@ def test_the_number_of_queries_and_rows_does_not_grow_with_the_queue(console, fl
         Interrupt(session=session, kind="approval", assignee=supervisor) for _ in range(1100)
     )
     assert look() == (few, 50, inbox.MOST_COUNTED)
+
+
+def test_a_search_reaches_a_storm_however_many_came_before_it(console, floor, monkeypatch):
+    monkeypatch.setattr(inbox, "_MOST_STORMS", 1)
+    floor.rules({"storm": "1 per 1h"}, {"tool": "charge", "storm": "1 per 1h"})
+    for _ in range(2):
+        floor.refund()
+    for _ in range(2):
+        floor.call("charge", card="4111", amount=1)
+    [row] = inbox.rows(console.person(), inbox.Filters(search="charge")).items
+    assert (row.storm.tool, row.count) == ("charge", 2)
