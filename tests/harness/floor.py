@@ -1,8 +1,10 @@
 """A support floor for the queue's tests: an agent that makes the calls it is sent, and staff."""
 
+import itertools
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
@@ -10,6 +12,7 @@ from django.db import connections
 
 from agentconsole import Agent, Context, Customer, ToolError, tool
 from agentconsole.audit.models import Entry
+from agentconsole.core import clock
 from agentconsole.core.problems import Problem
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import ToolResult, UserMessage
@@ -153,5 +156,10 @@ def _obey(request):
 
 
 @pytest.fixture
-def floor(console):
+def floor(console, monkeypatch):
+    """The clock all but stands still, so that a slow machine moves no window or deadline."""
+    start, readings = clock.now() - clock.offset, itertools.count()
+    monkeypatch.setattr(
+        clock, "now", lambda: start + clock.offset + timedelta(microseconds=next(readings))
+    )
     return Floor(console)

@@ -5,6 +5,8 @@ from agentconsole.providers import ScriptedModel
 from agentconsole.sdk.model import ModelError
 from interventions.controls import breakers
 
+pytestmark = pytest.mark.usefixtures("floor")
+
 
 @pytest.fixture
 def look_up(floor):
