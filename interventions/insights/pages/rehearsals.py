@@ -6,6 +6,7 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
@@ -21,6 +22,7 @@ def rehearsals(request: HttpRequest, person: Person, interrupt_id: UUID) -> Http
     interrupt = lookup.get_interrupt(interrupt_id, person)
     refusal = None
     if request.method == "POST":
+        require(person, Permission.DECIDE)
         try:
             _start(request, interrupt, person)
         except Problem as problem:
