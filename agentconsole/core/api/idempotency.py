@@ -42,7 +42,7 @@ def idempotent(
             return view
 
         @wraps(view)
-        def run(request: HttpRequest, **path: Any) -> HttpResponse:
+        def run(request: HttpRequest, **path: Any) -> Any:
             key = request.headers.get("Idempotency-Key")
             if request.method == "POST" and key and (caller := identify(request)):
                 attempt = _Attempt(ascii((caller, request.path, key)), request.body)
