@@ -138,8 +138,10 @@ def _kind(schema: JsonObject, value: Any) -> Kind:
 
 
 def _can_show(shape: Shape, value: Any) -> bool:
-    if value is ABSENT or value is None:
+    if value is ABSENT:
         return True
+    if value is None:
+        return shape.nullable or shape.kind not in (Kind.OBJECT, Kind.LIST)
     match shape.kind:
         case Kind.CHOICE:
             return any(same(value, each) for each in shape.choices)

@@ -11,7 +11,6 @@ const handlers = new Map();
 const watched = {};
 let socket;
 let frames = 0;
-let wasLost = false;
 
 export function onPart(name, handler) {
   handlers.set(name, [...(handlers.get(name) ?? []), handler]);
@@ -38,14 +37,14 @@ if (document.getElementById("connection")) {
     onOpen() {
       frames = 0;
       watch({});
-      if (wasLost) refreshAll();
+      // Whatever was announced since the page was drawn is lost. A request has a stamp to go by.
+      document.querySelectorAll("[data-live]:not([data-live=request])").forEach(refresh);
     },
     onFrame(frame) {
       if (++frames % ACKNOWLEDGE_EVERY === 0) socket.send({ read: frames });
       for (const [name, part] of Object.entries(frame)) handlers.get(name)?.forEach((handle) => handle(part));
     },
     onClose(code) {
-      wasLost = true;
       if (code === SIGNED_OUT) location.reload();
     },
   });

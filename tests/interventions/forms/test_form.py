@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import pytest
 from django.http import QueryDict
 from django.template.loader import render_to_string
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
@@ -227,6 +227,7 @@ ANY_JSON = st.recursive(
 @given(
     st.dictionaries(ANY_TEXT | st.sampled_from(list(PROPOSED)), ANY_JSON, max_size=4), st.booleans()
 )
+@example({"items": [None]}, True)
 def test_any_arguments_at_all_survive_an_untouched_form(original, is_described):
     described = {"properties": ship.arguments.schema["properties"]} if is_described else {}
     schema = described | {"$defs": ship.arguments.schema["$defs"]}
