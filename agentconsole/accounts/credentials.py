@@ -31,9 +31,9 @@ def holders(credentials: Collection[Credential]) -> dict[Credential, Person]:
     people = Person.objects.filter(user__is_active=True).in_bulk(
         {each.person.pk for each in credentials}
     )
-    tokens = Token.objects.live().filter(pk__in={each.token_id for each in credentials} - {None})
+    tokens = Token.objects.live().filter(pk__in={c.token_id for c in credentials if c.token_id})
     logins = Login.objects.filter(
-        pk__in={each.login_key for each in credentials} - {None}, expire_date__gt=timezone.now()
+        pk__in={c.login_key for c in credentials if c.login_key}, expire_date__gt=timezone.now()
     )
     live = {*tokens.values_list("pk", flat=True), *logins.values_list("pk", flat=True)}
     return {

@@ -86,6 +86,7 @@ def _stamp(request: HttpRequest, user: User, **_: Any) -> None:
     epochs = Person.objects.filter(user=user).values_list("login_epoch", flat=True)
     request.session[_EPOCH] = epochs.first()
     request.session[_SIGNED_IN_AT] = clock.now().timestamp()
+    request.session.clear_expired()  # so that nobody has to schedule `clearsessions`
 
 
 @receiver(authenticator_added)

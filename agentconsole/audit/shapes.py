@@ -1,7 +1,6 @@
 """An entry as the API and the exports give it."""
 
 from datetime import datetime
-from typing import Self
 from uuid import UUID
 
 from pydantic import BaseModel, Field
@@ -29,7 +28,7 @@ class AuditEntry(BaseModel):
     hash: str
 
     @classmethod
-    def of(cls, entry: Entry) -> Self:
+    def of(cls, entry: Entry) -> "AuditEntry":
         details = entry.kept_details
         return cls.model_construct(
             seq=entry.seq,

@@ -40,6 +40,16 @@ _LOOKS = {
     "pause.ended": Look("Resumed", "play"),
     "storm.detected": Look("Detected storm", "storm", "is-warn"),
     "breaker.opened": Look("Opened breaker", "alert", "is-warn"),
+    "interrupt.noted": Look("Added a note", "note"),
+    "interrupt.rehearsed": Look("Rehearsed", "play"),
+    "question.answered": Look("Answered by rule", "policy", "is-ok"),
+    "question.denied": Look("Declined by rule", "policy", "is-danger"),
+    "call.reported_late": Look("Reported late", "clock", "is-warn"),
+    "grant.given": Look("Allowed for session", "check", "is-ok"),
+    "webhook.secret_rotated": Look("Rotated webhook secret", "key"),
+    "webhook.sent_again": Look("Sent webhook again", "send"),
+    "person.available": Look("Joined the queue", "user"),
+    "person.unavailable": Look("Left the queue", "user"),
     "person.signed_in": Look("Signed in", "user"),
     "person.signed_out": Look("Signed out", "sign-out"),
     "person.sign_in_failed": Look("Refused sign-in", "lock", "is-warn"),
@@ -135,7 +145,7 @@ class Line:
             return [
                 {"unknown": "outcome unknown"}.get(data.get("outcome", ""), data.get("outcome"))
             ]
-        if action.startswith("call."):
+        if action.startswith(("call.", "question.")):
             return data.get("rules") or []
         counted = (data.get("approvals_needed") or 1) > 1 and "executed_args" in data
         return [

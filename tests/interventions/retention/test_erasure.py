@@ -36,11 +36,10 @@ def write_letter(to: str) -> str:
 
 
 @pytest.fixture
-def history(console, visitors):
+def history(console, visitors, add_webhook):
     """A customer who has left a trace in as many places as the console has."""
     admin, service = visitors.program("admin"), visitors.program("service")
-    hook = admin.call("POST", "webhooks", url="https://hooks.example.com/console")
-    assert hook.status_code == 201, hook.text
+    add_webhook()
     letter = call(write_letter, to=MARK)
     helper = Agent(name="helper", model=ScriptedModel([letter, MARK]), tools=[write_letter])
     script = ScriptedModel([call("helper", task=f"Help {MARK}"), f"Done, {MARK}", [letter] * 6])
@@ -60,8 +59,7 @@ def history(console, visitors):
     console.send(session, f"More for {MARK}")  # a storm of requests, left open
 
     outside = {"agent": "far", "conversation": MARK, "key": MARK, "tool": "t", "args": {"a": MARK}}
-    service.defaults["HTTP_IDEMPOTENCY_KEY"] = MARK
-    asked = service.call("POST", "interrupts", customer={"id": CUSTOMER}, **outside)
+    asked = service.post("interrupts", outside | {"customer": {"id": CUSTOMER}}, key=MARK)
     assert asked.status_code == 201, asked.text
     hold = admin.call("POST", "holds", customer=CUSTOMER, reason=f"{MARK} v. us").json()
     admin.call("DELETE", f"holds/{hold['id']}")

@@ -1,0 +1,53 @@
+from datetime import timedelta
+
+import pytest
+
+from agentconsole import Customer, File
+from agentconsole.accounts import invitations, tokens
+from agentconsole.audit.models import Entry
+from agentconsole.core import clock
+from interventions.models import Grant, Storm
+from interventions.retention import holds
+from interventions.webhooks.models import Delivery
+from sessions import events, log
+from tests.agents.bookkeeper import bookkeeper
+
+
+@pytest.fixture
+def make_world(console, visitors, add_webhook, receiver):
+    """One of everything that a path can name, all about a session of the given agent."""
+
+    def make_world(agent):
+        admin, owner = visitors.person("admin"), visitors.program("service")
+        webhook = add_webhook()
+        console.add(bookkeeper)
+        rule = {"name": "quiet", "agent": "bookkeeper", "then": "deny", "when": "false"}
+        assert visitors.program("admin").call("PUT", "policy", rules=[rule]).status_code == 200
+        session = console.start(agent, customer=Customer("c-1"), files=[File("a.txt", b"a")])
+        request = console.requests(session)[0]
+        for _ in range(4):
+            console.start(agent)
+        console.decide(console.requests()[-1], "reject")
+        outside = {"agent": "far", "conversation": "c", "key": "k", "tool": "t", "args": {}}
+        ends_at = clock.now() + timedelta(hours=1)
+        grant = Grant.objects.create(session=session, interrupt=request, by=admin, ends_at=ends_at)
+        tokens.create_token(spare := visitors.person("operator2"))
+        results = log.read(session.id, types=[events.CallFinished])
+        return {
+            "session": session.id,
+            "request": request.id,
+            "file": session.files.get().key,
+            "result": results[0].seq if results else 1,
+            "outside": owner.post("interrupts", outside).json()["id"],
+            "storm": Storm.objects.get().pk,
+            "grant": grant.pk,
+            "webhook": webhook.pk,
+            "delivery": Delivery.objects.filter(session=session)[0].pk,
+            "receiver": receiver.url,
+            "hold": holds.place_hold(customer="c-2", reason="A case", by=admin).pk,
+            "token": spare.tokens.get().pk,
+            "invitation": invitations.invite(spare.name, by=admin).link.rpartition("/")[2],
+            "entry": Entry.objects.filter(session_id=session.id).latest("seq").seq,
+        }
+
+    return make_world

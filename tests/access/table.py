@@ -1,0 +1,36 @@
+"""Reads routes.txt."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+PEOPLE = ("operator", "supervisor", "admin", "auditor")
+# `owner` is the service that started the session, and `stranger` is another service.
+CALLERS = ("nobody", *PEOPLE, "owner", "stranger", "customer")
+GROUPS = {
+    "anyone": CALLERS,
+    "people": PEOPLE,
+    "deciders": ("operator", "supervisor", "admin"),
+    "supervisors": ("supervisor", "admin"),
+    "overseers": ("supervisor", "admin", "auditor"),
+    "inspectors": ("admin", "auditor"),
+    "services": ("owner", "stranger"),
+} | {caller: (caller,) for caller in CALLERS}
+
+
+@dataclass(frozen=True)
+class Row:
+    method: str
+    path: str
+    allowed: frozenset
+    body: dict
+
+
+def rows(names):
+    for line in Path(__file__).with_name("routes.txt").read_text().splitlines():
+        if line and not line.startswith("#"):
+            filled = re.sub(r"\{(\w+)\}", lambda found: str(names[found[1]]), line)
+            method, path, groups, *body = filled.split(maxsplit=3)
+            allowed = frozenset(caller for group in groups.split("+") for caller in GROUPS[group])
+            yield Row(method, path, allowed, json.loads(body[0]) if body else {})

@@ -1,0 +1,170 @@
+"""Tries every page, API route and websocket as every kind of caller."""
+
+import json
+import re
+from collections import defaultdict
+from contextlib import ExitStack
+from uuid import uuid4
+
+import pytest
+from django.db import connection, transaction
+from django.test import Client
+from django.urls import get_resolver, resolve
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+from agentconsole import Agent
+from agentconsole.api import api
+from agentconsole.providers import ScriptedModel, call
+from agentconsole.routing import websocket_urlpatterns
+from tests.access.table import CALLERS, PEOPLE, rows
+from tests.agents.bookkeeper import credit_invoice
+
+SERVICES = {"owner": "service", "stranger": "service2"}
+
+# What reading leaves behind: a login, a token's last use, a verification, and the record of an
+# export or of signing out.
+TRACES_OF_READING = {
+    *("django_session", "console_accounts_token", "console_accounts_cachedvalue"),
+    *("console_audit_check", "console_audit_entry", "console_audit_details"),
+}
+
+
+class Caller:
+    """Pages get its cookie and the API its token. Whatever a request changes is rolled back."""
+
+    def __init__(self, cookies=None, headers=None):
+        self._cookies, self._headers = cookies or {}, headers or {}
+        self._client = Client(raise_request_exception=False)
+
+    def send(self, method, path, body):
+        client = self._client
+        client.cookies.clear()
+        self.written = set()
+        with ExitStack() as around:
+            around.enter_context(connection.execute_wrapper(self._note_writes))
+            if method != "GET":
+                around.enter_context(transaction.atomic())
+                around.callback(transaction.set_rollback, True)
+            if path.startswith(("/api/", "/metrics")):
+                return client.generic(method, path, json.dumps(body), headers=self._headers)
+            client.cookies.load(self._cookies)
+            return getattr(client, method.lower())(path, body)
+
+    def _note_writes(self, execute, sql, *args):
+        if write := re.match(r'(?:INSERT (?:OR \w+ )?INTO|UPDATE|DELETE FROM) "(\w+)"', sql):
+            self.written.add(write[1])
+        return execute(sql, *args)
+
+
+@pytest.fixture
+def table(make_world):
+    script = [[call(credit_invoice, invoice="A", amount=1), call("no_such_tool")], "Done."]
+    return make_world(Agent(name="biller", model=ScriptedModel(script), tools=[credit_invoice]))
+
+
+@pytest.fixture
+def caller(request, table, visitors):
+    name = request.param
+    if name == "nobody":
+        return name, Caller()
+    if name == "customer":
+        minted = visitors.program("service").post(
+            f"sessions/{table['session']}/customer-tokens", {}
+        )
+        return name, Caller(headers={"Authorization": f"Bearer {minted.json()['token']}"})
+    account = SERVICES.get(name, name)
+    if name in PEOPLE:  # the pages that ask for it again refuse someone who has none
+        user = visitors.person(name).user
+        user.set_password("a password")
+        user.save()
+    cookies = {key: morsel.value for key, morsel in visitors.browser(account).cookies.items()}
+    return name, Caller(cookies, visitors.program(account).headers)
+
+
+def is_refusal(answer):
+    to_sign_in = answer.get("Location", "").startswith("/accounts/login/?next=")
+    return to_sign_in or answer.status_code in (401, 403)
+
+
+@pytest.mark.parametrize("caller", CALLERS, indirect=True)
+def test_each_route_admits_exactly_the_callers_in_its_row(table, caller):
+    name, client = caller
+    wrong = []
+    for row in (row for row in rows(table) if row.method != "WS"):
+        answer = client.send(row.method, row.path, row.body)
+        changed = client.written - TRACES_OF_READING
+        if name in row.allowed:
+            is_right = not is_refusal(answer) and answer.status_code not in (405, 500)
+            is_right &= not (changed and (row.method == "GET" or name == "auditor"))
+        else:
+            # A service is not told that another's session exists.
+            hidden = answer.status_code == 404 and name in SERVICES
+            is_right = (is_refusal(answer) or hidden) and not changed
+        if not is_right:
+            wrong.append(f"{row.method} {row.path}: {answer.status_code}, wrote {changed or None}")
+    assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize("caller", ["admin"], indirect=True)
+def test_a_method_that_a_pages_rows_leave_out_changes_nothing(table, caller):
+    _, admin = caller
+    pages = defaultdict(set)
+    for row in rows(table):
+        if not row.path.startswith(("/api/", "/ws/")):
+            pages[row.path].add(row.method)
+    for path, listed in pages.items():
+        for method in {"GET", "POST"} - listed:
+            admin.send(method, path, {})
+            assert admin.written <= TRACES_OF_READING, f"{method} {path}"
+
+
+@pytest.mark.parametrize("name", CALLERS)
+def test_each_websocket_admits_exactly_the_callers_in_its_row(stack, name):
+    session = stack.start_session("parrot")
+    accounts = dict(zip((*PEOPLE, "owner"), ("olga", "sam", "ada", "audrey", "shop"), strict=True))
+    token = stack.token(accounts[name]) if name in accounts else None
+    if name == "stranger":
+        stack.add_person(stranger := f"other-{uuid4().hex[:6]}", "service")
+        token = stack.token(stranger)
+    if name == "customer":
+        token = (
+            stack.api("shop").post(f"sessions/{session}/customer-tokens", json={}).json()["token"]
+        )
+
+    def is_admitted(path):
+        offered = {"headers": {"Authorization": f"Bearer {token}"}}
+        if path == "/ws/customer":  # a browser cannot set headers
+            offered = {"subprotocols": ["agentconsole.customer", token]}
+        try:
+            with stack.socket(path, **offered if token else {}):
+                return True
+        except (InvalidStatus, ConnectionClosed):
+            return False
+
+    sockets = [row for row in rows(defaultdict(lambda: session)) if row.method == "WS"]
+    admitted = {row.path: is_admitted(row.path) for row in sockets}
+    assert admitted == {row.path: name in row.allowed for row in sockets}
+
+
+def test_no_route_is_missing_from_the_table():
+    numbered = dict.fromkeys(("result", "storm", "grant", "webhook", "hold", "token", "entry"), 1)
+    table = list(rows(defaultdict(uuid4, numbered)))
+    http = [row for row in table if row.method != "WS"]
+
+    def routes(patterns, prefix=""):
+        for each in patterns:
+            route = prefix + str(each.pattern).removeprefix("^" if prefix else "")
+            yield from (
+                routes(each.url_patterns, route) if hasattr(each, "url_patterns") else [route]
+            )
+
+    listed = {resolve(row.path).route for row in http}
+    assert set(routes(get_resolver().url_patterns)) - listed == {"api/v1/"}  # ninja's own 404
+
+    for path, operations in api.get_openapi_schema()["paths"].items():
+        pattern = re.sub(r"\{\w+\}", "[^/]+", path)
+        methods = {row.method.lower() for row in http if re.fullmatch(pattern, row.path)}
+        assert set(operations) <= methods, path
+
+    sockets = [row.path[1:] for row in table if row.method == "WS"]
+    assert [each for each in websocket_urlpatterns if not any(map(each.resolve, sockets))] == []

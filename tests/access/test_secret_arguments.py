@@ -1,0 +1,83 @@
+"""A secret argument reaches its tool whole, and nobody else at all."""
+
+import hashlib
+import logging
+
+import pytest
+
+from agentconsole.audit.models import Details
+from agentconsole.core import push
+from agentconsole.sdk.secrets import MASK
+from interventions.webhooks.models import Delivery
+from tests.access.table import rows
+from tests.agents.bookkeeper import CARD, cashier
+from tests.harness.programs import wait_until
+
+
+@pytest.fixture
+def pushes(monkeypatch):
+    published = []
+    monkeypatch.setattr(push, "publish", lambda group, message: published.append(message))
+    return published
+
+
+def leaks(outputs):
+    return {
+        where: text[max(0, at - 200) : at + 40]
+        for where, text in outputs
+        if (at := text.find(CARD)) >= 0
+    }
+
+
+def test_it_is_in_no_page_answer_push_entry_webhook_email_or_log(
+    console, visitors, make_world, pushes, caplog, mailoutbox
+):
+    caplog.set_level(logging.DEBUG)
+    world = make_world(cashier)
+    browser, program = visitors.browser("admin"), visitors.program("admin")
+
+    def read_everything(**names):
+        for row in rows(world | names):
+            if row.method == "GET" and (
+                not names or any(str(n) in row.path for n in names.values())
+            ):
+                answer = browser.get(row.path, headers=program.headers)
+                yield row.path, answer.getvalue().decode(errors="replace")
+
+    seen = list(read_everything())
+    assert MASK in dict(seen)[f"/inbox/{world['request']}"]
+
+    paid, declined, cut_off = (r for r in console.requests() if r.session_id == world["session"])
+    program.call("POST", f"interrupts/{declined.id}/rehearsals", action="approve")
+    swapped = {"card": "another card", "amount": 1}
+    decision = f"interrupts/{paid.id}/decision"
+    assert program.call("POST", decision, action="modify", args=swapped).status_code == 422
+    answer = program.call("POST", decision, action="modify", args={"card": MASK, "amount": 7})
+    assert answer.status_code == 200, answer.text
+    program.call("PATCH", "people/operator", email="operator@example.com")
+    program.call("POST", f"interrupts/{declined.id}/assign", to="operator")
+    console.decide(declined)
+    console.decide(cut_off)
+    (doubt,) = (each for each in console.requests() if each.kind == "unknown_outcome")
+    fork = program.call("POST", f"sessions/{world['session']}/fork").json()["id"]
+    console.advance(0)
+    wait_until(lambda: mailoutbox)
+
+    seen += [("the decision", answer.text), *read_everything(), *read_everything(session=fork)]
+    for request in (declined, cut_off, doubt):
+        seen += read_everything(request=request.id)
+    for details in Details.objects.filter(entry__session_id=world["session"]):
+        seen += [
+            ("an entry", str(vars(details))),
+            ("its page", browser.get(f"/audit/{details.pk}").text),
+        ]
+    seen += [("a webhook", str(each.body)) for each in Delivery.objects.all()]
+    seen += [("an email", each.body) for each in mailoutbox]
+    seen += [("the pushes", str(pushes)), ("the log", caplog.text)]
+
+    assert leaks(seen) == {}
+    assert MASK in str(pushes)
+    timeline = dict(seen)[f"/api/v1/sessions/{world['session']}/events"]
+    assert hashlib.sha256(CARD.encode()).hexdigest() in timeline
+    assert not program.get("sessions", q=CARD).json()["items"], "a search would confirm a guess"
+    assert not program.get("interrupts", search=CARD).json()["items"]
