@@ -11,6 +11,7 @@ from pathlib import Path
 
 import django
 import pytest
+from django.conf import settings
 
 from tests.harness.programs import free_port, without_inherited_settings
 
@@ -27,7 +28,12 @@ os.environ |= {
 }
 if os.environ.get("TEST_DATABASE") == "postgres":
     os.environ["DATABASE_URL"] = f"postgres://postgres@127.0.0.1:{free_port()}/postgres"
+# pytest-django loads the settings that this variable names before any conftest, with whatever
+# database the environment then points at. So xdist's workers must not inherit it.
+if settings.configured:
+    raise pytest.UsageError("Unset DJANGO_SETTINGS_MODULE: the tests empty their database.")
 django.setup()
+del os.environ["DJANGO_SETTINGS_MODULE"]
 
 pytest_plugins = [
     f"tests.harness.{path.stem}"
