@@ -15,6 +15,7 @@ from agentconsole.core.problems import Invalid, Problem
 from interventions import decisions
 from interventions.lookup import InterruptId
 from interventions.models import Action, Interrupt
+from interventions.routing import assignment
 from sessions.models import Session
 
 MOST_ROWS = 500
@@ -51,10 +52,20 @@ def decide_many(
             in_batch=True,
         )
 
-    return each(revisions, decide)
+    return _each(revisions, decide)
 
 
-def each(interrupt_ids: Collection[InterruptId], act: Callable[[str], object]) -> list[Result]:
+def assign_many(
+    interrupt_ids: Collection[InterruptId], *, to: Person | None, by: Person, note: str = ""
+) -> list[Result]:
+    """With nobody for `to`, they go back into the queue."""
+    require(by, Permission.SUPERVISE)
+    if to is None:
+        return _each(interrupt_ids, lambda one: assignment.release(one, by=by, note=note))
+    return _each(interrupt_ids, lambda one: assignment.assign(one, to=to, by=by, note=note))
+
+
+def _each(interrupt_ids: Collection[InterruptId], act: Callable[[str], object]) -> list[Result]:
     """A refusal of one row stops no other."""
     ids = list(dict.fromkeys(map(str, interrupt_ids)))
     if not 0 < len(ids) <= MOST_ROWS:

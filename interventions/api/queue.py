@@ -17,13 +17,12 @@ from agentconsole.core.api.pagination import Page, paginate
 from agentconsole.core.problems import Invalid, NotFound
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Priority
-from interventions import lookup, notes
+from interventions import batches, lookup, notes
 from interventions.api.base import router
 from interventions.api.shapes import BriefOut, InterruptOut, ResultsOut, interrupt_out
 from interventions.models import Note
-from interventions.queries import inbox
+from interventions.queries import inbox, storm_table
 from interventions.routing import assignment, presence
-from interventions.storms import batches
 
 RowId = Annotated[int, Field(ge=0, lt=2**63)]
 
@@ -124,7 +123,7 @@ def get_queue(request: ApiRequest, query: Query[QueueQuery]) -> QueueOut:
 @router.get("storms/{id}", response=StormOut)
 def review_storm(request: ApiRequest, id: int) -> StormOut:
     """Its open requests with their outliers marked, for `batches/decision`."""
-    review = batches.review(id, by=request.auth)
+    review = storm_table.review(id, by=request.auth)
     items = [
         StormRowOut(
             id=row.interrupt.id,
@@ -158,7 +157,7 @@ def assign(request: ApiRequest, id: str, body: AssignIn) -> InterruptOut:
 @router.post("batches/assign", response=ResultsOut)
 def assign_many(request: ApiRequest, body: AssignManyIn) -> ResultsOut:
     to = None if body.to is None else _recipient(body.to, request.auth)
-    return ResultsOut.of(assignment.assign_many(body.items, to=to, by=request.auth, note=body.note))
+    return ResultsOut.of(batches.assign_many(body.items, to=to, by=request.auth, note=body.note))
 
 
 @router.post("interrupts/{id}/claim", response=InterruptOut)

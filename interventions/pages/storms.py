@@ -11,14 +11,16 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Invalid
+from interventions import batches
 from interventions.models import Action, Kind, Storm
 from interventions.pages.deciding import comment_in
 from interventions.pages.filters import whole_number
 from interventions.pages.inbox import beside_queue
 from interventions.pages.replies import tally
 from interventions.pages.wording import WORDING
+from interventions.queries import storm_table
 from interventions.queries.inbox import count
-from interventions.storms import batches, detection, outliers
+from interventions.storms import detection, outliers
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Cell:
 @require_safe
 @page(Permission.READ)
 def review(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
-    found = batches.review(storm_id, by=person)
+    found = storm_table.review(storm_id, by=person)
     # Whatever needs a closer look comes first, and starts unticked.
     rows = sorted(found.rows, key=lambda row: (not row.outliers, not row.objection))
     kinds = {row.interrupt.kind for row in rows}
@@ -76,6 +78,6 @@ def decide(request: HttpRequest, person: Person) -> HttpResponse:
     return tally(results, "Rejected" if action == Action.REJECT else "Approved", event="decided")
 
 
-def _cells(row: batches.Row, columns: list[str]) -> list[Cell]:
+def _cells(row: storm_table.Row, columns: list[str]) -> list[Cell]:
     args = row.interrupt.shown_args or {}
     return [Cell(args.get(each), each in args, row.outliers.get(each, "")) for each in columns]

@@ -11,7 +11,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Invalid
-from interventions.batches import MOST_ROWS
+from interventions import batches
 from interventions.controls import pauses
 from interventions.models import Interrupt, Pause
 from interventions.pages import arrivals
@@ -20,7 +20,6 @@ from interventions.pages.live.desks import shown_count
 from interventions.pages.live.listings import row_key
 from interventions.pages.replies import done, tally
 from interventions.queries.board import Member, board
-from interventions.routing import assignment
 
 _MOST_PIPS = 6
 _ROWS = 25
@@ -55,7 +54,7 @@ def reassign(request: HttpRequest, person: Person) -> HttpResponse:
     name = request.POST.get("to", "")
     to = people.find_person(name) if name else None
     ids = [each for ticked in request.POST.getlist("request") for each in _requests_in(ticked)]
-    results = assignment.assign_many(ids, to=to, by=person, note=request.POST.get("note", ""))
+    results = batches.assign_many(ids, to=to, by=person, note=request.POST.get("note", ""))
     return tally(results, "Reassigned" if to else "Released")
 
 
@@ -90,7 +89,7 @@ def _requests_in(ticked: str) -> list[str]:
     if not (storm := _STORM.fullmatch(ticked)):
         return [ticked]
     members = Interrupt.objects.open().filter(storm_id=int(storm[1])).by_urgency()
-    return [str(each) for each in members.values_list("id", flat=True)[:MOST_ROWS]]
+    return [str(each) for each in members.values_list("id", flat=True)[: batches.MOST_ROWS]]
 
 
 def _pips(member: Member) -> list[bool]:

@@ -1,12 +1,10 @@
 """What people do to move a request: claim, release, escalate, reassign and change its priority."""
 
-from collections.abc import Collection
-
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict, Forbidden, Invalid
-from interventions import authority, batches, changes, notes, trail
+from interventions import authority, changes, notes, trail
 from interventions.lookup import InterruptId, locked_open
 from interventions.models import PRIORITIES, Assignment, Interrupt, Note, Notice
 from interventions.notices import inbox
@@ -71,16 +69,6 @@ def assign(interrupt_id: InterruptId, *, to: Person, by: Person, note: str = "")
             title, text = f"{by.name} assigned this to you", f"{interrupt.summary}\n{note}".strip()
             inbox.tell([to], Notice.Kind.ASSIGNED, interrupt, title, text)
     return interrupt
-
-
-def assign_many(
-    interrupt_ids: Collection[InterruptId], *, to: Person | None, by: Person, note: str = ""
-) -> list[batches.Result]:
-    """With nobody for `to`, they go back into the queue."""
-    require(by, Permission.SUPERVISE)
-    if to is None:
-        return batches.each(interrupt_ids, lambda each: release(each, by=by, note=note))
-    return batches.each(interrupt_ids, lambda each: assign(each, to=to, by=by, note=note))
 
 
 def set_priority(interrupt_id: InterruptId, priority: str, *, by: Person) -> Interrupt:

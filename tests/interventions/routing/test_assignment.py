@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from agentconsole.core.problems import Conflict, Forbidden, Invalid
-from interventions import notes
+from interventions import batches, notes
 from interventions.routing import assignment
 
 
@@ -80,7 +80,7 @@ def test_reassigning_many_moves_those_it_can_and_names_the_rest(console, floor):
     floor.rules({"when": "args.amount > 100", "skill": "fraud"})
     movable, skilled, closed = floor.request("1"), floor.request("500"), floor.request("2")
     console.decide(closed)
-    move = partial(assignment.assign_many, by=console.person("supervisor"))
+    move = partial(batches.assign_many, by=console.person("supervisor"))
 
     results = move([movable.id, skilled.id, closed.id, "junk"], to=console.person())
 

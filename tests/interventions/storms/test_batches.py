@@ -3,15 +3,17 @@ from functools import partial
 import pytest
 
 from agentconsole.core.problems import Forbidden, Invalid
+from interventions import batches
 from interventions.models import Storm
-from interventions.storms import batches, outliers
+from interventions.queries import storm_table
+from interventions.storms import outliers
 
 STORMY = {"storm": "1 per 1h"}
 
 
 @pytest.fixture
 def review(console):
-    return lambda: batches.review(Storm.objects.get().id, by=console.person())
+    return lambda: storm_table.review(Storm.objects.get().id, by=console.person())
 
 
 def shown(review):

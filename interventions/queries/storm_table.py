@@ -7,11 +7,9 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import NotFound
 from interventions import authority, lookup
-from interventions.batches import MOST_ROWS, Result, decide_many
+from interventions.batches import MOST_ROWS
 from interventions.models import Interrupt, Storm
 from interventions.storms import detection, outliers
-
-__all__ = ["Result", "Review", "Row", "decide_many", "review"]
 
 
 @dataclass(frozen=True)
