@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 
@@ -6,8 +8,4 @@ class OutsideConfig(AppConfig):
     label = "console_outside"
 
     def ready(self) -> None:
-        from interventions.outside import upkeep  # it imports models, which are only now loaded
-        from sessions import ports
-
-        ports.listeners.append(upkeep.listen)
-        ports.sweeper_jobs.append(upkeep.sweep)
+        import_module("interventions.outside.wiring").connect()  # it needs the models

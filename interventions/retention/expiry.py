@@ -16,17 +16,12 @@ from agentconsole.core import clock
 from agentconsole.core.problems import Invalid
 from interventions.models import Interrupt
 from interventions.retention.models import Hold, Schedule
-from sessions import ports
 from sessions.models import Session, Status
 
 MOST_DAYS = 36_500
 
 _BETWEEN_LOOKS = timedelta(minutes=10)
 _BATCH = 50  # decisions wait while a batch is deleted
-
-
-def connect() -> None:
-    ports.sweeper_jobs.append(sweep)
 
 
 def get_schedule(*, by: Person) -> Schedule:
