@@ -15,8 +15,6 @@ from agentconsole.core import live, push
 from agentconsole.sdk.jsontext import JsonObject
 from interventions.models import Interrupt
 
-GROUP = live.GROUP
-
 Topic = Literal["requests", "team", "controls", "notes", "viewers", "notices"]
 
 _INTERVAL = 0.05
@@ -65,7 +63,7 @@ class _Merger:
                 self._send()
 
     def _send(self) -> None:
-        push.publish(GROUP, self._waiting.message())
+        push.publish(live.GROUP, self._waiting.message())
         self._waiting = _Changes()
         self._timer = threading.Timer(_INTERVAL, self._send_the_rest)
         self._timer.daemon = True

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError
-
 from agentconsole.accounts.models import Person
+from agentconsole.core.database import OUTAGES
 from agentconsole.core.problems import Conflict, NotFound
 from interventions.models import Interrupt, Status
 from interventions.models.interrupts import InterruptQuerySet
@@ -60,7 +59,7 @@ def each_locked(interrupts: Iterable[Interrupt], work: Callable[[Log, Interrupt]
                     work(log, interrupt)
         except NotFound:
             continue  # erased meanwhile
-        except (InterfaceError, OperationalError):
+        except OUTAGES:
             raise  # the database is away, and would be for the rest too
         except Exception:
             logger.exception("The sweep of request %s failed, and will be tried again", seen.id)

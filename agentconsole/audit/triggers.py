@@ -1,7 +1,6 @@
 """Makes the database itself refuse to change the chain."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.db import connection
 
@@ -40,16 +39,6 @@ def lift() -> None:
         else:
             for name, _, _ in _sqlite_triggers():
                 cursor.execute(f"DROP TRIGGER IF EXISTS {name}")
-
-
-@contextmanager
-def lifted() -> Iterator[None]:
-    """For emptying a test's database. It takes the rights of the tables' owner."""
-    lift()
-    try:
-        yield
-    finally:
-        install()
 
 
 def _sqlite_triggers() -> Iterator[tuple[str, str, str]]:

@@ -3,7 +3,6 @@
 import functools
 
 from django.db import connection
-from django.db.models import Subquery
 
 from agentconsole.core.problems import NotFound
 from interventions.policy.models import PolicyVersion
@@ -20,10 +19,6 @@ def current() -> Policy:
         cursor.execute(STAMP_SQL)
         row = cursor.fetchone()
     return stamped(row[0] if row else None)
-
-
-def stamp_in_force() -> Subquery:
-    return Subquery(PolicyVersion.objects.order_by("-number").values("stamp")[:1])
 
 
 @functools.lru_cache(maxsize=8)

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 from django.db import DatabaseError, connection, transaction
@@ -12,6 +13,16 @@ from agentconsole.audit.models import Details, Entry
 from agentconsole.audit.verification import Head, verify
 
 
+@contextmanager
+def triggers_lifted():
+    """What someone with the rights of the tables' owner can do."""
+    triggers.lift()
+    try:
+        yield
+    finally:
+        triggers.install()
+
+
 @pytest.fixture
 def chain(db):
     for number in range(1, 7):
@@ -19,7 +30,7 @@ def chain(db):
 
 
 def tamper(*statements):
-    with triggers.lifted(), connection.cursor() as cursor:
+    with triggers_lifted(), connection.cursor() as cursor:
         for statement in statements:
             cursor.execute(statement.replace("@", "console_audit_"))
 
@@ -86,7 +97,7 @@ def test_rehashing_an_edit_takes_the_key(chain):
     forged = Entry.objects.get(seq=6)
     forged.actor = "omar"
     forged.hash = hash_of(forged, keys.ChainKey.derived_from("a guess"))
-    with triggers.lifted():
+    with triggers_lifted():
         forged.save()
     assert verify().finding == "Entry 6 was edited."
 
