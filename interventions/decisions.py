@@ -78,11 +78,25 @@ def known_action(action: str) -> Action:
     return Action(action)
 
 
+def require_offered(interrupt: Interrupt, action: str) -> None:
+    if action not in interrupt.actions:
+        raise Invalid.field("action", f"This request takes {', '.join(interrupt.actions)}.")
+
+
+def check_value(interrupt: Interrupt, action: str, value: Any) -> None:
+    if action != Action.ANSWER and value is not None:
+        raise Invalid.field("value", "Only `answer` takes a value.")
+    if action == Action.ANSWER and interrupt.kind == Kind.QUESTION:
+        try:
+            schemas.validate(value, interrupt.schema)
+        except InvalidArguments as invalid:
+            raise modifications.within("value", invalid) from None
+
+
 def _admit(interrupt: Interrupt, decision: Decision) -> None:
     """Asked before any of users' code runs, and again under the lock."""
     lookup.require_open(interrupt)
-    if decision.action not in interrupt.actions:
-        raise Invalid.field("action", f"This request takes {', '.join(interrupt.actions)}.")
+    require_offered(interrupt, decision.action)
     if decision.revision != interrupt.revision:
         author = f" by {interrupt.approvers[0]}" if interrupt.revision > 1 else ""
         raise Conflict(
@@ -101,16 +115,10 @@ def _admit(interrupt: Interrupt, decision: Decision) -> None:
 def _prepare(seen: Interrupt, decision: Decision, args: JsonObject | None) -> Proposal | None:
     """Check what came with the action. Nothing that a person sent is silently dropped."""
     _admit(seen, decision)
-    if decision.value is not None and decision.action != Action.ANSWER:
-        raise Invalid.field("value", "Only `answer` takes a value.")
+    check_value(seen, decision.action, decision.value)
     if decision.action != Action.MODIFY:
         if args is not None and args != seen.shown_args:
             raise Invalid.field("args", "Only `modify` changes the arguments.")
-        if decision.action == Action.ANSWER and seen.kind == Kind.QUESTION:
-            try:
-                schemas.validate(decision.value, seen.schema)
-            except InvalidArguments as invalid:
-                raise modifications.within("value", invalid) from None
         return None
     try:
         proposal = modifications.propose(seen, args)

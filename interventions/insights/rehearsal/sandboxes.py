@@ -8,8 +8,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Invalid, TooMany
-from agentconsole.sdk import jsontext, schemas
-from agentconsole.sdk.errors import InvalidArguments
+from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
 from interventions import decisions, lookup, modifications, notes, trail
 from interventions.insights.models import Rehearsal
@@ -94,15 +93,8 @@ def _admit(interrupt: Interrupt, action: Action, value: Any) -> None:
     lookup.require_open(interrupt)
     if not can_rehearse(interrupt):
         raise Conflict("A hand-over, or a request of an outside agent, cannot be rehearsed.")
-    if action not in interrupt.actions:
-        raise Invalid.field("action", f"This request takes {', '.join(interrupt.actions)}.")
-    if action != Action.ANSWER and value is not None:
-        raise Invalid.field("value", "Only `answer` takes a value.")
-    if action == Action.ANSWER and interrupt.kind == Kind.QUESTION:
-        try:
-            schemas.validate(value, interrupt.schema)
-        except InvalidArguments as invalid:
-            raise modifications.within("value", invalid) from None
+    decisions.require_offered(interrupt, action)
+    decisions.check_value(interrupt, action, value)
 
 
 def _modified(interrupt: Interrupt, args: JsonObject | None) -> JsonObject:
