@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from agentconsole.accounts.models import Person
+from agentconsole.core.display.text import shortened
 from agentconsole.sdk import secrets
 from interventions import changes, trail
 from interventions.models import Interrupt, Kind, Notice, Status
@@ -112,4 +113,4 @@ def _report(approval: Interrupt, outcome: str, result: str) -> None:
 
 def _quoted(approval: Interrupt, result: str) -> str:
     scrubbed = secrets.scrubbed(result, approval.args or {}, approval.secret)
-    return scrubbed if len(scrubbed) <= _MOST_QUOTED else f"{scrubbed[:_MOST_QUOTED]}…"
+    return shortened(scrubbed, _MOST_QUOTED)

@@ -8,6 +8,7 @@ from django.db import IntegrityError, transaction
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
+from agentconsole.core.display.text import shortened
 from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.sdk import jsontext, secrets
 from interventions import opening
@@ -78,15 +79,13 @@ def _screened(sent: CallIn) -> Proposal:
         if unknown := [name for name in listed if name not in names]:
             raise Invalid.field(field, f"{unknown[0][:100]!r} is not one of the arguments")
     summary = secrets.scrubbed(sent.summary or "", sent.args, sent.secret).strip()
-    if len(summary) > _HEADLINE_CHARS:
-        summary = f"{summary[:_HEADLINE_CHARS]}…"
     return Proposal(
         call_id=f"call-{uuid.uuid4().hex}",
         tool=sent.tool,
         effect="write",
         args=sent.args,
         schema=schema,
-        summary=summary or sent.tool.replace("_", " ").capitalize(),
+        summary=shortened(summary, _HEADLINE_CHARS) or sent.tool.replace("_", " ").capitalize(),
         facts=sent.facts,
         locked=tuple(dict.fromkeys([*sent.locked, *sent.secret]) if sent.modifiable else names),
         secret=tuple(sent.secret),

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from django.http import HttpResponse
 
-from agentconsole.core.display.text import spelled
+from agentconsole.core.display.text import shortened, spelled
 from interventions.batches import Result
 
 _LONGEST = 300
 
 
 def done(message: str = "", *, event: str = "done", tone: str = "info") -> HttpResponse:
-    shown = spelled(message if len(message) <= _LONGEST else f"{message[:_LONGEST]}…")
+    shown = spelled(shortened(message, _LONGEST))
     trigger = json.dumps({event: {"message": shown, "tone": tone}})
     return HttpResponse(status=204, headers={"HX-Trigger": trigger})
 

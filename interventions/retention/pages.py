@@ -11,9 +11,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
-from agentconsole.accounts.pages.forms import refusals_on
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit.pages.filters import SessionField
+from agentconsole.core.forms import refusals_on
 from agentconsole.core.problems import NotFound
 from interventions.retention import erasure, expiry, holds
 

@@ -1,6 +1,5 @@
 from django import forms
 
-from agentconsole.core.problems import Invalid
 from interventions.webhooks.models import Format, Topic
 
 
@@ -19,10 +18,6 @@ class SettingsForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one."},
     )
-
-    def show(self, invalid: Invalid) -> None:
-        for error in invalid.errors:
-            self.add_error(error.field, error.message)
 
 
 class NewWebhookForm(SettingsForm):

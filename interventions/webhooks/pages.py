@@ -12,6 +12,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.api.pagination import paginate
+from agentconsole.core.forms import show_errors
 from agentconsole.core.problems import Invalid
 from interventions.webhooks import changes, lookup
 from interventions.webhooks.forms import NewWebhookForm, SettingsForm
@@ -51,7 +52,7 @@ def add(request: HttpRequest, person: Person) -> HttpResponse:
         try:
             webhook = changes.add_webhook(by=person, **form.cleaned_data)
         except Invalid as invalid:
-            form.show(invalid)
+            show_errors(form, invalid)
         else:
             messages.success(request, "Webhook added.")
             return redirect("webhook-settings", webhook.pk)
@@ -67,7 +68,7 @@ def edit(request: HttpRequest, person: Person, webhook_id: int) -> HttpResponse:
         try:
             changes.change_webhook(webhook_id, by=person, **form.cleaned_data)
         except Invalid as invalid:
-            form.show(invalid)
+            show_errors(form, invalid)
         else:
             messages.success(request, "Saved.")
             return redirect("webhook-settings", webhook_id)

@@ -9,8 +9,9 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from agentconsole.accounts import invitations, logins
 from agentconsole.accounts.models import Person, SignInRule
-from agentconsole.accounts.pages.forms import PasswordForm, refusals_on
+from agentconsole.accounts.pages.forms import PasswordForm
 from agentconsole.accounts.pages.guard import page
+from agentconsole.core.forms import refusals_on
 
 
 @require_safe

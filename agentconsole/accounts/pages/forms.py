@@ -1,15 +1,12 @@
 """The forms only read what was typed. The actions judge it."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django import forms
 
 from agentconsole.accounts.models import Person, Requirement
 from agentconsole.accounts.roles import Role
-from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
 
@@ -23,18 +20,6 @@ _ROLES = [
 _DRESSED_UP_NUMBER = re.compile(
     r"[$€£¥]\s*[\d.,]+|[\d.,]+\s*[$€£¥]|\d{1,3}([, ]\d{3})+(\.\d+)?|\d+,\d+"
 )
-
-
-@contextmanager
-def refusals_on(form: forms.BaseForm) -> Iterator[None]:
-    """Show an action's refusal under the field that it names, with what was typed kept."""
-    try:
-        yield
-    except Invalid as invalid:
-        for error in invalid.errors:
-            form.add_error(error.field if error.field in form.fields else None, error.message)
-    except Conflict as conflict:
-        form.add_error(None, conflict.detail)
 
 
 class SkillsField(forms.CharField):

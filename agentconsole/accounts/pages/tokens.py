@@ -9,10 +9,11 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from agentconsole.accounts import people, tokens
 from agentconsole.accounts.models import Person
-from agentconsole.accounts.pages.forms import TokenForm, refusals_on
+from agentconsole.accounts.pages.forms import TokenForm
 from agentconsole.accounts.pages.guard import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
+from agentconsole.core.forms import refusals_on
 
 _PAGE_SIZE = 100
 

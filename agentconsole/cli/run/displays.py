@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from agentconsole.core.display.text import spelled
+from agentconsole.core.display.text import shortened, spelled
 from agentconsole.core.links import absolute
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
@@ -178,5 +178,4 @@ def _remarks(payload: events.Payload, public: JsonObject) -> list[tuple[str, str
 
 
 def _glimpse(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _LONGEST_GLIMPSE else line[:_LONGEST_GLIMPSE] + "…"
+    return shortened(" ".join(text.split()), _LONGEST_GLIMPSE)

@@ -49,6 +49,11 @@ def spelled(text: object, keep: str = "") -> str:
     return _replace_unseen(str(text), "[{}]".format, keep)
 
 
+def shortened(text: str, longest: int) -> str:
+    """For a headline or a quotation. Arguments are never shortened."""
+    return text if len(text) <= longest else f"{text[:longest]}…"
+
+
 def markdown(text: object) -> SafeString:
     """No HTML, no images, and no headings that could pass for the page's own."""
     html = _markdown.render(spelled(text, keep=_SPELLING))

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
-from agentconsole.core.display.text import spelled
+from agentconsole.core.display.text import shortened, spelled
 from agentconsole.sdk.jsontext import JsonObject
 from interventions.models import Interrupt, Notice, Presence
 from interventions.queries import inbox as queue
@@ -67,4 +67,4 @@ def _url(notice: Notice) -> str:
 
 
 def _short(text: str) -> str:
-    return spelled(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…")
+    return spelled(shortened(text, _LONGEST))
