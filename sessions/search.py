@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from agentconsole.core.fields import storable
+from agentconsole.core.fields import mentions, storable
 from sessions.models import SessionQuerySet
 
 _COLUMNS = ("title", "agent", "customer_id", "customer_name")
@@ -18,6 +18,6 @@ def matching(sessions: SessionQuerySet, text: str) -> SessionQuerySet:
         wanted = UUID(text.strip())
         return sessions.filter(Q(id=wanted) | Q(customer_id=text.strip()))
     for word in storable(text).split()[:_MOST_WORDS]:
-        anywhere = [(f"{column}__icontains", word) for column in _COLUMNS]
+        anywhere = [mentions(column, word) for column in _COLUMNS]
         sessions = sessions.filter(Q(*anywhere, _connector=Q.OR))
     return sessions

@@ -13,7 +13,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit.erasure import erasures_of
 from agentconsole.audit.models import Entry
-from agentconsole.core.fields import storable
+from agentconsole.core.fields import mentions, storable
 from agentconsole.core.problems import NotFound
 from agentconsole.sdk import jsontext
 
@@ -89,8 +89,8 @@ def _mentioning(word: str) -> Q:
     if number := re.fullmatch(r"#(\d[\d,]{0,17})", word):
         return Q(seq=int(number[1].replace(",", "")))
     as_stored = jsontext.dumps(word)[1:-1]
-    found = Q(details__subject__icontains=word) | Q(details__data__icontains=as_stored)
-    found |= Q(details__customer_id__icontains=word) | Q(actor__iexact=word) | Q(tool__iexact=word)
+    found = mentions("details__subject", word) | mentions("details__data", as_stored)
+    found |= mentions("details__customer_id", word) | Q(actor__iexact=word) | Q(tool__iexact=word)
     if re.fullmatch(r"[0-9a-fA-F]{6,64}", word):
         found |= Q(hash__startswith=word.lower())
     return found

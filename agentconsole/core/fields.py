@@ -41,3 +41,15 @@ class ExactJsonField(_AnyField):
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else jsontext.dumps(value)
+
+
+def mentions(column: str, word: str) -> models.Q:
+    """The column has the word, in either case. SQLite's LIKE knows only the case of ASCII."""
+    if all(each.isascii() or each.lower() == each.upper() for each in word):
+        return models.Q((f"{column}__icontains", word))
+    return models.Q((f"{column}__regex", "".join(map(_in_either_case, word))))
+
+
+def _in_either_case(character: str) -> str:
+    cases = {each for each in (character, character.lower(), character.upper()) if len(each) == 1}
+    return f"[{''.join(sorted(cases))}]" if len(cases) > 1 else re.escape(character)

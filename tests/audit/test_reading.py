@@ -18,7 +18,7 @@ SESSION = uuid4()
 def log(visitors):
     clock.offset = datetime(2025, 3, 31, 23, 30, tzinfo=UTC) - datetime.now(UTC)
     about = {"agent": "billing", "tool": "refund", "customer_id": "c-1", "session_id": SESSION}
-    said = {"comment": 'He said "100%" 退款'}
+    said = {"comment": 'He said "100%" 退款 (Müller) Возврат'}
     record("interrupt.approved", by="olga", subject="Refund order 7", details=said, **about)
     clock.offset *= 0
     record("interrupt.rejected", by="omar", subject="Delete an account", agent="help")
@@ -40,6 +40,7 @@ def subjects(page):
         {"q": "ORDER refund"},
         {"q": '"100%"'},
         {"q": "退款"},
+        {"q": "(MÜLLER) возврат"},
         {"q": "#1"},
     ],
 )

@@ -62,6 +62,14 @@ def test_sessions_are_found_by_words_customer_and_id(console, shop):
     assert shop.get("sessions", status="asleep").json()["errors"][0]["field"] == "status"
 
 
+def test_a_search_ignores_case_in_every_alphabet(console, shop):
+    start(console, shop, message="ÉCOLE (Straße) Возврат", customer={"id": "c1", "name": "Müller"})
+
+    for words in ("école", "MÜLLER возврат", "(straße)"):
+        assert len(shop.get("sessions", q=words).json()["items"]) == 1
+    assert shop.get("sessions", q="éc.le").json()["items"] == []
+
+
 def test_events_come_a_hundred_to_a_page_with_no_gap(console, shop):
     session = start(console, shop)
     for _ in range(30):
