@@ -107,14 +107,17 @@ def _refuse(changed: list[str]) -> None:
 
 
 def _outside(interrupt: Interrupt, args: JsonObject) -> Proposal:
-    """Its tool runs elsewhere. The old headline and preview might name the old values."""
+    """Its tool runs elsewhere. The old headline may name old values, and is marked as old."""
+    headline, plain = interrupt.summary, interrupt.tool.replace("_", " ").capitalize()
+    if interrupt.revision == 1 and headline != plain:
+        headline = f"{plain}, changed from “{headline}”"
     return Proposal(
         call_id=interrupt.call_id,
         tool=interrupt.tool,
         effect="write",
         args=args,
         schema=interrupt.schema,
-        summary=interrupt.tool.replace("_", " ").capitalize(),
+        summary=headline,
         facts=interrupt.facts,
         evidence=tuple(interrupt.exhibits),
     )

@@ -125,6 +125,15 @@ def test_rules_see_the_facts_and_answer_at_once(console, program, rule):
     assert (refusal["status"], refusal["comment"]) == ("denied", "Too late.")
 
 
+def test_a_modified_request_still_says_what_it_was_about(console, program):
+    request = program.propose()
+
+    console.decide(request, "modify", args={"order_id": "A-1", "amount": 5})
+
+    request.refresh_from_db()
+    assert request.summary == "Refund, changed from “Refund $480 on order A-1”"
+
+
 def test_modify_keeps_to_the_schema_and_the_locks(console, program):
     request = program.propose()
 
