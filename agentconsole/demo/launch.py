@@ -1,5 +1,6 @@
 """Fills a new demo, serves it, and prints the ways in."""
 
+import logging
 from datetime import timedelta
 
 import click
@@ -59,7 +60,12 @@ def _fill(url: str, history: int) -> None:
     staff.hire()
     rules = [rule for path in POLICY_FILES for rule in read_rules(path.read_bytes())]
     changes.save(rules, by="demo", note="The policy files of the five examples")
-    past.play(url, history)
+    # The warehouse times out on purpose, and its traceback would be the first thing on screen.
+    logging.disable(logging.WARNING)
+    try:
+        past.play(url, history)
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _cast(real_model: Model | None) -> None:

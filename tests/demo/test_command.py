@@ -10,6 +10,11 @@ from tests.harness.demo import demo_environment, running_demo
 from tests.harness.stack import CLI
 
 
+def test_the_staged_failure_prints_no_traceback_before_the_greeting(demo):
+    setting_up, _ = (demo.folder / "log").read_text().split("The agentconsole demo is at")
+    assert "Traceback" not in setting_up
+
+
 def test_each_role_has_a_link_and_every_page_says_that_the_model_is_scripted(demo):
     assert {"operator", "supervisor", "admin", "auditor"} <= demo.links.keys()
     with httpx.Client(base_url=demo.url, follow_redirects=True, trust_env=False, timeout=60) as web:

@@ -44,8 +44,15 @@ def test_the_sample_workflow_opens_an_account_with_the_limit_that_was_given(cons
     assert console.ending(session).text == "Opened with a limit of 900."
 
 
+def test_the_tutorials_agent_reaches_its_refund_with_no_key(console, load):
+    agents, script, _ = samples("tutorial")
+    session = console.start(load(f"{agents}\n{script}").support, "My lamp arrived broken.")
+    assert console.request(session).summary == "Refund $80 on order A1"
+
+
 def test_the_tutorials_files_pass_their_own_test(tmp_path):
-    texts = [*samples("tutorial"), *samples("tutorial", "toml")]
+    agents, _, test = samples("tutorial")
+    texts = [agents, test, *samples("tutorial", "toml")]
     for name, text in zip(("agents.py", "test_agents.py", "policy.toml"), texts, strict=True):
         (tmp_path / name).write_text(text)
     env = without_inherited_settings() | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
