@@ -146,7 +146,8 @@ class Line:
                 {"unknown": "outcome unknown"}.get(data.get("outcome", ""), data.get("outcome"))
             ]
         if action.startswith(("call.", "question.")):
-            return data.get("rules") or []
+            rules = data.get("rules") or []
+            return [rules and f"rule{pluralize(rules)} {', '.join(rules)}"]
         counted = (data.get("approvals_needed") or 1) > 1 and "executed_args" in data
         return [
             changed and f"{changed} argument{pluralize(changed)} changed",
