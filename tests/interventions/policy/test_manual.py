@@ -1,6 +1,5 @@
 """The samples in docs/policy.md."""
 
-import re
 from pathlib import Path
 
 from agentconsole import Customer
@@ -10,6 +9,7 @@ from interventions.policy.files import read_rules
 from interventions.policy.rules import Rule
 from interventions.policy.verdicts import Allow, Policy
 from tests.agents.rebates import rebate
+from tests.harness.manual import samples
 
 PAGE = (Path(__file__).parents[3] / "docs" / "policy.md").read_text(encoding="utf-8")
 CALL = Case(
@@ -23,17 +23,13 @@ CALL = Case(
 )
 
 
-def sample(language):
-    return re.search(f"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
-
-
 def test_the_sample_policy_is_valid_and_allows_a_small_rebate():
-    changes.check(rules := read_rules(sample("toml")))
+    changes.check(rules := read_rules(samples("policy", "toml")[0]))
     assert Policy(rules).judge(CALL) == Allow("small-rebates")
 
 
 def test_each_sample_condition_holds_for_a_call():
-    for condition in sample("cel").splitlines():
+    for condition in samples("policy", "cel")[0].splitlines():
         rule = Rule(name="sample", tool="rebate", when=condition, then="allow")
         changes.check([rule])
         assert Policy([rule]).judge(CALL) == Allow("sample")
