@@ -100,9 +100,10 @@ class _Hub:
 
     async def _hand_out(self, channel: str) -> None:
         while True:
-            message = await self._layer.receive(channel)
-            for hints in self._listeners.get(message.get("group", ""), ()):
-                hints.add(message)
+            batch = await self._layer.receive(channel)
+            for hints in self._listeners.get(batch["group"], ()):
+                for message in batch["messages"]:
+                    hints.add(message)
 
     async def _follow_listeners(self, channel: str) -> None:
         while True:

@@ -2,6 +2,9 @@
 
 import asyncio
 import logging
+import threading
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from channels.layers import InMemoryChannelLayer, get_channel_layer
@@ -13,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_WAITING = 10_000
 _SEND_SECONDS = 2
+_MERGE_SECONDS = 0.015
 
 
 class _Publisher:
@@ -20,25 +24,40 @@ class _Publisher:
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
-        self._waiting: asyncio.Queue[tuple[str, dict[str, Any]]] = asyncio.Queue(_MOST_WAITING)
+        self._waiting: list[tuple[str, dict[str, Any]]] = []
+        self._lock = threading.Lock()
+        self._has_news = asyncio.Event()
         self._sender = asyncio.run_coroutine_threadsafe(self._send_all(), loop)
 
     def add(self, group: str, message: dict[str, Any]) -> None:
-        if not self._waiting.full():
-            self._waiting.put_nowait((group, message))
+        with self._lock:
+            if not self._waiting:
+                self.loop.call_soon_threadsafe(self._has_news.set)
+            if len(self._waiting) < _MOST_WAITING:
+                self._waiting.append((group, message))
 
     async def _send_all(self) -> None:
         layer = get_channel_layer()
         assert layer is not None
         while True:
-            group, message = await self._waiting.get()
+            await self._has_news.wait()
+            self._has_news.clear()
             try:
-                async with asyncio.timeout(_SEND_SECONDS):
-                    await layer.group_send(group, {**message, "group": group})
+                for group, run in groupby(self._take(), itemgetter(0)):
+                    messages = [message for _, message in run]
+                    batch = {"type": "pushes", "group": group, "messages": messages}
+                    async with asyncio.timeout(_SEND_SECONDS):
+                        await layer.group_send(group, batch)
             except Exception as error:
-                logger.warning("Pushes were dropped; pages will read the log instead: %s", error)
-                while not self._waiting.empty():
-                    self._waiting.get_nowait()
+                logger.warning("Pushes were dropped; pages will read the log instead: %r", error)
+                self._take()
+            # After a quiet spell a push goes at once. Those that follow it closely go together.
+            await asyncio.sleep(_MERGE_SECONDS)
+
+    def _take(self) -> list[tuple[str, dict[str, Any]]]:
+        with self._lock:
+            waiting, self._waiting = self._waiting, []
+        return waiting
 
 
 _publisher: _Publisher | None = None
@@ -59,7 +78,7 @@ def publish(group: str, message: dict[str, Any]) -> None:
     if not _is_embedded() and (_publisher is None or _publisher.loop is not _own_loop.loop):
         _publisher = _Publisher(_own_loop.loop)
     if _publisher and not _publisher.loop.is_closed():
-        _publisher.loop.call_soon_threadsafe(_publisher.add, group, message)
+        _publisher.add(group, message)
 
 
 def publish_on_commit(group: str, message: dict[str, Any]) -> None:
