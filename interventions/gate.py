@@ -177,7 +177,7 @@ def _record_verdict(action: str, log: Log, proposal: Proposal, rule: str) -> Non
         proposal.summary,
         call_id=proposal.call_id,
         proposed_args=secrets.masked(proposal.args, proposal.secret),
-        facts=proposal.facts or None,
+        facts=secrets.scrubbed_value(proposal.facts, proposal.args, proposal.secret) or None,
         model=proposal.model,
         rules=[rule],
         policy_version=snapshot.of(log).policy.version,

@@ -50,7 +50,7 @@ def as_shown(interrupt: Interrupt) -> JsonObject:
         "reason": interrupt.reason,
         "revision": interrupt.revision,
         "proposed_args": interrupt.shown_proposed_args,
-        "facts": interrupt.facts or None,
+        "facts": interrupt.shown_facts or None,
         "preview": interrupt.preview,
         "model": interrupt.model,
         "rules": list(terms.rules) or ([interrupt.rule] if interrupt.rule else None),

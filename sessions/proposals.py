@@ -61,7 +61,7 @@ def propose(
         locked=tool.locked,
         secret=tool.secret,
         preview=secrets.scrubbed(preview, args, tool.secret),
-        evidence=files.exhibit(session.id, evidence),
+        evidence=tuple(_scrubbed(each, tool, args) for each in files.exhibit(session.id, evidence)),
         model=model,
     )
 
@@ -71,6 +71,12 @@ def as_text(result: Any) -> str:
     if isinstance(result, str):
         return result
     return jsontext.dumps(_jsonable(result))
+
+
+def _scrubbed(exhibit: files.Exhibit, tool: AnyTool, args: JsonObject) -> files.Exhibit:
+    written = {name: getattr(exhibit, name) for name in ("title", "text", "rows", "url")}
+    shown = {name: secrets.scrubbed_value(v, args, tool.secret) for name, v in written.items()}
+    return exhibit.model_copy(update=shown)
 
 
 def _as_fact(value: Any) -> Any:

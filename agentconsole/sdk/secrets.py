@@ -1,8 +1,10 @@
 """Hides the arguments that a tool marks as secret."""
 
+import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
 
 MASK = "••••••"
@@ -16,11 +18,31 @@ def masked(args: Mapping[str, Any], secret: Collection[str]) -> JsonObject:
 
 def scrubbed(text: str, args: Mapping[str, Any], secret: Collection[str]) -> str:
     """Mask secret values that a result or an error message repeats."""
-    found = [leaf for name in secret for leaf in _leaves(args.get(name))]
-    for leaf in sorted(found, key=len, reverse=True):
-        if len(leaf) >= _SHORTEST_RECOGNISABLE:
-            text = text.replace(leaf, MASK)
+    leaves = [leaf for name in secret for leaf in _leaves(args.get(name))]
+    found = [s for leaf in leaves if len(leaf) >= _SHORTEST_RECOGNISABLE for s in _spellings(leaf)]
+    for spelling in sorted(found, key=len, reverse=True):
+        text = text.replace(spelling, MASK)
     return text
+
+
+def scrubbed_value(value: Any, args: Mapping[str, Any], secret: Collection[str]) -> Any:
+    """The same for a JSON value, which keeps its shape."""
+    if not secret or value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, dict):
+        return {
+            scrubbed(str(key), args, secret): scrubbed_value(each, args, secret)
+            for key, each in value.items()
+        }
+    if isinstance(value, list):
+        return [scrubbed_value(each, args, secret) for each in value]
+    text = scrubbed(str(value), args, secret)
+    return value if text == str(value) else text
+
+
+def _spellings(leaf: str) -> list[str]:
+    """A quote, a backslash or a line break is escaped in JSON and in a `repr`."""
+    return [leaf, *(write(leaf)[1:-1] for write in (jsontext.dumps, json.dumps, repr))]
 
 
 def _leaves(value: Any) -> Iterator[str]:

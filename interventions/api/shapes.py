@@ -131,7 +131,7 @@ def interrupt_out(interrupt: Interrupt) -> InterruptOut:
         form=interrupt.schema,
         default=interrupt.default,
         locked=interrupt.locked,
-        facts=interrupt.facts,
+        facts=interrupt.shown_facts,
         preview=interrupt.preview,
         evidence=interrupt.evidence,
         skills=list(terms.skills),

@@ -249,6 +249,12 @@ class Interrupt(models.Model):
         return self.shown(self.proposed_args)
 
     @property
+    def shown_facts(self) -> JsonObject:
+        """Rules judge the facts whole: a mask there would let a chosen secret hide a fact."""
+        shown: JsonObject = secrets.scrubbed_value(self.facts, self.args or {}, self.secret)
+        return shown
+
+    @property
     def exhibits(self) -> list[Exhibit]:
         return [Exhibit.model_validate(each) for each in self.evidence]
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentconsole.core import clock
-from agentconsole.sdk import jsontext, secrets
+from agentconsole.sdk import secrets
 from interventions import outcomes
 from interventions.models import Kind, Status
 from interventions.outside.models import Call
@@ -125,14 +125,4 @@ def _as_the_runner_has_it(log: Log, call: Call) -> calls.Call:
 
 
 def _scrubbed(call: Call, value: Any) -> Any:
-    """Masks the secret arguments in a result, and keeps its shape."""
-    request = call.latest
-    if not request.secret:
-        return value
-    if isinstance(value, dict):
-        return {_scrubbed(call, key): _scrubbed(call, each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_scrubbed(call, each) for each in value]
-    text = value if isinstance(value, str) else jsontext.dumps(value)
-    masked = secrets.scrubbed(text, request.args, request.secret)
-    return value if masked == text else masked
+    return secrets.scrubbed_value(value, call.latest.args, call.latest.secret)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from agentconsole.sdk import loops
+from agentconsole.sdk import loops, secrets
 from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import Rejected
@@ -72,10 +72,12 @@ def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
         is_what_was_seen = call.tool_version == tool.version and call.args == proposal.args
         approved_in = call.approved_in if is_what_was_seen else None
         verdict = ports.gate().review(scene.log, proposal, approved_in)
+    # A rehearsed approval is nobody's approval, so the call it is about never runs.
+    is_only_rehearsed = call.approved_in is not None and not call.attempt
     match verdict:
         case Denied():
             scene.finish(call, Result("denied", wording.denied(verdict.reason), rule=verdict.rule))
-        case _ if scene.is_rehearsal and tool.effect != "read":
+        case _ if scene.is_rehearsal and (tool.effect != "read" or is_only_rehearsed):
             text = wording.simulated(proposal.preview, would_ask=isinstance(verdict, Asked))
             scene.finish(call, Result("simulated", text))
         case Asked() if scene.is_rehearsal:
@@ -161,6 +163,7 @@ def _reviewed(tool: AnyTool, args: JsonObject, ctx: Context) -> str:
     text = ctx.step(
         tool.name, lambda: as_text(loops.resolved(tool.invoke(ctx, args))), timeout=None
     )
+    text = secrets.scrubbed(text, args, tool.secret)
     reason = f"Check the result of {tool.name} before the agent reads it."
     try:
         return ctx.ask(reason, answer=str, code="review_result", default=text)

@@ -5,8 +5,10 @@ import logging
 
 import pytest
 
+from agentconsole import Agent, Link, Table, Text, tool
 from agentconsole.audit.models import Details
 from agentconsole.core import push
+from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.secrets import MASK
 from interventions.webhooks.models import Delivery
 from tests.access.table import rows
@@ -81,3 +83,66 @@ def test_it_is_in_no_page_answer_push_entry_webhook_email_or_log(
     assert hashlib.sha256(CARD.encode()).hexdigest() in timeline
     assert not program.get("sessions", q=CARD).json()["items"], "a search would confirm a guess"
     assert not program.get("interrupts", search=CARD).json()["items"]
+
+
+def shown(console, api, session):
+    """All that an operator can read of a session and its requests."""
+    routes = [f"sessions/{session.id}/events"]
+    routes += [f"interrupts/{each.id}" for each in console.requests(session, status=None)]
+    entries = Details.objects.filter(entry__session_id=session.id)
+    return "".join([*(api.get(route).text for route in routes), *(str(e.data) for e in entries)])
+
+
+def doorman(password, function, **options):
+    sign_in = tool(name="sign_in", secret=["password"], **options)(function)
+    model = ScriptedModel([call(sign_in, password=password), "Done."])
+    return Agent(name="doorman", model=model, tools=[sign_in])
+
+
+def echo(password: str) -> dict:
+    return {"used": password}
+
+
+def fail(password: str) -> None:
+    raise KeyError(password)
+
+
+@pytest.mark.parametrize("function", [echo, fail])
+@pytest.mark.parametrize("password", ['say "sesame"', "it's\nsesame", "sesame\\é\u200b"])
+def test_it_is_masked_also_where_json_or_python_escapes_it(
+    console, api_as, caplog, function, password
+):
+    session = console.start(doorman(password, function, effect="read"))
+    assert MASK in console.results(session)[0].result
+    assert "sesame" not in shown(console, api_as("operator"), session) + caplog.text
+
+
+def test_it_is_masked_in_a_result_that_a_person_reviews(console, api_as):
+    session = console.start(doorman("sesame", echo, effect="read", review_result=True))
+    assert MASK in console.request(session).default
+    assert "sesame" not in shown(console, api_as("operator"), session)
+
+
+def test_it_is_masked_in_facts_and_evidence_but_rules_see_the_facts_whole(
+    console, floor, api_as, visitors
+):
+    def evidence(password):
+        link = Link(f"https://example.com/{password}", password)
+        return [Text(f"Is {password} weak?"), Table([{"typed": password}]), link]
+
+    agent = console.add(doorman("open-sesame!", echo, check=echo, evidence=evidence))
+    floor.rules({"name": "whole", "tool": "sign_in", "when": "size(facts.used) == 12"})
+    session = console.start(agent)
+    request = console.request(session)
+
+    assert (request.rule, request.shown_facts) == ("whole", {"used": MASK})
+    page = visitors.browser("operator").get(f"/inbox/{request.id}").text
+    assert f"Is {MASK} weak?" in page
+    assert "sesame" not in page + shown(console, api_as("operator"), session)
+
+
+def test_it_is_masked_in_the_facts_of_a_call_that_a_rule_allows(console, floor):
+    agent = console.add(doorman("sesame", echo, check=echo))
+    floor.rules({"tool": "sign_in", "then": "allow"})
+    console.start(agent)
+    assert [each["facts"] for each in floor.audit("call.allowed")] == [{"used": MASK}]

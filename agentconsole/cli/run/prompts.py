@@ -85,7 +85,7 @@ def _show(request: Interrupt) -> None:
     for title, text in (parts | {"Preview": request.preview}).items():
         if text:
             _say(f"{title}: {text}")
-    for title, values in {"Arguments": request.shown_args, "Facts": request.facts}.items():
+    for title, values in {"Arguments": request.shown_args, "Facts": request.shown_facts}.items():
         if values:
             _say(f"{title}:")
             for name, value in values.items():

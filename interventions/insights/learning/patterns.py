@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from agentconsole.sdk import secrets
 from agentconsole.sdk.jsontext import JsonObject
 from interventions.insights.figures.causes import grouped
 from interventions.policy.cases import Case
@@ -92,7 +93,12 @@ def _range(path: str, values: Sequence[float], learnt: str | None) -> str:
 def _fields(example: Example) -> JsonObject:
     variables = example.case.variables
     args = {name: each for name, each in variables["args"].items() if name not in example.secret}
-    return dict(_leaves("args", args)) | dict(_leaves("facts", variables["facts"]))
+    facts = {
+        path: fact
+        for path, fact in _leaves("facts", variables["facts"])
+        if secrets.scrubbed_value(fact, example.case.args, example.secret) == fact
+    }
+    return dict(_leaves("args", args)) | facts
 
 
 def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -207,3 +207,20 @@ def test_one_decision_is_rehearsed_once_and_swept_away_later(console, rehearse):
     assert Session.objects.count() == 2
     console.advance(sandboxes.KEPT_FOR.total_seconds())
     assert list(Session.objects.all()) == [session]
+
+
+def test_a_read_that_waits_for_approval_is_not_run_by_rehearsing_it(console, rehearse):
+    opened = []
+
+    @tool(effect="read")
+    def medical_record() -> str:
+        opened.append("record")
+        return "Confidential"
+
+    two = {"name": "two", "tool": "medical_record", "then": "ask", "approvals": 2}
+    changes.save([Rule.read(two)], by="test")
+    model = ScriptedModel([call(medical_record), "Done."])
+    session = console.start(Agent(name="clinic", model=model, tools=[medical_record]))
+
+    assert calls(rehearse(console.request(session))) == [("medical_record", "simulated")]
+    assert opened == []
