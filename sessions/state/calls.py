@@ -77,6 +77,7 @@ class Entry:
     kind: CallKind
     fingerprint: str
     result: CallFinished | None = None
+    retried: bool = False  # it failed the turn, which a person then retried
 
     @property
     def is_void(self) -> bool:
@@ -84,7 +85,9 @@ class Entry:
         if self.result is None:
             return False
         outcome = self.result.outcome
-        return outcome == "cancelled" or (outcome == "crashed" and self.kind == "step")
+        return (
+            self.retried or outcome == "cancelled" or (outcome == "crashed" and self.kind == "step")
+        )
 
 
 @dataclass

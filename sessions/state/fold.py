@@ -74,7 +74,7 @@ class State:
                 self.unread = []
             case events.TurnStarted():
                 if self.failed_turn:
-                    self.journals.pop(self.failed_turn.workflow_id, None)
+                    self._drop_journal(self.failed_turn.workflow_id)
                 self._open(Turn(event.seq, "\n\n".join(self.unread) if payload.workflow else None))
                 self.unread = []
             case events.TurnRetried() if self.failed_turn:
@@ -186,16 +186,20 @@ class State:
         if finished.reason == "failed":
             self.failed_turn = self.turn
         else:
-            self.journals.pop(self.turn.workflow_id, None)
+            self._drop_journal(self.turn.workflow_id)
         self.turn = None
 
     def _retry(self, turn: Turn) -> None:
         turn.ending, turn.detail, turn.compactions, turn.overflowed = None, "", 0, False
-        journal = self.journals.get(turn.workflow_id, Journal())
+        self._void_the_cause(turn.workflow_id)
+        self._open(turn)
+
+    def _void_the_cause(self, call_id: str) -> None:
+        journal = self.journals.get(call_id, Journal())
         cause = journal.entries.get(journal.last_finished)
         if cause and cause.result and cause.result.outcome in ("error", "crashed", "timeout"):
-            del journal.entries[journal.last_finished]
-        self._open(turn)
+            cause.retried = True
+            self._void_the_cause(cause.call_id)
 
     def _fork(self, forked: events.SessionForked) -> None:
         self.taken_over_by = ""
@@ -213,6 +217,8 @@ class State:
         entries = self.journals.setdefault(new.parent_id, Journal()).entries
         if slot in entries and (earlier := self.calls.get(entries[slot].call_id)):
             earlier.superseded = True
+        elif slot in entries:
+            self._pass_on_journal(entries[slot].call_id, new.call_id)
         entries[slot] = Entry(new.call_id, new.kind, new.fingerprint)
         self.calls[new.call_id] = Call(
             new.call_id,
@@ -240,8 +246,11 @@ class State:
 
     def _finish(self, call: Call, finished: events.CallFinished) -> None:
         del self.calls[call.id]
-        if call.kind != "workflow":  # a retry needs a workflow's journal
-            self.journals.pop(call.id, None)
+        may_be_entered_again = call.kind == "workflow" or (
+            call.kind == "step" and finished.outcome != "ok" and call.parent in self.journals
+        )
+        if not may_be_entered_again:
+            self._drop_journal(call.id)
         if call.kind == "receive" and finished.outcome == "ok":
             self.callbacks[call.name].pop(0)
         journal = self.journals.get(call.parent)
@@ -250,6 +259,19 @@ class State:
             entry.result = finished
             if finished.outcome != "cancelled":
                 journal.last_finished = call.slot
+
+    def _pass_on_journal(self, old_id: str, new_id: str) -> None:
+        """A step that is made afresh must not repeat what had finished inside it."""
+        if journal := self.journals.pop(old_id, None):
+            self.journals[new_id] = journal
+            for call in self.calls.values():
+                if call.parent == old_id:
+                    call.parent = new_id
+
+    def _drop_journal(self, call_id: str) -> None:
+        for entry in self.journals.pop(call_id, Journal()).entries.values():
+            if entry.result:
+                self._drop_journal(entry.call_id)
 
 
 def rejection_key(tool: str, args: Any) -> str:
