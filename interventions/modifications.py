@@ -9,7 +9,7 @@ from agentconsole.sdk.arguments import Arguments
 from agentconsole.sdk.errors import FieldError, InvalidArguments, SetupError, ToolError
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.schemas import SchemaArguments
-from agentconsole.sdk.tools import AnyTool
+from agentconsole.sdk.tools import AnyTool, plain_headline
 from interventions import opening
 from interventions.controls import snapshot
 from interventions.models import PRIORITIES, Interrupt
@@ -108,7 +108,7 @@ def _refuse(changed: list[str]) -> None:
 
 def _outside(interrupt: Interrupt, args: JsonObject) -> Proposal:
     """Its tool runs elsewhere. The old headline may name old values, and is marked as old."""
-    headline, plain = interrupt.summary, interrupt.tool.replace("_", " ").capitalize()
+    headline, plain = interrupt.summary, plain_headline(interrupt.tool)
     if interrupt.revision == 1 and headline != plain:
         headline = f"{plain}, changed from “{headline}”"
     return Proposal(

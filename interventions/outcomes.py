@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from agentconsole.accounts.models import Person
 from agentconsole.core.display.text import shortened
 from agentconsole.sdk import secrets
+from agentconsole.sdk.tools import plain_headline
 from interventions import changes, trail
 from interventions.models import Interrupt, Kind, Notice, Status
 from interventions.notices import inbox
@@ -80,7 +81,7 @@ def _record(
 ) -> None:
     word = _WORDS.get(outcome, "failed")
     if approval is None:
-        subject = tool.replace("_", " ").capitalize()
+        subject = plain_headline(tool)
         quoted = result[:_MOST_QUOTED]
         trail.record_call(
             action, log.session, tool, subject, call_id=call_id, outcome=word, result=quoted

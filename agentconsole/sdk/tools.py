@@ -99,7 +99,7 @@ class Tool(Generic[P, R]):
 
     def headline(self, args: JsonObject) -> str:
         """What a reviewer reads first. A faulty summary never keeps a request from opening."""
-        plain = self.name.replace("_", " ").capitalize()
+        plain = plain_headline(self.name)
         if self.summary is None:
             return plain
         try:
@@ -165,6 +165,10 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     if function is None:
         return lambda decorated: Tool(decorated, **options)
     return Tool(function, **options)
+
+
+def plain_headline(tool_name: str) -> str:
+    return tool_name.replace("_", " ").capitalize()
 
 
 def defined_tool(ref: str) -> AnyTool | None:

@@ -11,6 +11,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core.display.text import shortened
 from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.sdk import jsontext, secrets
+from agentconsole.sdk.tools import plain_headline
 from interventions import opening
 from interventions.outside import conversations, endings, screening
 from interventions.outside.models import Call
@@ -85,7 +86,7 @@ def _screened(sent: CallIn) -> Proposal:
         effect="write",
         args=sent.args,
         schema=schema,
-        summary=shortened(summary, _HEADLINE_CHARS) or sent.tool.replace("_", " ").capitalize(),
+        summary=shortened(summary, _HEADLINE_CHARS) or plain_headline(sent.tool),
         facts=sent.facts,
         locked=tuple(dict.fromkeys([*sent.locked, *sent.secret]) if sent.modifiable else names),
         secret=tuple(sent.secret),

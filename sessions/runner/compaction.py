@@ -111,8 +111,7 @@ async def _summarise(
 
 
 def _line(message: Message, history: History, size: int) -> str:
-    limit = max(size * 2, _SMALLEST_PIECE_CHARS)
-    text = message.text if len(message.text) <= limit else wording.shortened(message.text, limit)
+    text = wording.shortened(message.text, max(size * 2, _SMALLEST_PIECE_CHARS))
     match message:
         case UserMessage():
             return f"User: {text}"

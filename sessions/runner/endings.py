@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from agentconsole.core.display.text import shortened
 from agentconsole.sdk import values
 from agentconsole.sdk.errors import Rejected, ToolError, Unstorable
 from agentconsole.sdk.operations import Effect, Exit, Raised, Returned, Suspend
@@ -55,5 +56,4 @@ def _returned(value: object, subject: Subject, scrub: Callable[[str], str]) -> R
     except Unstorable as error:
         problem = f"{subject.name!r} ran, but its result cannot be kept: {error}."
         return Result("invalid", problem, "unstorable")
-    preview = text if len(text) <= _PREVIEW_CHARS else f"{text[:_PREVIEW_CHARS]}…"
-    return Result("ok", preview, stored)
+    return Result("ok", shortened(text, _PREVIEW_CHARS), stored)

@@ -17,6 +17,8 @@ from sessions.runner.reports import Ended, Result
 from sessions.state.calls import Call, Journal
 from sessions.state.fold import State
 
+_LATE_RESULT_CHARS = 2000
+
 
 def finish(log: Log, state: State, call: Call, result: Result, *, ms: int | None = None) -> None:
     text, value, whole = _set_apart(log, call, result)
@@ -54,7 +56,7 @@ def record_late(log: Log, state: State, ended: Ended) -> None:
         return
     call = state.calls.get(ended.call_id)
     if call is None or call.attempt != ended.attempt or call.status == "settled":
-        text = wording.shortened(result.text, 2000) if len(result.text) > 2000 else result.text
+        text = wording.shortened(result.text, _LATE_RESULT_CHARS)
         late = CallReportedLate(
             call_id=ended.call_id,
             tool=ended.name,
@@ -97,7 +99,7 @@ def of_value(call: Call, value: Any, *, rule: str | None = None) -> Result:
 
 def _set_apart(log: Log, call: Call, result: Result) -> tuple[str, Any, FileRef | None]:
     limit: int = settings.CONFIG.limits.result_chars
-    text = result.text if len(result.text) <= limit else wording.shortened(result.text, limit)
+    text = wording.shortened(result.text, limit)
     if result.value is not None and len(stored := jsontext.dumps(result.value)) > limit:
         file = File(f"{call.id}.json", stored.encode(), "application/json")
         return text, None, files.store(log.session.id, file, StoredFile.Purpose.VALUE)

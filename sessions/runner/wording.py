@@ -60,6 +60,9 @@ def partly_done(result: str, steps: Sequence[str]) -> str:
 
 
 def shortened(text: str, limit: int) -> str:
+    """Keeps both ends, and tells the model that the middle is missing."""
+    if len(text) <= limit:
+        return text
     head, tail = text[: limit * 4 // 5], text[-(limit // 5) :]
     left_out = len(text) - len(head) - len(tail)
     return f"{head}\n[Shortened: {left_out:,} of {len(text):,} characters are left out.]\n{tail}"
