@@ -48,6 +48,7 @@ def review(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
         "can_approve": kinds <= {Kind.APPROVAL, Kind.LOOP_GUARD},
         "words": WORDING[kinds.pop() if len(kinds) == 1 else Kind.APPROVAL],
         "has_facts": any(row.interrupt.facts for row in rows),
+        "has_customers": any(row.interrupt.customer_id for row in rows),
         "shown": len(rows),
         "waiting": len(rows),
     }

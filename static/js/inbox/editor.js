@@ -72,6 +72,15 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
+// With edits made, Esc leaves the field before it leaves Modify. Otherwise the usual way to a
+// comment (Esc, C, Ctrl+Enter) would approve the arguments as they were proposed.
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (key !== "Escape" || !panel().dataset.typed || !target.matches(CONTROLS) || target.closest("dialog")) return;
+  event.preventDefault();
+  if (!event.isComposing) target.blur();
+}, { capture: true });
+
 document.addEventListener("refused", () => {
   edits++;
   clearTimeout(resting);

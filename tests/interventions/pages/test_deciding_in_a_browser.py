@@ -57,6 +57,37 @@ def test_modify_edits_a_nested_list_and_rounds_nothing(desk, open_as):
     assert f"Refunded {amount} on {order} for [('CASE-07', 1), ('USB-1', 3)]" in said
 
 
+def test_leaving_a_changed_field_to_write_a_comment_keeps_the_change(desk, open_as):
+    request = ask(desk, refund(), customer="escape")
+    page = opened(live(open_as("olga", "/inbox?customer=escape")), request)
+    page.keyboard.press("e")
+    page.get_by_label("amount", exact=True).fill("40.00")
+
+    for key in ("Escape", "Escape"):
+        page.keyboard.press(key)
+    expect(page.locator("#arguments")).to_be_visible()
+    for key in ("e", "Escape", "c"):
+        page.keyboard.press(key)
+    page.keyboard.type("Only the case.")
+    page.keyboard.press("Control+Enter")
+
+    expect(page.locator("#so-far")).to_contain_text("Refunded 40.00 on 10482")
+
+
+def test_a_headline_that_is_cut_keeps_its_first_words_from_right_to_left(desk, open_as):
+    request = ask(desk, refund(), customer="cut")
+    page = opened(live(open_as("olga", "/inbox?customer=cut")), request)
+    first_letter_shows = page.locator("#rows .row__title").evaluate("""(title) => {
+        const text = title.querySelector("bdi").firstChild, letter = new Range();
+        text.data = "استرداد المبلغ كاملا ".repeat(10);
+        letter.setStart(text, 0);
+        letter.setEnd(text, 1);
+        return letter.getBoundingClientRect().right <= title.getBoundingClientRect().right + 1;
+    }""")
+    desk.decide(request, "reject")
+    assert first_letter_shows
+
+
 def test_the_keyboard_works_a_queue_and_a_doubled_key_decides_only_one(desk, open_as):
     first, second, third = (ask(desk, refund(str(n)), customer="keys") for n in (11, 22, 33))
     page = opened(live(open_as("olga", "/inbox?customer=keys")), first)
