@@ -112,7 +112,7 @@ def test_a_csv_export_is_marked_as_utf_8_filtered_and_recorded(log, visitors):
     content = answer.getvalue()
     assert content.startswith(b"\xef\xbb\xbf")
     (row,) = csv.DictReader(io.StringIO(content.decode("utf-8-sig")))
-    assert row["comment"] == 'He said "100%" 退款'
+    assert row["comment"] == 'He said "100%" 退款 (Müller) Возврат'
     last = Entry.objects.latest("seq")
     assert (last.action, last.actor) == ("audit.exported", "auditor")
 

@@ -176,3 +176,13 @@ def test_claims_and_notes_show_on_the_request_with_the_customer_s_others(propose
 @pytest.mark.parametrize("word", ["Approve", "Reject", "Add note"])
 def test_an_auditor_is_offered_no_action(propose, as_person, word):
     assert word not in read(as_person("auditor"), propose(refund()))
+
+
+def test_a_decided_request_says_who_and_why_before_its_arguments(console, propose, as_person):
+    request = propose(refund())
+    console.decide(request, "approve", comment="The photos show the damage")
+
+    page = as_person().get(f"/inbox/{request.pk}").text
+
+    assert page.count('id="decisions-title"') == 1
+    assert page.index("The photos show the damage") < page.index('id="arguments"')
