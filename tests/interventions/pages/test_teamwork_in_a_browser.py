@@ -106,6 +106,14 @@ def test_a_storm_of_200_is_cleared_in_four_clicks(desk, open_as):
     row = page.get_by_role("link", name="200 similar")
     expect(row).to_be_visible(timeout=120_000)
     expect(page.locator("#rows > li")).to_have_count(1)
+    # Once a storm is quiet the sweeper unfolds its last few, which a slow batch would race.
+    quiet_in = """
+        from datetime import timedelta
+        from agentconsole.core import clock
+        from interventions.models import Storm
+        Storm.objects.filter(ended_at=None).update(quiet_at=clock.now() + timedelta(hours=hours))
+    """
+    desk.python(quiet_in, hours=1)
 
     row.click()
     expect(page.locator(".batch tbody tr").first).to_contain_text("500")
@@ -117,6 +125,7 @@ def test_a_storm_of_200_is_cleared_in_four_clicks(desk, open_as):
     page.get_by_role("button", name="Reject 1").click()
 
     expect(page.get_by_text("This storm is cleared")).to_be_visible()
+    desk.python(quiet_in, hours=0)
     outcomes = """
         from collections import Counter
         from interventions.models import Interrupt
