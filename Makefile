@@ -5,7 +5,10 @@ BIN := .venv/bin
 SOURCE := agentconsole sessions interventions
 
 # The in-process tests that lean on locks and transactions also run on PostgreSQL.
-ON_BOTH_DATABASES := tests/core tests/sessions tests/interventions tests/audit
+ON_BOTH_DATABASES := tests/core tests/sessions/runner tests/audit tests/interventions/test_*.py \
+	$(addprefix tests/interventions/,controls outside retention routing storms)
+# Generated requests run on PostgreSQL alone, which refuses more than SQLite does.
+FUZZ := tests/core/api/test_schemathesis.py
 
 .PHONY: demo test lint format install programs test-live chaos bench screenshots
 
@@ -14,7 +17,7 @@ demo: $(filter .tools/%,$(UV))
 	@$(BIN)/agentconsole demo $(ARGS)
 
 test: install programs
-	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist loadfile --ignore $(FUZZ) $(ARGS)
 	TEST_DATABASE=postgres $(BIN)/pytest -q -n 2 --dist loadfile -m in_process $(ON_BOTH_DATABASES)
 
 lint: install

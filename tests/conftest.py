@@ -6,6 +6,7 @@
 import atexit
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -14,6 +15,9 @@ import pytest
 from django.conf import settings
 
 from tests.harness.programs import free_port, without_inherited_settings
+
+# A shell's background job ignores SIGINT, and so would the commands that tests send Ctrl+C to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _home = tempfile.mkdtemp(prefix="agentconsole-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)

@@ -20,6 +20,7 @@ def launch(playwright):
 
 
 def assert_accessible(page):
+    expect(page.locator("body[data-guarded]")).to_have_count(0)  # buttons are dimmed meanwhile
     violations = Axe().run(page).response["violations"]
     found = [(each["id"], [node["html"][:200] for node in each["nodes"]]) for each in violations]
     assert not found, f"axe found on {page.url}: {found}"

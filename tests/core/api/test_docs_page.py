@@ -8,9 +8,10 @@ def test_the_openapi_page_calls_the_api_and_loads_nothing_from_elsewhere(stack, 
     page.goto("/api/v1/docs")
 
     page.get_by_role("button", name="Authorize").click()
-    page.locator(".modal-ux input").fill(stack.token("shop"))
-    page.get_by_role("button", name="Apply credentials").click()
-    page.locator(".btn-done").click()
+    bearer = page.locator("form").filter(has_text="BearerToken")
+    bearer.locator("input").fill(stack.token("shop"))
+    bearer.get_by_role("button", name="Apply credentials").click()
+    bearer.locator(".btn-done").click()
     page.get_by_text("List Agents").click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()

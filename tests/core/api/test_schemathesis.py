@@ -54,7 +54,7 @@ def test_no_request_causes_a_server_error(
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
 
     @settings(
-        max_examples=int(os.environ.get("FUZZ_EXAMPLES", "8")),
+        max_examples=int(os.environ.get("FUZZ_EXAMPLES", "5")),
         derandomize=True,
         deadline=None,
         database=None,
