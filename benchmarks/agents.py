@@ -47,4 +47,6 @@ stepper = Agent(
 )
 payer = Agent(name="payer", model=ScriptedModel([call(pay, amount=5), "Paid."]), tools=[pay])
 streamer = Agent(name="streamer", model="openai:slow")
-talker = Agent(name="talker", model=ScriptedModel(lambda request: "word " * 400, delay=0.01))
+talker = Agent(
+    name="talker", model=ScriptedModel(lambda request: "word " * 400, delay=0.01), compact_at=None
+)

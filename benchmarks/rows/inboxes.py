@@ -27,7 +27,7 @@ def measure(stack, options):
     for name in names:
         stack.add_person(name, "operator")
     bare, ours = asyncio.run(_bare(stack)), asyncio.run(_ours(stack, names))
-    stack.load_policy("")
+    stack.load_policy("rule = []")
     figures = [f"95th percentile: {p95(ours):.0f} ms; bare broadcast: {p95(bare):.0f} ms"]
     ratios = [Ratio("to the bare broadcast", p95(ours) / p95(bare), 4)]
     yield Row("300 open inboxes, 20 new requests a second", figures, ratios)

@@ -51,6 +51,6 @@ def _open(page, session):
 def _type_during_stream(stack, page, session):
     page.evaluate(_TIME_KEYS)
     stack.api("sam").post(f"sessions/{session}/messages", json={"text": "Talk"}).raise_for_status()
-    page.get_by_text("word word word").first.wait_for(timeout=60_000)
+    page.get_by_text("word word word").filter(visible=True).first.wait_for(timeout=20_000)
     page.locator(".composer textarea").press_sequentially("Typing while it streams. " * 2, delay=40)
     return page.evaluate("keyDelays")
