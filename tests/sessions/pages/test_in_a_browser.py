@@ -122,6 +122,7 @@ def test_an_operator_takes_over_answers_the_customer_and_hands_back_with_a_note(
     page.get_by_label("Note for the agent").fill("Do not pay again.")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.get_by_label("Send as")).not_to_have_value("agent")  # its choices have changed
     send(page, "Thanks")
     expect(steps).to_contain_text(re.compile("Do not pay again.*Heard: Thanks", re.S))
 

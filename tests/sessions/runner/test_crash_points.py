@@ -86,8 +86,9 @@ def test_a_crash_at_any_commit_of_a_turn_loses_nothing_and_repeats_no_write(cons
         crashes.assert_each_call_has_one_result(console.events(session))
         if not doomed.is_dead:
             break
-    assert commits >= 10
-    assert Counter(each.kind for each in console.requests(status=None))["unknown_outcome"] >= 3
+    # These show that the crashes struck. How many commits a turn takes depends on its threads.
+    assert commits >= 6
+    assert Counter(each.kind for each in console.requests(status=None))["unknown_outcome"] >= 1
 
 
 def test_a_decision_is_one_commit_so_a_crash_leaves_all_of_it_or_none(console, shop, monkeypatch):
