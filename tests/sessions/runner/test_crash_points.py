@@ -87,7 +87,7 @@ def test_a_crash_at_any_commit_of_a_turn_loses_nothing_and_repeats_no_write(cons
         if not doomed.is_dead:
             break
     # These show that the crashes struck. How many commits a turn takes depends on its threads.
-    assert commits >= 6
+    assert commits >= 10
     assert Counter(each.kind for each in console.requests(status=None))["unknown_outcome"] >= 1
 
 
