@@ -68,6 +68,7 @@ def test_an_application_comes_back_with_more_documents_and_gets_another_limit(vi
     page.get_by_label("Value").fill("Net pay: $4,000")
     page.keyboard.press("Control+Enter")
     page.get_by_role("link", name="Open the request").click()
+    page.wait_for_url("/inbox/*")
     expect(page.get_by_role("heading", name="between 650 and 700")).to_be_visible()
     page.get_by_label("limit", exact=True).fill("5000")
     decide(page, "Send answer")
@@ -102,6 +103,8 @@ def test_triage_resumes_by_rule_waits_for_a_doctor_or_hands_over(visit):
 
     emergency = start(page, "clinic-triage", "I have chest pain")
     emergency.get_by_role("link", name="Open the request").click()
+    page.wait_for_url("/inbox/*")
     session = page.get_by_role("link", name="Open session").get_attribute("href")
-    decide(page, re.compile("^Take"))
-    expect(timeline(page, session)).to_contain_text("supervisor took over the conversation")
+    page.get_by_role("button", name=re.compile("^Take")).last.click()
+    page.wait_for_url(session)
+    expect(page.locator("#steps")).to_contain_text("supervisor took over the conversation")
