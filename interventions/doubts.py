@@ -1,10 +1,9 @@
 """Opens the request about a write whose outcome is not known."""
 
 from interventions import opening, outcomes
-from interventions.models import Interrupt, Kind
+from interventions.models import Kind
 from interventions.policy.terms import Terms
-from sessions.events import CallRequested
-from sessions.log import Log, read
+from sessions.log import Log
 from sessions.ports import Asked, Proposal
 
 _WARNING = "The attempt may have taken effect, or may still be running. Check before you decide."
@@ -12,7 +11,7 @@ _WARNING = "The attempt may have taken effect, or may still be running. Check be
 
 def open_doubt(log: Log, proposal: Proposal, cause: str, also: Terms | None = None) -> Asked:
     """Running it again takes all that the first time took. It has no deadline: a person decides."""
-    around = [] if proposal.tool_version else _approvals_around(log, proposal.call_id)
+    around = outcomes.approvals_around(log, proposal)
     approvals = around + outcomes.approvals_of(log, proposal.call_id)
     asked = [each.terms for each in approvals] + ([also] if also else [])
     terms = Terms(
@@ -34,14 +33,3 @@ def open_doubt(log: Log, proposal: Proposal, cause: str, also: Terms | None = No
         call = around[-1]
         about |= {"args": call.args, "proposed_args": call.args, "secret": call.secret}
     return opening.open_request(log, Kind.UNKNOWN_OUTCOME, terms, **about)
-
-
-def _approvals_around(log: Log, step_id: str) -> list[Interrupt]:
-    """No rule sees a step. It ran on the approval of the nearest call around it that had one."""
-    requested = (event.payload for event in read(log.session.id, types=[CallRequested]))
-    parents = {e.call_id: e.parent_id for e in requested if isinstance(e, CallRequested)}
-    call_id = step_id
-    while call_id := parents.get(call_id, ""):
-        if approvals := outcomes.approvals_of(log, call_id):
-            return approvals
-    return []

@@ -1,6 +1,7 @@
 """Audits how each write ended, and tells its approvers when it did not succeed."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from agentconsole.accounts.models import Person
 from agentconsole.core.display.text import shortened
@@ -9,8 +10,8 @@ from agentconsole.sdk.tools import plain_headline
 from interventions import changes, trail
 from interventions.models import Interrupt, Kind, Notice, Status
 from interventions.notices import inbox
-from sessions.events import CallFinished, CallReportedLate, Event
-from sessions.log import Log
+from sessions.events import CallFinished, CallReportedLate, CallRequested, Event
+from sessions.log import Log, read
 from sessions.ports import Proposal
 
 _MOST_QUOTED = 500
@@ -23,31 +24,57 @@ _HEADLINES = {
 }
 
 
+class _Ending(NamedTuple):
+    call_id: str
+    tool: str
+    outcome: str
+    result: str
+    headline: str = ""
+
+    @classmethod
+    def of(cls, call: CallFinished) -> "_Ending":
+        return cls(call.call_id, call.tool, call.outcome, call.result, call.summary)
+
+
 def listen(log: Log, events: Sequence[Event]) -> None:
     for event in events:
         match payload := event.payload:
             case CallFinished(kind="tool" | "step") if payload.interrupt_id:
                 _finish_asked(log, payload)
             case CallFinished(kind="tool", effect="write" | "idempotent", ms=int()):
-                _record(log, payload.call_id, payload.tool, payload.outcome, payload.result, None)
+                _record(log, _Ending.of(payload), None)
             case CallReportedLate():
                 approval = next(reversed(approvals_of(log, payload.call_id)), None)
-                call = payload.call_id, payload.tool, payload.outcome, payload.result
-                _record(log, *call, approval, action="call.reported_late")
+                ending = _Ending(payload.call_id, payload.tool, payload.outcome, payload.result)
+                _record(log, ending, approval, action="call.reported_late")
 
 
 def record_unknown(log: Log, proposal: Proposal, cause: str) -> None:
-    approvals = approvals_of(log, proposal.call_id)
-    _record(
-        log, proposal.call_id, proposal.tool, "unknown", cause, approvals[-1] if approvals else None
-    )
-    if approvals:
-        _report(approvals[-1], "unknown", cause)
+    approval = next(reversed(approvals_of(log, proposal.call_id)), None)
+    ending = _Ending(proposal.call_id, proposal.tool, "unknown", cause, proposal.summary)
+    _record(log, ending, approval)
+    if approval:
+        _report(approval, "unknown", cause)
+    elif around := approvals_around(log, proposal):
+        _report(around[-1], "unknown", f"In its step “{proposal.tool}”: {cause}")
 
 
 def approvals_of(log: Log, call_id: str) -> list[Interrupt]:
     """Oldest first. There are several if it was asked again, or was to be run again."""
     return [each for each in _requests_about(log, call_id) if each.status == Status.APPROVED]
+
+
+def approvals_around(log: Log, step: Proposal) -> list[Interrupt]:
+    """No rule sees a step. It ran on the approval of the nearest call around it that had one."""
+    if step.tool_version:  # a tool, which was judged on its own
+        return []
+    requested = (event.payload for event in read(log.session.id, types=[CallRequested]))
+    parents = {e.call_id: e.parent_id for e in requested if isinstance(e, CallRequested)}
+    call_id = step.call_id
+    while call_id := parents.get(call_id, ""):
+        if approvals := approvals_of(log, call_id):
+            return approvals
+    return []
 
 
 def _requests_about(log: Log, call_id: str) -> list[Interrupt]:
@@ -64,24 +91,18 @@ def _finish_asked(log: Log, call: CallFinished) -> None:
     approval = next((each for each in reversed(requests) if each.status == Status.APPROVED), None)
     in_doubt = any(each.kind == Kind.UNKNOWN_OUTCOME for each in requests)
     if approval or in_doubt or (call.effect != "read" and call.ms is not None):
-        _record(log, call.call_id, call.tool, call.outcome, call.result, approval)
+        _record(log, _Ending.of(call), approval)
     if approval:
         _report(approval, call.outcome, call.result)
 
 
 def _record(
-    log: Log,
-    call_id: str,
-    tool: str,
-    outcome: str,
-    result: str,
-    approval: Interrupt | None,
-    *,
-    action: str = "call.executed",
+    log: Log, ending: _Ending, approval: Interrupt | None, *, action: str = "call.executed"
 ) -> None:
+    call_id, tool, outcome, result, headline = ending
     word = _WORDS.get(outcome, "failed")
     if approval is None:
-        subject = plain_headline(tool)
+        subject = headline or plain_headline(tool)
         quoted = result[:_MOST_QUOTED]
         trail.record_call(
             action, log.session, tool, subject, call_id=call_id, outcome=word, result=quoted

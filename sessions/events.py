@@ -276,6 +276,7 @@ class CallFinished(Payload):
     comment: str = ""
     rule: str | None = None  # the rule that denied it
     interrupt_id: str | None = None  # the last request about it
+    summary: str = ""  # the headline of a write that started
 
 
 class CallReportedLate(Payload):

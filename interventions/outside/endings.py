@@ -114,6 +114,7 @@ def _as_the_runner_has_it(log: Log, call: Call) -> calls.Call:
     request, proposed = call.latest, call.first.proposed_args
     known = calls.Call(call.id, "tool", request.tool, turn=0, effect="write", attempt=call.attempts)
     known.args, known.proposed = request.args, proposed
+    known.summary = request.summary
     if request.opened_seq:  # else a rule decided, and the log has no request
         known.interrupt_id = str(request.id)
     if request.kind == Kind.UNKNOWN_OUTCOME:
