@@ -29,6 +29,7 @@ def record_call(
     by: Person | str | None = None,
     **details: Any,
 ) -> None:
+    details["customer_name"] = session.customer_name
     known = {key: value for key, value in details.items() if value is not None and value != ""}
     chain.record(
         action,

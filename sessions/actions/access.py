@@ -51,5 +51,5 @@ def audit(action: str, session: Session, by: Person, **details: Any) -> None:
         session_id=session.id,
         agent=session.agent,
         customer_id=session.customer_id,
-        details={"seq": session.last_seq, **details},
+        details={"seq": session.last_seq, "customer_name": session.customer_name, **details},
     )

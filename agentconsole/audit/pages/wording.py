@@ -77,7 +77,7 @@ _PLACED = {
     *("summary", "comment", "proposed_args", "executed_args", "before", "after", "facts"),
     *("interrupt_id", "seq", "rules", "policy_version", "model", "role", "skills", "reason"),
     *("code", "approvals", "approvals_needed", "erased", "kind", "revision", "outcome"),
-    *("call_id", "preview", "customer_mark", "from", "to"),
+    *("call_id", "preview", "customer_mark", "customer_name", "from", "to"),
 }
 
 
