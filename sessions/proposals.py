@@ -1,16 +1,13 @@
 """Turns a call into a proposal. This runs the author's code: hold no lock and no loop."""
 
 import logging
-from collections.abc import Mapping
-from decimal import Decimal
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
-from agentconsole.sdk import jsontext, secrets
+from agentconsole.sdk import secrets
 from agentconsole.sdk.errors import ToolError
 from agentconsole.sdk.evidence import Evidence, Text
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.plain import as_facts, as_text
 from agentconsole.sdk.tools import AnyTool, defined_tool
 from sessions import files, registry
 from sessions.models import Session
@@ -37,7 +34,7 @@ def propose(
     args = tool.arguments.settle(proposed)
     ctx = session.context(call_id)
     try:
-        facts = _as_fact(tool.run_check(ctx, args))
+        facts = as_facts(tool.run_check(ctx, args))
     except ToolError as error:
         raise ToolError(secrets.scrubbed(str(error), args, tool.secret)) from None
     except Exception as error:  # a check that cannot say yes says no
@@ -66,42 +63,10 @@ def propose(
     )
 
 
-def as_text(result: Any) -> str:
-    """A `str` as it is, and anything else as JSON."""
-    if isinstance(result, str):
-        return result
-    return jsontext.dumps(_jsonable(result))
-
-
 def _scrubbed(exhibit: files.Exhibit, tool: AnyTool, args: JsonObject) -> files.Exhibit:
     written = {name: getattr(exhibit, name) for name in ("title", "text", "rows", "url")}
     shown = {name: secrets.scrubbed_value(v, args, tool.secret) for name, v in written.items()}
     return exhibit.model_copy(update=shown)
-
-
-def _as_fact(value: Any) -> Any:
-    """Facts have no schema to say that a string is a decimal, so rules get it as a number."""
-    if isinstance(value, Decimal) and value.is_finite():
-        return int(value) if value == value.to_integral_value() else float(value)
-    if isinstance(value, Mapping):
-        return {str(key): _as_fact(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_as_fact(each) for each in value]
-    return _jsonable(value)
-
-
-def _jsonable(value: Any) -> Any:
-    # Walked here because pydantic refuses lone surrogates, which tool output does contain.
-    if value is None or type(value) in (str, int, float, bool):
-        return value
-    if isinstance(value, dict):
-        return {as_text(_jsonable(key)): _jsonable(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_jsonable(each) for each in value]
-    try:
-        return to_jsonable_python(value, fallback=str, bytes_mode="base64")
-    except ValueError:
-        return str(value)
 
 
 def _explain(error: Exception, tool: AnyTool, args: JsonObject) -> str:

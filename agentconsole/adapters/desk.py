@@ -12,6 +12,7 @@ from agentconsole.client.values import Outcome, Request
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.errors import ToolError
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.plain import as_text
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Desk:
 
 def noted(note: str, result: object) -> str:
     """A result for the model, after the sentence that says what a person changed."""
-    text = result if isinstance(result, str) else jsontext.dumps(once.jsonable(result))
+    text = as_text(result)
     return f"{note}\n{text}"
 
 

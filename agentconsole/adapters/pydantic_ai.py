@@ -31,6 +31,7 @@ from agentconsole.client.scripts import Script
 from agentconsole.client.values import Outcome, Request
 from agentconsole.sdk.errors import ToolError
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.plain import jsonable
 
 
 class ConsoleApprovals(AbstractCapability[Any]):
@@ -165,7 +166,7 @@ def _conversation(history: Sequence[ModelMessage]) -> Iterator[Message]:
 
 
 def _reported(result: Any) -> Any:
-    return once.jsonable(result.return_value if isinstance(result, ToolReturn) else result)
+    return jsonable(result.return_value if isinstance(result, ToolReturn) else result)
 
 
 def _noted(result: Any, note: str) -> Any:

@@ -1,6 +1,5 @@
 """Appends to the audit chain."""
 
-import json
 import secrets
 from uuid import UUID
 
@@ -43,7 +42,7 @@ def record(
         subject=storable(subject),
         customer_id=storable(customer_id),
         # Hash the value as it will come back from the database.
-        data=json.loads(jsontext.dumps(authority | (details or {}))),
+        data=jsontext.loads_exactly(jsontext.dumps_exactly(authority | (details or {}))),
     )
     entry = Entry(
         action=action,

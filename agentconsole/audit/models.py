@@ -4,10 +4,10 @@ from typing import Any
 from django.db import models
 
 from agentconsole.core import clock
-from agentconsole.core.fields import ExactJsonField, LabelField
+from agentconsole.core.fields import LabelField, WrittenJsonField
 
 
-class DetailsField(ExactJsonField):
+class DetailsField(WrittenJsonField):
     """Tampered text must load, or verification could not say which entry has it."""
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:

@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from agentconsole.client import requests
 from agentconsole.client.errors import ApiError, ConsoleError
 from agentconsole.client.proposals import Call
@@ -18,17 +16,11 @@ from agentconsole.client.transport import Transport
 from agentconsole.client.values import Claim, Held, Outcome, Request
 from agentconsole.sdk.errors import ToolError
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.plain import jsonable
 
 logger = logging.getLogger(__name__)
 
 _KEPT_OF_A_HUGE_RESULT = 20_000
-
-
-def jsonable(value: Any) -> Any:
-    try:
-        return to_jsonable_python(value, fallback=str, bytes_mode="base64")
-    except ValueError:  # lone surrogates, or a value that contains itself
-        return str(value)
 
 
 @dataclass(frozen=True)

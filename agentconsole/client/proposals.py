@@ -6,11 +6,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from pydantic_core import to_jsonable_python
-
 from agentconsole.sdk import secrets
 from agentconsole.sdk.context import DEFAULT_TIMEOUT, Customer
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.plain import as_facts
 
 _RECENT_MESSAGES = 20
 _LONGEST_MESSAGE = 8_000
@@ -60,7 +59,7 @@ class Review:
         return replace(
             call,
             summary=self._headline(secrets.masked(values, _names(self.secret))),
-            facts=to_jsonable_python(facts, fallback=str),
+            facts=as_facts(facts),
             secret=_names(self.secret),
             locked=_names(self.locked),
             modifiable=self.modifiable and call.modifiable,

@@ -48,7 +48,7 @@ class Transport:
         self, path: str, body: Mapping[str, Any], *, retries: int | None = None
     ) -> Script[JsonObject]:
         """Every try carries the same `Idempotency-Key`."""
-        request = self._request("POST", path, 0, content=jsontext.dumps(body))
+        request = self._request("POST", path, 0, content=jsontext.dumps_exactly(body))
         request.headers["Content-Type"] = "application/json"
         request.headers["Idempotency-Key"] = str(uuid.uuid4())
         return self._exchange(request, retries)

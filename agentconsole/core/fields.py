@@ -43,6 +43,16 @@ class ExactJsonField(_AnyField):
         return None if value is None else jsontext.dumps(value)
 
 
+class WrittenJsonField(ExactJsonField):
+    """Also keeps the digits that each number was written with, for people to read."""
+
+    def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
+        return None if value is None else jsontext.loads_exactly(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else jsontext.dumps_exactly(value)
+
+
 def mentions(column: str, word: str) -> models.Q:
     """The column has the word, in either case. SQLite's LIKE knows only the case of ASCII."""
     if all(each.isascii() or each.lower() == each.upper() for each in word):

@@ -3,10 +3,13 @@
 import hashlib
 import json
 import math
+import re
 from decimal import Decimal
 from typing import Any, Self
 
 JsonObject = dict[str, Any]
+
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
 class WrittenFloat(float):
@@ -26,6 +29,10 @@ class WrittenFloat(float):
     def is_exact(self) -> bool:
         return Decimal(self.digits) == Decimal(float.__repr__(self))
 
+    @property
+    def is_json(self) -> bool:
+        return math.isfinite(self) and _NUMBER.fullmatch(self.digits) is not None
+
 
 def dumps(value: Any, *, indent: int | None = None) -> str:
     """Write JSON in which NUL and lone surrogates are escaped, and NaN is a string."""
@@ -40,6 +47,18 @@ def dumps(value: Any, *, indent: int | None = None) -> str:
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
+def dumps_exactly(value: Any) -> str:
+    """Like `dumps`, but a `WrittenFloat` keeps its digits: `480.00` does not become `480.0`."""
+    if not _has_digits_to_keep(value):
+        return dumps(value)
+    if isinstance(value, dict):
+        members = [f"{dumps(str(key))}:{dumps_exactly(each)}" for key, each in value.items()]
+        return "{" + ",".join(members) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(dumps_exactly, value)) + "]"
+    return str(value)
+
+
 def loads_exactly(text: str | bytes) -> Any:
     """Read JSON from outside, keeping the digits of its numbers. Raises `ValueError`."""
     try:
@@ -52,6 +71,19 @@ def digest(value: Any) -> str:
     """A short name for a JSON value, the same for any order of its keys."""
     canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()[:24]
+
+
+def _has_digits_to_keep(value: Any) -> bool:
+    parts = [value]
+    while parts:
+        part = parts.pop()
+        if isinstance(part, dict):
+            parts += part.values()
+        elif isinstance(part, list | tuple):
+            parts += part
+        elif isinstance(part, WrittenFloat) and part.is_json:
+            return True
+    return False
 
 
 def _finite(digits: str) -> WrittenFloat:

@@ -78,7 +78,7 @@ class Migration(migrations.Migration):
                 ('modifiable', models.BooleanField(default=True)),
                 ('locked', agentconsole.core.fields.ExactJsonField(default=list)),
                 ('secret', agentconsole.core.fields.ExactJsonField(default=list)),
-                ('facts', agentconsole.core.fields.ExactJsonField(default=dict)),
+                ('facts', agentconsole.core.fields.WrittenJsonField(default=dict)),
                 ('preview', agentconsole.core.fields.LabelField(default='')),
                 ('evidence', agentconsole.core.fields.ExactJsonField(default=list)),
                 ('code', agentconsole.core.fields.LabelField()),

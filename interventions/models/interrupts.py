@@ -10,7 +10,7 @@ from django.db.models import Q
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
-from agentconsole.core.fields import ExactJsonField, LabelField
+from agentconsole.core.fields import ExactJsonField, LabelField, WrittenJsonField
 from agentconsole.sdk import secrets
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Priority
@@ -135,7 +135,7 @@ class Interrupt(models.Model):
     modifiable = models.BooleanField(default=True)
     locked = ExactJsonField(default=list)
     secret = ExactJsonField(default=list)
-    facts = ExactJsonField(default=dict)
+    facts = WrittenJsonField(default=dict)
     preview = LabelField(default="")
     evidence = ExactJsonField(default=list)
 

@@ -9,7 +9,7 @@ from agentconsole.core.display.text import shortened
 from agentconsole.sdk import values
 from agentconsole.sdk.errors import Rejected, ToolError, Unstorable
 from agentconsole.sdk.operations import Effect, Exit, Raised, Returned, Suspend
-from sessions.proposals import as_text
+from agentconsole.sdk.plain import as_text
 from sessions.runner.reports import Doubt, Ending, Result, Unwound
 
 logger = logging.getLogger(__name__)

@@ -7,11 +7,11 @@ from django.conf import settings
 from agentconsole.sdk import jsontext, values
 from agentconsole.sdk.agent import Agent
 from agentconsole.sdk.evidence import File
+from agentconsole.sdk.plain import as_text
 from sessions import files, ports
 from sessions.events import CallFinished, CallReportedLate, FileRef, InterruptResolved
 from sessions.log import Log
 from sessions.models import StoredFile
-from sessions.proposals import as_text
 from sessions.runner import preparing, wording
 from sessions.runner.reports import Ended, Result
 from sessions.state.calls import Call, Journal
@@ -40,6 +40,7 @@ def finish(log: Log, state: State, call: Call, result: Result, *, ms: int | None
             comment=result.comment,
             rule=result.rule,
             interrupt_id=None if call.forked else call.interrupt_id,
+            summary="" if call.effect == "read" else call.summary,
         )
     )
 

@@ -10,12 +10,12 @@ from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import Rejected
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.plain import as_text
 from agentconsole.sdk.tools import AnyTool
 from sessions import ports
 from sessions.events import CallStarted
 from sessions.models import Session
 from sessions.ports import Allowed, Asked, Denied
-from sessions.proposals import as_text
 from sessions.runner import closing, preparing, results, wording
 from sessions.runner.body import Body
 from sessions.runner.database import in_thread, patiently
