@@ -76,7 +76,8 @@ def export(
     is_csv = str(getattr(output, "name", "")).lower().endswith(".csv")
     output.write(b"")  # opens the file, so that a wrong path fails before the export is recorded
     exported = Export(filters, kind or ("csv" if is_csv else "jsonl"), by=None)
-    with progress("Exporting") as report:
+    # A bar would be drawn over the entries, also when `head` or `less` shows them.
+    with progress("Exporting", hidden=output.isatty() or not output.seekable()) as report:
         for chunk, reached in exported.chunks():
             output.write(chunk)
             report(reached, exported.end)

@@ -11,8 +11,7 @@ from agentconsole.processes import backups
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def command(file: Path) -> None:
     """Copy the embedded store to a new zip FILE. The console may go on running."""
-    with progress("Copying") as report:
-        backups.back_up(file, report)
+    backups.back_up(file, progress)
     click.echo(f"Wrote {file}.")
     if settings.CONFIG.secret_key:
         click.echo("A restore also needs your AGENTCONSOLE_SECRET_KEY, which is not in it.")

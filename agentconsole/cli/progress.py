@@ -1,5 +1,6 @@
 """A progress bar for long commands. It shows only on a terminal, and never on standard output."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -8,11 +9,13 @@ from rich.progress import Progress
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+def progress(label: str, *, hidden: bool = False) -> Iterator[Callable[[int, int], None]]:
     """Gives a function to call with how much is done, and how much there is."""
     console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as bar:
+    # With FORCE_COLOR set, as in many CI jobs, rich takes a pipe for a terminal.
+    if hidden or not (sys.stderr.isatty() and console.is_interactive):
+        yield lambda done, total: None
+        return
+    with Progress(console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -10,8 +10,7 @@ from agentconsole.processes import backups
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def command(file: Path) -> None:
     """Put the backup FILE in place of the embedded store, which is kept beside it."""
-    with progress("Restoring") as report:
-        kept = backups.restore(file, report)
+    kept = backups.restore(file, progress)
     click.echo(f"Restored {file}." + (f" The store that it replaced is in {kept}." if kept else ""))
     click.echo(
         "The console now knows nothing of what happened after the backup. A call that was waiting "

@@ -7,8 +7,9 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from django.conf import settings
 from django.db import Error, connection
@@ -18,11 +19,13 @@ from agentconsole.sdk.errors import SetupError
 from agentconsole.settings.home import DATABASE_FILE, KEY_FILE
 
 Report = Callable[[int, int], None]
+Stage = Callable[[str], AbstractContextManager[Report]]  # shows a named part of the work
 
 _PAGES_AT_ONCE = 2048
+_BYTES_AT_ONCE = 2**20
 
 
-def back_up(archive: Path, report: Report) -> None:
+def back_up(archive: Path, stage: Stage) -> None:
     """The archive appears whole or not at all, and only its owner can read it."""
     home = _embedded_home()
     if not (home / DATABASE_FILE).exists():
@@ -30,12 +33,13 @@ def back_up(archive: Path, report: Report) -> None:
     if archive.exists():
         raise SetupError(f"{archive} exists already. Choose another name.")
     with _scratch_in(archive.parent) as scratch:
-        _snapshot(home / DATABASE_FILE, scratch / DATABASE_FILE, report)
+        with stage("Copying") as report:
+            _snapshot(home / DATABASE_FILE, scratch / DATABASE_FILE, report)
         draft = scratch / "archive"
         draft.touch(mode=0o600)
-        with draft.open("wb") as file:
+        with draft.open("wb") as file, stage("Compressing") as report:
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
-                packed.write(scratch / DATABASE_FILE, DATABASE_FILE)
+                _pack(scratch / DATABASE_FILE, packed, report)
                 if not settings.CONFIG.secret_key:
                     packed.write(home / KEY_FILE, KEY_FILE)
             file.flush()
@@ -43,12 +47,12 @@ def back_up(archive: Path, report: Report) -> None:
         draft.rename(archive)
 
 
-def restore(archive: Path, report: Report) -> Path | None:
+def restore(archive: Path, stage: Stage) -> Path | None:
     """Gives the folder into which it moved the store that was there, if there was one."""
     home = _embedded_home()
     _refuse_while_running(home)
     with _scratch_in(home) as scratch:
-        _unpack(archive, scratch, report)
+        _unpack(archive, scratch, stage)
         kept = _set_aside(home) if (home / DATABASE_FILE).exists() else None
         for path in sorted(scratch.iterdir(), key=lambda path: path.name != KEY_FILE):
             path.chmod(0o600)
@@ -77,15 +81,26 @@ def _snapshot(source: Path, target: Path, report: Report) -> None:
             )
 
 
-def _unpack(archive: Path, folder: Path, report: Report) -> None:
+def _pack(path: Path, packed: zipfile.ZipFile, report: Report) -> None:
+    with path.open("rb") as source, packed.open(path.name, "w", force_zip64=True) as target:
+        _pour(source, target, path.stat().st_size, report)
+
+
+def _pour(source: IO[bytes], target: IO[bytes], size: int, report: Report) -> None:
+    while chunk := source.read(_BYTES_AT_ONCE):
+        target.write(chunk)
+        report(source.tell(), size)
+
+
+def _unpack(archive: Path, folder: Path, stage: Stage) -> None:
+    copy = folder / DATABASE_FILE
     try:
-        with zipfile.ZipFile(archive) as packed:
-            report(0, 2)
-            packed.extract(DATABASE_FILE, folder)
+        with zipfile.ZipFile(archive) as packed, stage("Unpacking") as report:
+            with packed.open(DATABASE_FILE) as source, copy.open("wb") as target:
+                _pour(source, target, packed.getinfo(DATABASE_FILE).file_size, report)
             if KEY_FILE in packed.namelist():
                 packed.extract(KEY_FILE, folder)
-        report(1, 2)
-        with closing(sqlite3.connect(folder / DATABASE_FILE)) as database, database:
+        with stage("Checking"), closing(sqlite3.connect(copy)) as database, database:
             if (verdict := database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict)
             database.execute("DELETE FROM console_core_heartbeat")
