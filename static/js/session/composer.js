@@ -6,14 +6,27 @@ const composer = document.getElementById("composer");
 const { text, files } = composer?.elements ?? {};
 const attached = composer?.querySelector(".composer__files");
 let sent = "";
+let hasJustChosen = false;
 
-/** A take-over changes the choices. Any other update must leave the chosen ones alone. */
+/** A take-over or a hand-back changes what is offered. A choice that is still offered stays. */
 export function offer(fresh) {
   const shown = document.getElementById("composer-choices");
   if (!shown || !fresh || shown.isEqualNode(fresh)) return;
+  // A take-over chooses "Answer the customer", but never for a message that is under way.
+  const isTakeOver = answers(fresh) && !answers(shown);
+  const keepsChoices = !isTakeOver || hasJustChosen || text.value;
+  const selects = [...shown.querySelectorAll("select")];
+  const focused = selects.find((each) => each === document.activeElement);
   shown.replaceWith(fresh);
+  for (const { name, value } of keepsChoices ? selects : []) {
+    const option = fresh.querySelector(`[name=${name}] [value=${value}]`);
+    if (option) option.selected = true;
+  }
+  if (focused) composer.elements[focused.name]?.focus();
   describe();
 }
+
+const answers = (choices) => Boolean(choices.querySelector("[value=agent]"));
 
 function describe() {
   text.placeholder = composer.elements.author.selectedOptions[0].dataset.hint;
@@ -36,7 +49,10 @@ function detach() {
 const succeeded = (event) => event.detail.ctx.response.status === 204 && !event.detail.ctx.response.headers.has("HX-Redirect");
 
 if (composer) {
-  composer.addEventListener("change", describe);
+  composer.addEventListener("change", ({ target }) => {
+    hasJustChosen ||= target.name === "author";
+    describe();
+  });
   composer.addEventListener("paste", ({ clipboardData }) => attach(clipboardData.files));
   attached.lastElementChild.addEventListener("click", detach);
   composer.addEventListener("htmx:before:request", (event) => {
@@ -48,6 +64,7 @@ if (composer) {
   composer.addEventListener("htmx:after:request", (event) => {
     if (!succeeded(event)) return;
     if (text.value.startsWith(sent)) text.value = text.value.slice(sent.length);
+    hasJustChosen = false;
     detach();
     follow();
   });
