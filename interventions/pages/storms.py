@@ -1,7 +1,7 @@
 """Batch review: a storm as one table."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -11,6 +11,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Invalid
+from agentconsole.sdk.jsontext import JsonObject
 from interventions import batches
 from interventions.models import Action, Kind, Storm
 from interventions.pages.deciding import comment_in
@@ -30,24 +31,33 @@ class Cell:
     stands_out: str
 
 
+class Line(NamedTuple):
+    row: storm_table.Row
+    repeats: str
+    cells: list[Cell]
+    other_facts: JsonObject
+
+
 @require_safe
 @page(Permission.READ)
 def review(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
     found = storm_table.review(storm_id, by=person)
-    # Whatever needs a closer look comes first, and starts unticked.
+    # Whatever needs a closer look comes first.
     rows = sorted(found.rows, key=lambda row: (not row.outliers, not row.objection))
     kinds = {row.interrupt.kind for row in rows}
+    facts = _common_facts(rows)
+    lines = [_line(row, found.columns, facts) for row in rows]
     context = {
-        "title": f"{len(rows)} similar: {found.storm.tool or found.storm.code}",
+        "title": f"Storm of {len(rows)}: {found.storm.tool or found.storm.code}",
         "storm": found.storm,
         "review": found,
-        "lines": [
-            (row, row.outliers.get(outliers.CUSTOMER), _cells(row, found.columns)) for row in rows
-        ],
+        "lines": lines,
+        "has_other_facts": any(line.other_facts for line in lines),
+        "facts": facts,
+        "varying": outliers.varying([row.interrupt for row in rows if not row.outliers]),
         "outliers": sum(bool(row.outliers) for row in rows),
         "can_approve": kinds <= {Kind.APPROVAL, Kind.LOOP_GUARD},
         "words": WORDING[kinds.pop() if len(kinds) == 1 else Kind.APPROVAL],
-        "has_facts": any(row.interrupt.facts for row in rows),
         "has_customers": any(row.interrupt.customer_id for row in rows),
         "shown": len(rows),
         "waiting": len(rows),
@@ -79,6 +89,14 @@ def decide(request: HttpRequest, person: Person) -> HttpResponse:
     return tally(results, "Rejected" if action == Action.REJECT else "Approved", event="decided")
 
 
-def _cells(row: storm_table.Row, columns: list[str]) -> list[Cell]:
-    args = row.interrupt.shown_args or {}
-    return [Cell(args.get(each), each in args, row.outliers.get(each, "")) for each in columns]
+def _common_facts(rows: list[storm_table.Row]) -> list[str]:
+    """The facts that every row has, which get a column each."""
+    facts = [row.interrupt.shown_facts for row in rows]
+    return [name for name in next(iter(facts), ()) if all(name in each for each in facts)]
+
+
+def _line(row: storm_table.Row, columns: list[str], common_facts: list[str]) -> Line:
+    args, facts = row.interrupt.shown_args or {}, dict(row.interrupt.shown_facts)
+    cells = [Cell(args.get(each), each in args, row.outliers.get(each, "")) for each in columns]
+    cells += [Cell(facts.pop(each), True, "") for each in common_facts]
+    return Line(row, row.outliers.get(outliers.CUSTOMER, ""), cells, facts)

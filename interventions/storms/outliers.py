@@ -31,6 +31,27 @@ def columns(group: Sequence[Interrupt]) -> list[str]:
     return list(dict.fromkeys(name for each in group for name in each.args or ()))
 
 
+def varying(group: Sequence[Interrupt]) -> list[str]:
+    """The arguments that must be read row by row. Having no outlier does not make calls alike."""
+    shown = [each.shown_args or {} for each in group]
+    return [
+        column
+        for column in columns(group)
+        if len({jsontext.digest(args.get(column)) for args in shown}) > 1
+        and not _are_near(group, column)
+    ]
+
+
+def _are_near(group: Sequence[Interrupt], column: str) -> bool:
+    """Whether the argument is an amount in every row, and none is over twice another."""
+    try:
+        found = [amounts(each.shown_args or {}, each.schema).get(column) for each in group]
+    except (ValueError, RecursionError):
+        return False
+    numbers = [each[0] for each in found if each]
+    return len(numbers) == len(group) and 0 < max(numbers) <= 2 * min(numbers)
+
+
 def _rare_values(group: Sequence[Interrupt]) -> Iterator[Mark]:
     shown = [each.shown_args or {} for each in group]
     for column in columns(group):

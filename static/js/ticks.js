@@ -1,6 +1,7 @@
 // Tables whose rows can be ticked: a box for all, a count, and buttons that need a selection.
 
 const boxesOf = (scope) => [...scope.querySelectorAll("[data-tick]:enabled")];
+const inBulk = (boxes) => boxes.filter((box) => box.dataset.tick !== "by-hand");
 
 function count() {
   for (const scope of document.querySelectorAll("[data-ticks]")) {
@@ -10,14 +11,16 @@ function count() {
     for (const each of scope.querySelectorAll("[data-needs-ticks]")) each.disabled = !ticked;
     const all = scope.querySelector("[data-tick-all]");
     if (!all) continue;
-    all.checked = ticked > 0 && ticked === boxes.length;
+    all.disabled = !inBulk(boxes).length;
+    all.checked = !all.disabled && inBulk(boxes).every((box) => box.checked);
     all.indeterminate = ticked > 0 && !all.checked;
   }
 }
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-tick-all]")) {
-    for (const box of boxesOf(target.closest("[data-ticks]"))) box.checked = target.checked;
+    const boxes = boxesOf(target.closest("[data-ticks]"));
+    for (const box of target.checked ? inBulk(boxes) : boxes) box.checked = target.checked;
   }
   count();
 });

@@ -21,7 +21,9 @@ def value_table(values: Any) -> SafeString:
     if not isinstance(values, Mapping):
         return format_html('<div class="card__body">{}</div>', value(values))
     row = '<tr><th scope="row"><code>{}</code>{}</th><td>{}</td></tr>'
-    rows = format_html_join("", row, ((_key(k), _count(v), value(v)) for k, v in values.items()))
+    rows = format_html_join(
+        "", row, ((key_name(k), _count(v), value(v)) for k, v in values.items())
+    )
     return format_html('<table class="args"><tbody>{}</tbody></table>', rows)
 
 
@@ -40,6 +42,11 @@ def value(shown: Any, depth: int = 0) -> SafeString:
 
 def exact_json(shown: Any) -> SafeString:
     return format_html('<pre dir="ltr">{}</pre>', visible(jsontext.dumps(shown, indent=2)))
+
+
+def key_name(name: str) -> SafeString:
+    """It may wrap after an underscore."""
+    return SafeString(visible(name).replace("_", "_<wbr>"))
 
 
 def _scalar(shown: Any) -> SafeString:
@@ -80,10 +87,6 @@ def _records(rows: list[Mapping[str, Any]]) -> SafeString:
         format_html_join("", '<th scope="col" class="{}">{}</th>', head),
         format_html_join("", "<tr>{}</tr>", map(cells, rows)),
     )
-
-
-def _key(name: str) -> SafeString:
-    return SafeString(visible(name).replace("_", "_<wbr>"))
 
 
 def _count(shown: Any) -> str:

@@ -22,6 +22,7 @@ register.filter("local_time", times.local_time)
 register.filter("duration", times.duration)
 register.filter("value", values.value)
 register.filter("value_table", values.value_table)
+register.filter("key_name", values.key_name)
 register.filter("exact_json", values.exact_json)
 
 

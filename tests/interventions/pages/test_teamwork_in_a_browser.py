@@ -98,12 +98,12 @@ def test_a_deadline_counts_down_and_expires_the_request_under_its_reader(desk, o
     expect(page.get_by_role("button", name="Approve A")).to_be_disabled()
 
 
-def test_a_storm_of_200_is_cleared_in_four_clicks(desk, open_as):
+def test_a_storm_of_200_is_cleared_in_six_clicks(desk, open_as):
     page = live(open_as("olga", "/inbox?customer=storm", color_scheme="dark"))
     for start in range(0, 200, 20):
         calls = [coupon(f"n{n}", 500 if n == 7 else 5) for n in range(start, start + 20)]
         ask(desk, *calls, customer="storm")
-    row = page.get_by_role("link", name="200 similar")
+    row = page.get_by_role("link", name="Storm of 200")
     expect(row).to_be_visible(timeout=120_000)
     expect(page.locator("#rows > li")).to_have_count(1)
     # Once a storm is quiet the sweeper unfolds its last few, which a slow batch would race.
@@ -117,7 +117,9 @@ def test_a_storm_of_200_is_cleared_in_four_clicks(desk, open_as):
 
     row.click()
     expect(page.locator(".batch tbody tr").first).to_contain_text("500")
+    page.get_by_label("Tick all but those that stand out").check()
     page.get_by_role("button", name="Approve 199").click()
+    page.get_by_role("button", name="Yes, approve 199").click()
     expect(page.locator(".batch tbody tr")).to_have_count(1, timeout=120_000)
     assert_accessible(page)
     page.get_by_label("Send a $500 coupon").check()
