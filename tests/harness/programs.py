@@ -1,11 +1,13 @@
 """Finds and runs the programs that tests need, on loopback."""
 
 import os
+import random
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -21,6 +23,7 @@ _INHERITED = (
     "OPENAI_",
     "REDIS_URL",
 )
+_claims = ExitStack()
 
 
 def without_inherited_settings():
@@ -29,9 +32,18 @@ def without_inherited_settings():
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that stays free until it is used, and while its server is down.
+
+    It lies below those that the system hands out. A UDP socket of the same number, held for the
+    life of this process, keeps other test processes from choosing it.
+    """
+    for port in random.SystemRandom().sample(range(20_000, 32_000), 100):
+        with suppress(OSError), ExitStack() as attempt, socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            attempt.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
+            _claims.push(attempt.pop_all())
+            return port
+    raise OSError("No port between 20000 and 32000 is free.")
 
 
 def wait_until(condition, seconds=60):
