@@ -259,7 +259,26 @@ class Stack:
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory):
-    """The production stack that all tests share. Start again whatever you kill."""
+def _shared_stack(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("stack")) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def stack(_shared_stack):
+    """The production stack that all tests share. Start again whatever you kill.
+
+    Files reach it in any order, so none leaves its rules or its waiting sessions to the next.
+    """
+    yield _shared_stack
+    _shared_stack.load_policy("rule = []")
+    _shared_stack.python("""
+        from contextlib import suppress
+        from agentconsole.accounts.people import find_person
+        from agentconsole.core.problems import Problem
+        from interventions.models import Interrupt
+        from sessions import actions
+        for session in {each.session_id for each in Interrupt.objects.open()}:
+            with suppress(Problem):
+                actions.cancel(session, by=find_person("sam"))
+    """)
