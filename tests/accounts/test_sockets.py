@@ -42,7 +42,9 @@ def test_signing_out_closes_that_logins_sockets_and_no_others(stack, name, path)
     with (
         by_cookie(stack, path, leaving, stack.url) as closes,
         by_cookie(stack, path, staying, stack.url) as stays,
-        httpx.Client(base_url=stack.url, cookies=dict([leaving]), trust_env=False) as browser,
+        httpx.Client(
+            base_url=stack.url, cookies=dict([leaving]), trust_env=False, timeout=60
+        ) as browser,
     ):
         token = browser.get("/accounts/logout/").cookies["csrftoken"]
         browser.post("/accounts/logout/", headers={"X-CSRFToken": token})

@@ -71,10 +71,11 @@ def test_readers_that_stall_cost_little_memory_and_then_miss_nothing(stack):
             locked.append(events.TurnFinished(reason="completed"))
     """
 
+    stalling = {"max_queue": 1, "close_timeout": 0, "ping_interval": None}  # it reads no pong
+
     with ExitStack() as held:
         reader, *stalled = (
-            held.enter_context(stack.socket(path, "shop", max_queue=1, close_timeout=0))
-            for _ in range(13)
+            held.enter_context(stack.socket(path, "shop", **stalling)) for _ in range(13)
         )
         first = frames_until(reader, "turn.finished")[-1]["seq"]
         before = megabytes()

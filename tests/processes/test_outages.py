@@ -17,6 +17,8 @@ def without(stack, part):
         yield
     finally:
         stack.start(part)
+        # The web process goes on refusing for a moment after the database is back.
+        wait_until(lambda: stack.api("shop").get(f"{stack.url}/healthz").is_success)
 
 
 def ledger(stack, session):

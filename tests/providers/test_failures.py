@@ -137,9 +137,9 @@ def test_a_stalled_stream_times_out():
 
 
 def test_a_slow_live_stream_outlasts_the_idle_timeout():
-    words = [piece for _ in range(12) for piece in (chunk(content="."), lambda: asyncio.sleep(0.1))]
-    exchange = ask([*words, chunk("stop")], idle_timeout=1)
-    assert (exchange.reply.text, len(exchange.received)) == ("." * 12, 1)
+    words = [piece for _ in range(30) for piece in (chunk(content="."), lambda: asyncio.sleep(0.1))]
+    exchange = ask([*words, chunk("stop")], idle_timeout=2.5)
+    assert (exchange.reply.text, len(exchange.received)) == ("." * 30, 1)
 
 
 def test_keep_alives_alone_do_not_hold_a_turn_for_ever():

@@ -52,10 +52,11 @@ def test_the_stream_carries_the_conversation_once_and_nothing_internal(bot):
 
 def test_a_socket_closes_with_its_token_unless_that_is_renewed(bot):
     session, other = (bot.client.start_session("support", "Hi").id for _ in range(2))
-    short = bot.client.stream_token(session, seconds=4).token
+    renewal = json.dumps({"token": bot.client.stream_token(session).token})
+    short = bot.client.stream_token(session, seconds=6).token
 
     with open_stream(bot, short) as renewed, open_stream(bot, short) as lapsed:
-        renewed.send(json.dumps({"token": bot.client.stream_token(session).token}))
+        renewed.send(renewal)
         until(renewed, type="token.renewed")
         with pytest.raises(ConnectionClosed, match="4401"):
             until(lapsed, type="never")

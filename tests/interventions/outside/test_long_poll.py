@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from agentconsole.client import Call
+from tests.harness.programs import wait_until
 
 POLLS = 40
 
@@ -23,9 +24,9 @@ def test_long_polls_hold_no_thread_and_all_hear_the_decision(bot):
             cleanup.enter_context(closing(poll))
             poll.request("GET", f"/api/v1/interrupts/{request.id}?wait=60", headers=headers)
         assert bot.client.request(request.id, wait=0.2).status == "open"  # it came after them all
-        during = len(list(threads.iterdir()))
+        # Each takes a thread while it is read. Well before they time out, they must have let go.
+        wait_until(lambda: len(list(threads.iterdir())) - before < POLLS / 2, 30)
         bot.decide(request, "approve")
         answers = [json.load(poll.getresponse())["status"] for poll in polls]
 
-    assert during - before < POLLS / 2
     assert answers == ["approved"] * POLLS

@@ -20,8 +20,8 @@ def of(wanted, **rest):
     return {"properties": {"x": wanted}, **rest}
 
 
-@pytest.fixture(autouse=True)
-def short_budget(monkeypatch):
+def shorten_budget(monkeypatch):
+    """Only where it is meant to run out: one garbage collection can take as long."""
     monkeypatch.setattr(bounded, "SECONDS", 0.1)
 
 
@@ -57,7 +57,12 @@ def short_budget(monkeypatch):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_refusal_names_its_cause_and_stores_nothing(program, schema, args, status, cause):
+def test_a_refusal_names_its_cause_and_stores_nothing(
+    program, monkeypatch, schema, args, status, cause
+):
+    if cause == "takes too long":
+        shorten_budget(monkeypatch)
+
     refusal = program.send(schema=schema, args=args, locked=[])
 
     assert refusal.status_code == status
@@ -92,8 +97,9 @@ def test_schemas_as_generators_write_them_are_taken(program, schema, value):
     assert program.propose(schema=schema, args={"x": value}, locked=[]).args == {"x": value}
 
 
-def test_a_modification_cannot_hang_on_a_pattern_either(console, program):
+def test_a_modification_cannot_hang_on_a_pattern_either(console, program, monkeypatch):
     request = program.propose(schema=of({"pattern": BACKTRACKING}), args={"x": "a"}, locked=[])
+    shorten_budget(monkeypatch)
 
     with pytest.raises(Invalid, match="takes too long"):
         console.decide(request, "modify", args={"x": HOPELESS})
