@@ -6,9 +6,8 @@ from urllib.parse import urlsplit
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import resolve
-from playwright.sync_api import expect
 
-from tests.harness.browser import PHONE
+from tests.harness.browser import PHONE, settled
 from tests.harness.desk import coupon, orders, refund
 from tests.harness.programs import wait_until
 
@@ -109,8 +108,7 @@ def test_hostile_text_stays_text_on_every_page_and_axe_finds_nothing(stack, open
         path = waiting.pop()
         response = page.goto(path)
         assert response.ok, path
-        expect(page.locator(".htmx-request, [inert]")).to_have_count(0)
-        faults[path] = faults_of(page)
+        faults[path] = faults_of(settled(page))
         for link in page.evaluate(LINKS):
             name = resolve(urlsplit(link).path).url_name
             if name not in reached and is_page(page, link):

@@ -4,6 +4,7 @@ from agentconsole.demo import staff
 from agentconsole.demo.agents import AGENTS, POLICY_FILES
 from interventions.policy import changes
 from interventions.policy.files import read_rules
+from tests.harness.browser import settled
 from tests.harness.demo import running_demo
 from tests.harness.programs import free_port
 
@@ -30,7 +31,7 @@ def visit(demo, open_page):
     """`visit("doctor", "/inbox")` follows that person's printed link, then opens the path."""
 
     def visit(name, path=None, **options):
-        page = open_page(demo.url, demo.links[name], **options)
+        page = settled(open_page(demo.url, demo.links[name], **options))
         if path:
             page.goto(path)
         return page

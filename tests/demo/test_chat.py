@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.harness.browser import assert_accessible
+from tests.harness.browser import assert_accessible, settled
 
 
 def test_a_visitor_chats_with_the_shop_and_sees_both_sides(demo, visit):
@@ -16,7 +16,8 @@ def test_a_visitor_chats_with_the_shop_and_sees_both_sides(demo, visit):
         chat.get_by_role("link", name="Open the console's side").click()
     console = opened.value
     console.get_by_role("link", name="Open the request").click()
-    console.get_by_label("comment").first.fill("We need a photo first.")
+    console.wait_for_url("**/inbox/*")
+    settled(console).get_by_label("comment").first.fill("We need a photo first.")
     console.get_by_role("button", name="Reject R").click()
     console.keyboard.press("Control+Enter")
     expect(chat.locator("#status")).to_be_empty()

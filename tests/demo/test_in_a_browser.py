@@ -4,13 +4,14 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.harness.browser import assert_accessible
+from tests.harness.browser import assert_accessible, settled
 
 
 def open_request(page, headline):
     """Give the address of its session."""
     page.goto("/inbox")
-    page.goto(page.get_by_role("link", name=headline).get_attribute("href"))
+    row = settled(page).locator("#rows").get_by_role("link", name=headline)
+    page.goto(row.get_attribute("href"))
     expect(page.locator("#panel").get_by_role("heading", name=headline)).to_be_visible()
     return page.get_by_role("link", name="Open session").get_attribute("href")
 
@@ -19,6 +20,7 @@ def decide(page, button):
     with page.expect_response(re.compile("/decision$")) as answer:
         page.get_by_role("button", name=button).last.click()
     assert answer.value.ok
+    settled(page)
 
 
 def timeline(page, session):

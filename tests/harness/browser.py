@@ -7,11 +7,31 @@ from playwright.sync_api import expect, sync_playwright
 from tests.harness.programs import find_program
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
-PATIENCE_MS = 30_000
+PATIENCE_MS = 60_000  # outlasts the 30 s after which a page reads everything again
 
 # Tests provoke refusals and outages on purpose, and Chromium logs each as an error.
-_PROVOKED = ("the server responded with a status of 4", "WebSocket connection to", "net::ERR_")
+_PROVOKED = (
+    "the server responded with a status of 4",
+    "WebSocket connection to",
+    "net::ERR_",
+    "htmx:error: Failed to fetch",  # also when a page is left with a request under way
+)
 _MISSING_ASSET = "/static/"
+
+# A page shows before its modules have run, and htmx starts in a timer after them. The inbox's rows
+# are then replaced by those of the socket, and a click that straddles that is lost.
+_MARK_READINESS = """
+    const mark = (name) => document.documentElement.toggleAttribute(name, true);
+    addEventListener("load", () => setTimeout(mark, 0, "data-loaded"));
+    window.WebSocket = class extends WebSocket {
+        constructor(...given) {
+            super(...given);
+            this.addEventListener("message", ({data}) => {
+                if (String(data).includes('"queue":')) mark("data-listed");
+            });
+        }
+    };
+"""
 
 
 def launch(playwright):
@@ -19,7 +39,14 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=find_program(*names, package="chromium"))
 
 
+def settled(page):
+    """Wait until no form awaits its answer, and no request is being opened."""
+    expect(page.locator("html:not([data-loaded]), .htmx-request, [inert]")).to_have_count(0)
+    return page
+
+
 def assert_accessible(page):
+    page.wait_for_load_state()
     expect(page.locator("body[data-guarded]")).to_have_count(0)  # buttons are dimmed meanwhile
     violations = Axe().run(page).response["violations"]
     found = [(each["id"], [node["html"][:200] for node in each["nodes"]]) for each in violations]
@@ -44,8 +71,15 @@ def browser_errors():
 
 @pytest.fixture
 def open_page(browser, browser_errors):
-    """`open_page(base_url, path, cookie=None, **context_options)`, on any server."""
+    """`open_page(base_url, path, cookie=None, **context_options)`, on any server.
+
+    After any navigation, actions on locators and `expect` wait until the page's scripts have run.
+    `page.keyboard` and `page.evaluate` wait for nothing.
+    """
     contexts = []
+
+    def hold_until_loaded(page):
+        page.add_locator_handler(page.locator("html:not([data-loaded])"), lambda: None)
 
     def note(message):
         is_asset = _MISSING_ASSET in message.location.get("url", "") and "404" in message.text
@@ -58,16 +92,23 @@ def open_page(browser, browser_errors):
         contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
         context.on("console", note)
-        context.on("weberror", lambda failure: browser_errors.append(str(failure.error)))
+        context.on("weberror", lambda failure: browser_errors.append(_account_of(failure)))
+        context.add_init_script(f"{{{_MARK_READINESS}}}")
         if cookie:
             context.add_cookies([{"name": cookie[0], "value": cookie[1], "url": url}])
         page = context.new_page()
+        hold_until_loaded(page)
         page.goto(path)
+        page.wait_for_selector("html[data-loaded]", state="attached")
         return page
 
     yield open_page
     for context in contexts:
         context.close()
+
+
+def _account_of(failure):
+    return f"{failure.error.stack or failure.error} ({failure.page and failure.page.url})"
 
 
 @pytest.fixture

@@ -34,7 +34,9 @@ def reply(stack, request):
 
 
 def live(page):
+    """Wait until the socket is open and, in the inbox, has sent the list."""
     expect(page.locator("#connection")).to_have_attribute("data-state", "live")
+    expect(page.locator("html:not([data-listed]) #rows")).to_have_count(0)
     return page
 
 

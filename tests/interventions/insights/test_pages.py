@@ -10,6 +10,7 @@ def test_an_operator_rehearses_three_decisions_side_by_side(stack, open_as):
     rehearsal = page.locator("#rehearsal")
     rehearsal.get_by_role("button", name="Rehearse").click()
     expect(rehearsal.get_by_role("article").first).to_contain_text("from 1000 to 920")
+    expect(page.locator("#rehearsal[hx-trigger]")).to_have_count(0)  # it has stopped polling
 
     page.get_by_role("button", name="Modify").click()
     page.get_by_label("amount", exact=True).fill("25")

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.harness.browser import PHONE, assert_accessible
+from tests.harness.browser import PHONE, assert_accessible, settled
 from tests.harness.desk import ITEMS, ask, live, opened, refund, reply
 
 
@@ -39,6 +39,7 @@ def test_modify_edits_a_nested_list_and_rounds_nothing(desk, open_as):
     page.get_by_label("Undo the change to amount").click()
     expect(page.get_by_label("amount", exact=True)).to_have_value("480.00")
     page.get_by_label("Remove items item 1").click()
+    expect(page.get_by_label("Remove items item 2")).to_have_count(0)
     page.get_by_label("Add item to items").click()
     expect(page.locator("#f-4-n2-0")).to_be_focused()
     for key, text in {"name": "Cable", "sku": "USB-1", "quantity": "0", "price": "9,50"}.items():
@@ -50,7 +51,7 @@ def test_modify_edits_a_nested_list_and_rounds_nothing(desk, open_as):
     page.get_by_label("items item 2 quantity").fill("3")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#editor")).to_contain_text("That is more than the order cost.")
-    page.get_by_label("amount", exact=True).fill(amount)
+    settled(page).get_by_label("amount", exact=True).fill(amount)
     page.keyboard.press("Control+Enter")
 
     said = reply(desk, request)
@@ -122,7 +123,7 @@ def test_the_keyboard_works_a_queue_and_a_doubled_key_decides_only_one(desk, ope
 
 def test_a_typed_question_is_answered_on_a_phone(desk, open_as):
     request = ask(desk, ("inspect_part", {"part": "panel 7"}), customer="asked")
-    page = open_as("olga", "/inbox?customer=asked", **PHONE)
+    page = live(open_as("olga", "/inbox?customer=asked", **PHONE))
     page.get_by_role("link", name="Is panel 7 sound?").click()
     opened(page, request).get_by_role("button", name="Send answer").click()
     expect(page.locator("#f-0-error")).to_have_text("Required")
@@ -141,8 +142,12 @@ def test_an_approver_is_told_of_an_unknown_outcome_and_settles_it(desk, open_as)
     request = ask(desk, refund(order_id=504), customer="cut-off")
     page = opened(live(open_as("olga", "/inbox?customer=cut-off")), request)
     page.keyboard.press("a")
-    expect(page.locator("#failures")).to_contain_text("It is not known whether")
+    desk.wait_for_event(request["session"], "interrupt.opened", 2)
     doubt = desk.wait_for_request(request["session"])
+    links = page.locator(f"[href$='{request['id']}'], [href$='{doubt['id']}']")
+    notice = page.locator("#failures").get_by_role("alert").filter(has=links)
+    expect(notice).to_contain_text("It is not known whether")
+    expect(settled(page).locator("body[data-guarded]")).to_have_count(0)
     page.locator(f".row[href$='{doubt['id']}']").click()
 
     opened(page, doubt).keyboard.press("e")
@@ -150,5 +155,5 @@ def test_an_approver_is_told_of_an_unknown_outcome_and_settles_it(desk, open_as)
     page.keyboard.press("Control+Enter")
 
     assert "The bank shows refund 77." in reply(desk, request)
-    page.locator("#failures").get_by_label("Dismiss").first.click()
-    expect(page.locator("#failures")).not_to_contain_text("It is not known whether")
+    notice.get_by_label("Dismiss").click()
+    expect(notice).to_have_count(0)

@@ -1,5 +1,7 @@
 """Several people on one queue, in Chromium, on the production stack."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.harness.browser import assert_accessible
@@ -34,7 +36,7 @@ def test_a_request_is_routed_reassigned_and_escalated(desk, open_as):
     rita.locator(".queue").get_by_role("button", name="Become available").click()
     expect(sam.locator(".person", has_text="rita")).to_contain_text("Available")
     expect(rita.locator("#rows")).to_contain_text("You")
-    assert rita.title().startswith("(")
+    expect(rita).to_have_title(re.compile(r"^\("))
     rita.keyboard.press("j")
 
     sam.locator(f"#tick-{request['id']}").check()

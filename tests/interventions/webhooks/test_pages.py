@@ -25,7 +25,7 @@ def test_an_admin_adds_a_webhook_sees_it_fail_and_sends_it_again(tmp_path, open_
         expect(page.get_by_text("Nothing sent yet")).to_be_visible()
         receiver.status, receiver.answer_headers = 503, {"Retry-After": "600"}
         stack.start_session("treasurer")
-        page.get_by_text("Retrying").click(timeout=60_000)
+        page.get_by_text("Retrying").click()
         expect(page.get_by_text("<b>answered</b>")).to_be_visible()
         assert_accessible(page)
         receiver.status = 200
