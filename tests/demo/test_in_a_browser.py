@@ -38,7 +38,7 @@ def start(page, agent, message):
 def test_an_approved_refund_really_changes_the_shops_order(visit):
     page = visit("operator")
     session = open_request(page, "Refund $480.00 on order 10482")
-    record = page.get_by_role("link", name="Maya Lindqvist").first.get_attribute("href")
+    record = page.get_by_role("link", name="Maya Lindqvist", exact=True).first.get_attribute("href")
 
     decide(page, re.compile("^Approve( A)?$"))
 
