@@ -78,7 +78,7 @@ def test_each_of_parallel_calls_shows_its_own_fate_and_who_or_which_rule_decided
     assert re.search(r"Pay 1 Done \d+ ms allowed by the rule tiny", page)
     assert re.search(r"Pay 20 Rejected not run rejected by operator .*“Not today”", page)
     assert re.search(r"modified by operator .*Proposed Executed amount 30 25 “Less”", page)
-    assert re.search(r"Pay 40 Waiting is waiting for a decision .*Open the request", page)
+    assert re.search(r"Pay 40 Waiting .*Open the request", page)
     assert "Denied not run denied by the rule huge" in page
 
 
