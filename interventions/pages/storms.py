@@ -54,7 +54,7 @@ def review(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
         "lines": lines,
         "has_other_facts": any(line.other_facts for line in lines),
         "facts": facts,
-        "varying": outliers.varying([row.interrupt for row in rows if not row.outliers]),
+        "varying": found.varying,
         "outliers": sum(bool(row.outliers) for row in rows),
         "can_approve": kinds <= {Kind.APPROVAL, Kind.LOOP_GUARD},
         "words": WORDING[kinds.pop() if len(kinds) == 1 else Kind.APPROVAL],

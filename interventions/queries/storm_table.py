@@ -23,6 +23,7 @@ class Row:
 class Review:
     storm: Storm
     columns: list[str]
+    varying: list[str]  # the columns in which even the rows that do not stand out differ
     rows: list[Row]
     more: bool
 
@@ -34,8 +35,10 @@ def review(storm_id: int, *, by: Person) -> Review:
         raise NotFound(f"There is no storm {storm_id}.")
     found = list(lookup.with_people(detection.members(storm).by_urgency())[: MOST_ROWS + 1])
     group = found[:MOST_ROWS]
+    marks = outliers.find(group)
     rows = [
-        Row(each, marks, authority.objection(by, each, authority.consent(each), in_batch=True))
-        for each, marks in zip(group, outliers.find(group), strict=True)
+        Row(each, marked, authority.objection(by, each, authority.consent(each), in_batch=True))
+        for each, marked in zip(group, marks, strict=True)
     ]
-    return Review(storm, outliers.columns(group), rows, more=len(found) > MOST_ROWS)
+    varying = outliers.varying(group, marks)
+    return Review(storm, outliers.columns(group), varying, rows, more=len(found) > MOST_ROWS)

@@ -31,8 +31,11 @@ def columns(group: Sequence[Interrupt]) -> list[str]:
     return list(dict.fromkeys(name for each in group for name in each.args or ()))
 
 
-def varying(group: Sequence[Interrupt]) -> list[str]:
+def varying(group: Sequence[Interrupt], marks: Sequence[dict[str, str]]) -> list[str]:
     """The arguments that must be read row by row. Having no outlier does not make calls alike."""
+    usual = [each for each, marked in zip(group, marks, strict=True) if not marked]
+    if len(usual) >= _USUAL_SHARE * len(group):  # else nothing is usual
+        group = usual
     shown = [each.shown_args or {} for each in group]
     return [
         column

@@ -31,12 +31,20 @@ async function send(edit) {
   if (!response.ok || response.redirected) throw new Error(html);
   if (!html || !target.isConnected || (!edit && seen !== edits)) return;
   const before = new Set(target.querySelectorAll(CONTROLS));
+  const above = controlsAbove(edit);
   await morph(target, html);
   if (!edit) return;
   const controls = [...editor().querySelectorAll(CONTROLS)];
   if (/^(undo|reset)/.test(edit)) controls.forEach(restore);
   const added = controls.find((control) => !before.has(control));
-  (added ?? (editor().contains(document.activeElement) ? null : controls[0]))?.focus();
+  // When the pressed button is gone, its reader stays in that part of the form.
+  const nearest = above.findLast((control) => control.isConnected) ?? controls[0];
+  (added ?? (editor().contains(document.activeElement) ? null : nearest))?.focus();
+}
+
+function controlsAbove(edit) {
+  const all = [...editor().querySelectorAll(`${CONTROLS}, [data-edit="${CSS.escape(edit)}"]`)];
+  return all.slice(0, Math.max(0, all.findIndex((each) => each.dataset.edit === edit)));
 }
 
 function restore(control) {

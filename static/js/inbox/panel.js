@@ -4,7 +4,7 @@ import { setTitle } from "../desk.js";
 import { onPart, refreshAll, watch } from "../live.js";
 import { toast } from "../overlays.js";
 import { htmx, isSignedOut } from "../requests.js";
-import { neighbour, select } from "./queue.js";
+import { leaveStorm, neighbour, select } from "./queue.js";
 
 const inbox = document.getElementById("filters").getAttribute("action");
 const isWide = matchMedia("(min-width: 961px)");
@@ -39,8 +39,8 @@ export async function open(path, { replace = false } = {}) {
 }
 
 /** With none left, the decided one stays, and its reader sees the agent go on. */
-export function openNext() {
-  const path = (neighbour(1) ?? neighbour(-1))?.getAttribute("href");
+export async function openNext() {
+  const path = (neighbour(1) ?? neighbour(-1))?.getAttribute("href") ?? (await leaveStorm());
   return open(path ?? panel().dataset.path, { replace: !path });
 }
 

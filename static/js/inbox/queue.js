@@ -91,6 +91,14 @@ async function applyFilters() {
     await morph(document.getElementById(id), page.getElementById(id).outerHTML);
   }
   draw();
+  return page;
+}
+
+/** If only one storm is listed, lists the whole queue again, and gives the path of its first row. */
+export async function leaveStorm() {
+  if (!filters.elements.storm.value) return undefined;
+  filters.elements.storm.value = "";
+  return (await applyFilters())?.querySelector("#rows .row")?.getAttribute("href");
 }
 
 filters.addEventListener("input", () => {

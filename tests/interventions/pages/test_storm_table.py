@@ -32,10 +32,11 @@ def test_no_row_starts_ticked_and_one_that_stands_out_is_ticked_only_by_hand(tab
     [
         ([(10, "Late"), (10, "Broken"), (10, "To a new account"), (10, "Lost")], "note"),
         ([(10, ""), (400, ""), (900, ""), (2000, "")], "amount"),
+        ([(10, "Lost"), (10, ""), (10, ""), (900, "")], "amount, note"),
     ],
 )
 def test_calls_that_only_came_at_once_are_said_to_differ(table_of, refunds, argument):
     page = table_of(*refunds)
 
-    assert f"They differ in {argument}\n" in strip_tags(page)
+    assert f"Arguments that vary: {argument}\n" in strip_tags(page)
     assert CONFIRMATION in page
