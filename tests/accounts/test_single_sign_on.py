@@ -35,7 +35,7 @@ def arrive(door, issuer, settings):
         browser.answer = browser.get(back.headers["Location"])
         return browser
 
-    with httpx.Client(base_url=issuer, trust_env=False) as provider:
+    with httpx.Client(base_url=issuer, trust_env=False, timeout=60) as provider:
         yield arrive
 
 
