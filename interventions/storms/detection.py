@@ -1,4 +1,4 @@
-"""Notices a burst of similar requests, folds them, and ends the storm when it has passed."""
+"""Notices a burst of requests for one tool, folds them, and ends the storm when it has passed."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -90,7 +90,7 @@ def _send_digest(storm: Storm) -> None:
     on_duty = Person.objects.filter(presence__in=Presence.objects.on_duty())
     able = {person for person in on_duty if not authority.unfit_assignee(person, sample)}
     supervisors = {person for person in Person.objects.all() if person.may(Permission.SUPERVISE)}
-    text = f"{members(storm).count()} similar {storm.tool or storm.code} requests are waiting."
+    text = f"{members(storm).count()} {storm.tool or storm.code} requests are waiting."
     inbox.tell(able | supervisors, Notice.Kind.STORM, storm, f"A storm from {storm.agent}", text)
 
 

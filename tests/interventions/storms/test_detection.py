@@ -86,9 +86,7 @@ def test_a_storm_gives_one_delayed_digest(console, floor):
     floor.refund()
     floor.wait(30)
     for name in ("operator", "supervisor"):
-        assert [each.text for each in floor.notices(name)] == [
-            "3 similar refund requests are waiting."
-        ]
+        assert [each.text for each in floor.notices(name)] == ["3 refund requests are waiting."]
 
 
 def test_the_last_few_of_a_storm_that_has_passed_are_routed(console, floor, rows):
