@@ -53,6 +53,12 @@ def pytest_itemcollected(item):
         item.add_marker("in_process")
 
 
+def pytest_collection_modifyitems(items):
+    """xdist deals out files of equal size in this order. A long one at the end would run alone."""
+    long = {item.path for item in items if item.get_closest_marker("timeout")}
+    items.sort(key=lambda item: item.path not in long)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _no_skips_in_ci((yield))
