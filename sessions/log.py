@@ -1,14 +1,14 @@
-"""Reads and appends events. Every change to a session happens under `locked_log`."""
+"""Reads and appends events. A session changes only in `locked_log` or `unlocked_log`."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from typing import Any
+from typing import Any, NoReturn
 from uuid import UUID
 
-from django.db import transaction
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
-from agentconsole.core import clock
+from agentconsole.core import clock, statements
 from agentconsole.core.problems import NotFound
 from agentconsole.sdk.jsontext import JsonObject
 from sessions import events, frames, ports, tables, wake
@@ -16,11 +16,17 @@ from sessions.events import Event, Payload
 from sessions.models import EventRow, Mode, Session, Status
 
 
-class Log:
-    """A locked session. Its events are stored, and its row saved, when the block ends."""
+class NeedsLock(BaseException):
+    """Do it again under `locked_log`. Not an `Exception`, so that nothing takes it for a fault."""
 
-    def __init__(self, session: Session, *, wakes: bool = True) -> None:
+
+class Log:
+    """A session being changed. Its events are stored, and its row saved, when the block ends."""
+
+    def __init__(self, session: Session, *, wakes: bool = True, is_locked: bool = True) -> None:
         self.session = session
+        self.is_locked = is_locked
+        self.assumptions: dict[str, Any] = {}  # without the lock: SQL, and what it must still give
         self.on_append: Callable[[Event], None] | None = None
         self._needs_waking = wakes and session.mode != Mode.OUTSIDE
         self._unsaved: list[Event] = []
@@ -53,15 +59,21 @@ class Log:
 
     def flush(self) -> None:
         """Write now, for a query later in this transaction that must see it."""
-        new, self._unsaved = self._unsaved, []
-        changes, self._changes = self._changes, {}
-        session = self.session
+        changes, new = self._take()
         if changes:
-            tables.save(session.id, changes, new)
+            tables.save(self.session.id, changes, new)
+        self._announce(new)
+
+    def _take(self) -> tuple[dict[str, Any], list[Event]]:
+        taken = self._changes, self._unsaved
+        self._changes, self._unsaved = {}, []
+        return taken
+
+    def _announce(self, new: list[Event]) -> None:
         if not new:
             return
-        frames.publish_on_commit(session.id, new)
-        if session.mode != Mode.REHEARSAL:
+        frames.publish_on_commit(self.session.id, new)
+        if self.session.mode != Mode.REHEARSAL:
             for listener in ports.listeners:
                 listener(self, new)
 
@@ -104,6 +116,31 @@ def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
         log = Log(session, wakes=wakes)
         yield log
         log.flush()
+
+
+@contextmanager
+def unlocked_log(session: Session) -> Iterator[Log]:
+    """Change a leased session in one statement, starting from its row as the runner remembers it.
+
+    The block may not use the database, and its changes are stored only if the log, the lease and
+    the block's own assumptions still stand. Otherwise nothing is, and `NeedsLock` is raised.
+    """
+    log = Log(session, wakes=False, is_locked=False)
+    log.assumptions |= {"last_seq": session.last_seq, "fence": session.fence}
+    log.assumptions["lease_until IS NULL"] = False
+    database = connections[DEFAULT_DB_ALIAS]
+    with transaction.atomic():
+        with database.execute_wrapper(_refuse_query):
+            yield log
+            changes, new = log._take()
+            log._announce(new)
+        statements.commit_with_next(database)
+        if not (changes and tables.save(session.id, changes, new, only_if=log.assumptions)):
+            raise NeedsLock
+
+
+def _refuse_query(*_: object) -> NoReturn:
+    raise NeedsLock
 
 
 def read(

@@ -1,4 +1,4 @@
-"""Event loops and threads for users' code, apart from the loop that drives turns."""
+"""Event loops and threads for users' code, apart from those that drive turns."""
 
 import asyncio
 import inspect
@@ -6,7 +6,9 @@ import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from contextvars import copy_context
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -45,20 +47,42 @@ class BackgroundLoop:
 tool_loop = BackgroundLoop("agentconsole-tools")
 
 
+_IDLE_SECONDS = 10
+_idle_threads: list[SimpleQueue[Callable[[], None]]] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle_threads.clear)
+
+
 def in_thread(function: Callable[[], T]) -> Future[T]:
-    """Run in a daemon thread: a tool that hangs takes no pool's slot and blocks no exit."""
+    """Run in a daemon thread: a tool that hangs makes no other wait, and blocks no exit."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
+    context = copy_context()
 
     def run() -> None:
         try:
-            future.set_result(function())
+            future.set_result(context.run(function))
         except BaseException as error:
             future.set_exception(error)
 
-    context = copy_context()
-    threading.Thread(target=context.run, args=[run], name="agentconsole-tool", daemon=True).start()
+    try:
+        inbox = _idle_threads.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_serve, args=[inbox], name="agentconsole-tool", daemon=True).start()
+    inbox.put(run)
     return future
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        try:
+            inbox.get(timeout=_IDLE_SECONDS)()
+            _idle_threads.append(inbox)
+        except Empty:
+            with suppress(ValueError):  # it has just been taken, so work is on its way
+                _idle_threads.remove(inbox)
+                return
 
 
 def resolved(value: Any) -> Any:

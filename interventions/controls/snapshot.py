@@ -6,21 +6,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
 
+from agentconsole.core.statements import execute
 from interventions import changes
 from interventions.models import Breaker, ControlStamp, Pause
 from interventions.policy import store
 from interventions.policy.verdicts import Policy
 from sessions.log import Log
 
-_STAMPS = f"SELECT ({store.STAMP_SQL}), (SELECT value FROM {ControlStamp._meta.db_table})"
+_CONTROLS_SQL = f"SELECT value FROM {ControlStamp._meta.db_table}"
+_STAMP_SQL = f"COALESCE(({store.STAMP_SQL}), '') || ' ' || COALESCE(({_CONTROLS_SQL}), '')"
 
 
 @dataclass(frozen=True)
 class Snapshot:
     """The keys are a scope and a name. Threads share these rows, so never change them."""
 
+    stamp: str = " "  # the policy's and the controls', with a space between
     policy: Policy = field(default_factory=Policy)
     pauses: Mapping[tuple[str, str], Pause] = field(default_factory=dict)
     breakers: Mapping[tuple[str, str], Breaker] = field(default_factory=dict)
@@ -36,16 +39,15 @@ _last_read = Snapshot()
 
 def of(log: Log) -> Snapshot:
     if log not in _by_transaction:
-        _by_transaction[log] = read()
+        snapshot = _by_transaction[log] = read() if log.is_locked else _last_read
+        log.assumptions[_STAMP_SQL] = snapshot.stamp
     return _by_transaction[log]
 
 
 def read() -> Snapshot:
     global _last_read
-    with connection.cursor() as cursor:
-        cursor.execute(_STAMPS)
-        stamps = cursor.fetchone()
-    snapshot = _last_read = _stamped(*stamps)
+    (stamp,) = execute(connections[DEFAULT_DB_ALIAS], f"SELECT {_STAMP_SQL}", []).fetchone()
+    snapshot = _last_read = _stamped(stamp)
     return snapshot
 
 
@@ -63,10 +65,12 @@ def renew(log: Log | None = None) -> None:
 
 
 @functools.lru_cache(maxsize=4)
-def _stamped(policy: str | None, controls: str | None) -> Snapshot:
-    if controls is None:
-        return Snapshot(store.stamped(policy))
+def _stamped(stamp: str) -> Snapshot:
+    policy, controls = stamp.split(" ")
+    if not controls:
+        return Snapshot(stamp, store.stamped(policy))
     return Snapshot(
+        stamp,
         store.stamped(policy),
         {(each.scope, each.name): each for each in Pause.objects.select_related("by__user")},
         {(each.scope, each.name): each for each in Breaker.objects.all()},

@@ -29,7 +29,7 @@ from agentconsole.sdk.operations import (
 from sessions import files
 from sessions.events import CallFinished, ModelUsed
 from sessions.models import Session
-from sessions.runner import endings, requesting
+from sessions.runner import endings, requesting, timers
 from sessions.runner.compaction import token_usage
 from sessions.runner.database import in_thread, patiently
 from sessions.runner.reports import Answer, Ended, Reached, Report, Result, TimedOut
@@ -46,7 +46,7 @@ class _Attempt:
 
 
 class Body:
-    """The SDK's `Host`. `start` and `enter` are called on the runner's loop, after the commit."""
+    """The SDK's `Host`. `start` and `enter` are a tick's effects, which follow its commit."""
 
     def __init__(
         self,
@@ -66,9 +66,9 @@ class Body:
         self._unanswered: set[Answer] = set()
         self._abandoned = False
 
-    def start(self, code: Callable[[Context], Any], timeout: float | None, later: "Later") -> None:
+    def start(self, code: Callable[[Context], Any], timeout: float | None) -> None:
         call = self._call
-        self._note_start(call, timeout, later)
+        self._note_start(call, timeout)
         ctx = replace(
             self._session.context(call.id),
             approval=_approval(call),
@@ -77,8 +77,8 @@ class Body:
         )
         in_thread(lambda: self._end(call.id, self._execute(code, ctx)))
 
-    def enter(self, step: Call, timeout: float | None, later: "Later", answer: Answer) -> None:
-        attempt = self._note_start(step, timeout, later)
+    def enter(self, step: Call, timeout: float | None, answer: Answer) -> None:
+        attempt = self._note_start(step, timeout)
         if not give(answer, Enter(step.id)):
             never = Result("cancelled", "Not run: the code that wanted it was cancelled.")
             attempt.cancel_timer()
@@ -160,10 +160,10 @@ class Body:
         future.add_done_callback(self._cancellable.discard)
         return future
 
-    def _note_start(self, call: Call, timeout: float | None, later: "Later") -> _Attempt:
+    def _note_start(self, call: Call, timeout: float | None) -> _Attempt:
         expire = partial(self._post, TimedOut(self, call.id, timeout or 0))
         subject = endings.Subject(call.name or self._agent.name, call.effect, bool(call.parent))
-        attempt = _Attempt(subject, call.attempt, time.monotonic(), later(timeout, expire))
+        attempt = _Attempt(subject, call.attempt, time.monotonic(), timers.later(timeout, expire))
         self._attempts[call.id] = attempt
         return attempt
 
@@ -192,10 +192,6 @@ class Body:
             in_thread(run)
         else:
             run()
-
-
-# Calls a function after some seconds, or never, and returns the way to call that off.
-Later = Callable[[float | None, Callable[[], None]], Callable[[], None]]
 
 
 def give(answer: Answer, value: Done | Enter | Wait) -> bool:

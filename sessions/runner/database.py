@@ -1,18 +1,19 @@
-"""Database work for code that lives on an event loop, or in a thread of its own."""
+"""The threads on which a worker uses the database, and how they wait out its outages."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
+from functools import partial
 from typing import TypeVar
 
 from django.db import connection, connections
 
 from agentconsole.core.database import OUTAGES
 from agentconsole.sdk import loops
+from sessions.runner import timers
 
 logger = logging.getLogger(__name__)
 
@@ -31,24 +32,29 @@ class Database:
         self._is_sqlite = connection.vendor == "sqlite"
         self._threads = ThreadPoolExecutor(1 if self._is_sqlite else _THREADS, "agentconsole-db")
 
-    async def run(self, work: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self._threads.submit(copy_context().run, self._run, work))
-
-    async def persist(self, work: Callable[[], T]) -> T:
+    def persist(self, work: Callable[[], T]) -> Future[T]:
         """Try until the database is back. The work must bear being done twice."""
-        pause = _FIRST_PAUSE
-        while True:
-            try:
-                return await self.run(work)
-            except OUTAGES as error:
-                logger.warning("The database is away; trying again. %s", error)
-                await asyncio.sleep(pause)
-                pause = min(pause * 2, _LONGEST_PAUSE)
+        done: Future[T] = Future()
+        done.set_running_or_notify_cancel()
+        self._submit(partial(copy_context().run, work), done, _FIRST_PAUSE)
+        return done
 
     def close(self) -> None:
         with suppress(RuntimeError):  # closed already
             self._threads.submit(connections.close_all)
         self._threads.shutdown()
+
+    def _submit(self, work: Callable[[], T], done: Future[T], pause: float) -> None:
+        self._threads.submit(self._attempt, work, done, pause)
+
+    def _attempt(self, work: Callable[[], T], done: Future[T], pause: float) -> None:
+        try:
+            done.set_result(self._run(work))
+        except OUTAGES as error:
+            logger.warning("The database is away; trying again. %s", error)
+            timers.later(pause, partial(self._submit, work, done, min(pause * 2, _LONGEST_PAUSE)))
+        except BaseException as error:
+            done.set_exception(error)
 
     def _run(self, work: Callable[[], T]) -> T:
         try:

@@ -1,195 +1,141 @@
-"""Drives one session while this process holds its lease. Lives on the worker's loop."""
+"""Drives one session while this process holds its lease.
 
-import asyncio
+A run has no thread of its own. A report or a nudge, from any thread, has one of the database's
+threads play a tick and start the work that it committed to. A run has one tick at a time.
+"""
+
 import logging
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import timedelta
+from contextvars import Context
 from functools import partial
 from uuid import UUID
 
 from agentconsole.core import clock
+from agentconsole.core.database import OUTAGES
+from agentconsole.core.logs import current_session
 from agentconsole.core.problems import NotFound
-from sessions import events, registry, wake
-from sessions.events import Event
-from sessions.log import Log, locked_log
-from sessions.runner import lease, results, tick
-from sessions.runner.activity import Activity
+from sessions.log import locked_log
+from sessions.runner import lease, results, timers
+from sessions.runner.commits import Commit, Commits
 from sessions.runner.database import Database
 from sessions.runner.reports import Ended, Report
-from sessions.runner.scene import Scene
 from sessions.runner.thought import Memory
 from sessions.state import checkpoint
-from sessions.state.fold import State
 
 logger = logging.getLogger(__name__)
-
-_PROGRESS = (events.AgentReplied, events.CallFinished, events.TurnFinished)
-
-
-@dataclass(frozen=True)
-class _Committed:
-    scene: Scene
-    events: list[Event]
-    fence: int
-    is_released: bool
 
 
 class Run:
     def __init__(
-        self, session_id: UUID, database: Database, spawn: Callable[[asyncio.Future[None]], None]
+        self, session_id: UUID, database: Database, keep: Callable[[Future[None]], None]
     ) -> None:
         self.session_id = session_id
         self.memory = Memory(session_id, database)
-        self.fence: int | None = None
-        self.seen = 0
+        self.commits = Commits(session_id, self)
+        self.over: Future[None] = Future()
         self.draining = False
-        self._database, self._spawn = database, spawn
-        self._loop = asyncio.get_running_loop()
-        self._state: State | None = None
-        self._activity = Activity()
+        self._database, self._keep = database, keep
+        self._context = Context()
+        self._context.run(current_session.set, str(session_id))
+        self._unacted: Commit | None = None
+        self._cancel_reminder: Callable[[], None] = lambda: None
+
+        self._lock = threading.Lock()
         self._reports: list[Report] = []
-        self._has_news = asyncio.Event()
+        self._is_nudged = False
+        self._is_ticking = True  # so that nothing starts before `begin`
         self._is_over = False
 
-    async def drive(self) -> None:
-        try:
-            while await self._tick():
-                pass
-        except (lease.NotOurs, NotFound):
-            pass
-        except Exception:
-            logger.exception("A tick failed")
-            with suppress(lease.NotOurs, NotFound):
-                await self._database.persist(self._back_off)
-        finally:
-            self._leave()
+    def begin(self) -> None:
+        self._persist(self._work)
 
     def nudge(self) -> None:
-        self._has_news.set()
+        """Have it look at the log, which someone else may have added to."""
+        with self._lock:
+            self._is_nudged = True
+            self._wake()
 
     def post(self, report: Report) -> None:
-        """From any thread."""
-        self._loop.call_soon_threadsafe(self._receive, report)
+        with self._lock:
+            if not self._is_over:
+                self._reports.append(report)
+                self._wake()
+                return
+        self._receive_late(report)
 
-    def later(self, seconds: float | None, then: Callable[[], None]) -> Callable[[], None]:
-        if seconds is None:
-            return lambda: None
-        timer = self._loop.call_later(seconds, then)
-        return partial(self._cancel_timer, timer)
+    def _wake(self) -> None:
+        if not self._is_ticking:
+            self._is_ticking = True
+            self._persist(self._work)
 
-    def _cancel_timer(self, timer: asyncio.TimerHandle) -> None:
-        self._loop.call_soon_threadsafe(timer.cancel)
+    def _persist(self, work: Callable[[], None]) -> Future[None]:
+        return self._context.copy().run(self._database.persist, work)
 
-    def _receive(self, report: Report) -> None:
-        if self._is_over:
-            self._receive_late(report)
+    def _work(self) -> None:
+        try:
+            commit = self._tick()
+        except OUTAGES:
+            raise
+        except (lease.NotOurs, NotFound):
+            self._leave()
+        except BaseException:
+            logger.exception("A tick failed")
+            self._persist(self.commits.back_off).add_done_callback(lambda _: self._leave())
         else:
-            self._reports.append(report)
-            self.nudge()
+            self._leave() if commit.is_last else self._rest()
 
-    async def _tick(self) -> bool:
-        self._has_news.clear()
-        reports = list(self._reports)
-        done = await self._database.persist(partial(self._transact, reports))
-        del self._reports[: len(reports)]
-        self.fence, self.seen, self._activity = (
-            done.fence,
-            done.scene.state.seq,
-            done.scene.activity,
-        )
-        self.memory.note(done.events)
+    def _tick(self) -> Commit:
+        commit = self._unacted = self._unacted or self._commit()
+        scene = commit.scene
         # A process that was frozen after its commit must not start what it had planned.
-        if not done.is_released and lease.is_running_out(done.scene.log.session):
-            await self._database.persist(self._check_lease)
-        for effect in done.scene.effects:
+        if not commit.is_last and lease.is_running_out(scene.log.session):
+            self.commits.check_lease()
+        self._unacted = None
+        for effect in scene.effects:
             effect()
-        if not done.is_released:
-            held = done.scene.held
-            seconds = (held.until - clock.now()).total_seconds() if held else None
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self._has_news.wait()
-        return not done.is_released
+        self._cancel_reminder()
+        if scene.held and not commit.is_last:
+            seconds = (scene.held.until - clock.now()).total_seconds()
+            self._cancel_reminder = timers.later(seconds, self.nudge)
+        return commit
 
-    def _transact(self, reports: Sequence[Report]) -> _Committed:
-        # Put back only after the commit: a failure leaves it ahead of the log.
-        state, self._state = self._state, None
-        with locked_log(self.session_id, wakes=False) as log:
-            fence = self._hold(log)
-            if state is None:
-                state, news = checkpoint.load(log.session), []
-                self.memory = Memory(self.session_id, self._database)
-            else:
-                news = checkpoint.catch_up(state, log.session)
-            log.on_append = partial(_follow, log, state, news)
-            agent = registry.agents().get(log.session.agent)
-            scene = Scene(log, state, self._activity.copy(), agent, self, self.draining)
-            tick.play(scene, reports)
-            _show_hold(scene)
-            is_released = not scene.activity.is_busy
-            if is_released:
-                self._release(scene)
-        self._state = state
-        return _Committed(scene, news, fence, is_released)
+    def _commit(self) -> Commit:
+        with self._lock:
+            reports, is_nudged, self._is_nudged = list(self._reports), self._is_nudged, False
+        commit = self.commits.make(reports, draining=self.draining, expects_news=is_nudged)
+        with self._lock:
+            del self._reports[: len(reports)]
+        self.memory.note(commit.events)
+        return commit
 
-    def _hold(self, log: Log) -> int:
-        if self.fence is None:
-            return lease.take(log)
-        lease.check(log, self.fence)
-        return self.fence
-
-    def _release(self, scene: Scene) -> None:
-        due_at = scene.held.until if scene.held else None
-        if self.draining:
-            due_at = clock.now()
-            wake.wake_on_commit(self.session_id)
-        lease.release(scene.log, scene.state, due_at=due_at)
-
-    def _check_lease(self) -> None:
-        with locked_log(self.session_id) as log:
-            self._hold(log)
-
-    def _back_off(self) -> None:
-        """Counted as a takeover, so that a fault that stays ends the turn visibly."""
-        with locked_log(self.session_id) as log:
-            self._hold(log)
-            count = min(log.session.takeovers + 1, 60)
-            due_at = clock.now() + timedelta(seconds=count)
-            log.update(lease_until=None, takeovers=count, due_at=due_at)
+    def _rest(self) -> None:
+        with self._lock:
+            self._is_ticking = False
+            if self._reports or self._is_nudged:
+                self._wake()
 
     def _leave(self) -> None:
-        self._is_over = True
-        activity = self._activity
-        if activity.thought:
-            activity.thought.cancel()
-        for body in set(activity.bodies.values()):
-            body.abandon(interrupt=False)
-        for report in [*activity.leaving, *self._reports]:
+        with self._lock:
+            self._is_over = True
+        unheard = self._reports
+        if last := self.commits.last:
+            activity = last.scene.activity
+            unheard = [*activity.leaving, *unheard]
+            if activity.thought:
+                activity.thought.cancel()
+            for body in set(activity.bodies.values()):
+                body.abandon(interrupt=False)
+        for report in unheard:
             self._receive_late(report)
+        self.over.set_result(None)
 
     def _receive_late(self, report: Report) -> None:
         if isinstance(report, Ended) and report.is_write:
-            self._spawn(asyncio.ensure_future(self._record_late(report)))
+            self._keep(self._persist(partial(self._record_late, report)))
 
-    async def _record_late(self, ended: Ended) -> None:
-        def record() -> None:
-            with suppress(NotFound), locked_log(self.session_id) as log:
-                results.record_late(log, checkpoint.follow(log), ended)
-
-        await self._database.persist(record)
-
-
-def _follow(log: Log, state: State, news: list[Event], event: Event) -> None:
-    state.apply(event)
-    news.append(event)
-    if isinstance(event.payload, _PROGRESS) and not (state.turn and state.turn.ending):
-        log.update(takeovers=0)
-
-
-def _show_hold(scene: Scene) -> None:
-    reason = scene.held.reason if scene.held else ""
-    if reason and reason != scene.log.session.held_for:
-        scene.log.append(events.SessionHeld(reason=reason))
-    scene.log.update(held_for=reason)
+    def _record_late(self, ended: Ended) -> None:
+        with suppress(NotFound), locked_log(self.session_id) as log:
+            results.record_late(log, checkpoint.follow(log), ended)

@@ -27,8 +27,6 @@ class Stage(Protocol):
 
     def post(self, report: Report) -> None: ...
 
-    def later(self, seconds: float | None, then: Callable[[], None]) -> Callable[[], None]: ...
-
 
 @dataclass
 class Scene:
@@ -40,7 +38,7 @@ class Scene:
     draining: bool
     held: Held | None = None
     held_calls: set[str] = field(default_factory=set)
-    # Nothing outside the database changes until the commit. These then run, on the loop.
+    # Nothing outside the database changes until the commit. These then run, and never block.
     effects: list[Callable[[], object]] = field(default_factory=list)
 
     @property

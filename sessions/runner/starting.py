@@ -14,6 +14,7 @@ from agentconsole.sdk.plain import as_text
 from agentconsole.sdk.tools import AnyTool
 from sessions import ports
 from sessions.events import CallStarted
+from sessions.log import NeedsLock
 from sessions.models import Session
 from sessions.ports import Allowed, Asked, Denied
 from sessions.runner import closing, preparing, results, wording
@@ -45,6 +46,9 @@ def _start_tool(scene: Scene, agent: Agent, call: Call) -> None:
         return
     session = scene.log.session
     if prepared is None and preparing.is_quick(agent, call):
+        tool = preparing.known_tool(agent, call)
+        if tool and tool.effect != "read" and not scene.log.is_locked:
+            raise NeedsLock  # as the gate would, but before the author's validators have run
         prepared = preparing.prepare(session, call)
     match prepared:
         case None:
@@ -120,8 +124,7 @@ def _start_step(scene: Scene, step: Call) -> None:
         scene.log.append(CallStarted(call_id=step.id, effect=step.effect, summary=step.name))
         del scene.activity.waiters[step.id]
         body = scene.activity.bodies[step.id] = waiter.body
-        enter = partial(body.enter, replace(step), waiter.timeout, scene.stage.later, waiter.answer)
-        scene.effects.append(enter)
+        scene.effects.append(partial(body.enter, replace(step), waiter.timeout, waiter.answer))
 
 
 def _must_wait(scene: Scene, call: Call, *, tool: str = "") -> bool:
@@ -137,7 +140,7 @@ def _launch(
     known = _finished_operations(scene.state, call)
     body = Body(scene.log.session, agent, call, known, scene.stage.post)
     scene.activity.bodies[call.id] = body
-    scene.effects.append(partial(body.start, code, timeout, scene.stage.later))
+    scene.effects.append(partial(body.start, code, timeout))
 
 
 def _finished_operations(state: State, call: Call) -> dict[tuple[str, str], Entry]:

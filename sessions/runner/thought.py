@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from uuid import UUID
 
 from agentconsole.sdk.agent import Agent
@@ -33,7 +34,7 @@ from sessions.state.history import History, estimate
 
 logger = logging.getLogger(__name__)
 
-# Apart from the runner's loop, since a model may be the author's own code.
+# A model may be the author's own code, so it shares its loop with nothing of the runner's.
 model_loop = BackgroundLoop("agentconsole-models")
 
 
@@ -59,7 +60,8 @@ class Memory:
         has_files = any(isinstance(e.payload, MessageReceived) and e.payload.files for e in news)
         # A thought that was cancelled before it began has taken its news with it.
         if history is None or has_files or history.seq + len(news) != through:
-            history = await self._database.persist(lambda: self._load(start, through))
+            load = partial(self._load, start, through)
+            history = await asyncio.wrap_future(self._database.persist(load))
         else:
             _fold(history, news)
         self._history = history
@@ -87,7 +89,9 @@ class Thought:
         self._work: Future[None] | None = None
 
     def start(self, memory: Memory) -> None:
-        self._work = model_loop.submit(self._think(memory, memory.take_news()))
+        start, through = self._session.history_from, self._session.last_seq
+        recall = partial(memory.recall, memory.take_news(), start, through)
+        self._work = model_loop.submit(self._think(recall))
 
     def cancel(self) -> None:
         self.stream.close()
@@ -100,13 +104,11 @@ class Thought:
         position = (turn.number, turn.steps, turn.compactions)
         return position == (began.number, began.steps, began.compactions)
 
-    async def _think(self, memory: Memory, news: list[Event]) -> None:
+    async def _think(self, recall: Callable[[], Awaitable[History]]) -> None:
         name = self._model.name
         answer: Replied | ModelFailed | ContextCompacted
         try:
-            session = self._session
-            history = await memory.recall(news, session.history_from, session.last_seq)
-            answer = await self._reply_or_compact(self._model, history)
+            answer = await self._reply_or_compact(self._model, await recall())
         except ModelError as error:
             answer = ModelFailed(model=name, error=str(error), transient=error.transient)
         except SetupError as error:

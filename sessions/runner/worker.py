@@ -1,19 +1,17 @@
 """Hosts the runs of one process, keeps their leases, and sweeps for work that nobody has."""
 
-import asyncio
 import logging
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from uuid import UUID
 
 from django.conf import settings
 from django.db import connections
 
 from agentconsole.core.database import OUTAGES
-from agentconsole.core.logs import current_session
-from agentconsole.sdk.loops import BackgroundLoop
 from sessions import ports, registry
 from sessions.models import Session
 from sessions.runner import lease
@@ -25,18 +23,17 @@ logger = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.2  # how soon a run hears of a stop that another process took
 _SWEEP_SECONDS = 1.0
 
-_runner_loop = BackgroundLoop("agentconsole-runner")
-
 
 class Worker:
     def __init__(self) -> None:
         registry.agents()
         self._database = Database()
         self._capacity: int = settings.CONFIG.concurrency
-        self._slots = asyncio.Semaphore(self._capacity)
+        self._changed = threading.Condition()
         self._runs: dict[UUID, Run] = {}
+        self._queued: dict[UUID, Future[None]] = {}  # oldest first
         self._again: set[UUID] = set()
-        self._late: set[asyncio.Future[None]] = set()
+        self._late: set[Future[None]] = set()
         self._renewed_at = 0.0
         self._draining = False
         self._stopped = threading.Event()
@@ -47,11 +44,23 @@ class Worker:
         self._repeat("heartbeat", self._beat, min(_WATCH_SECONDS, length / 4))
         if sweeps:
             self._repeat("sweeper", self._find_work, min(_SWEEP_SECONDS, length))
-            self._repeat("timers", self._run_jobs, min(_SWEEP_SECONDS, length))
+            self._repeat("jobs", self._run_jobs, min(_SWEEP_SECONDS, length))
 
     def submit(self, session_id: UUID | str) -> Future[None]:
         """Done when the session waits or is idle, or at once if a run here has it already."""
-        return _runner_loop.submit(self._drive(UUID(str(session_id))))
+        session_id = UUID(str(session_id))
+        done: Future[None] = Future()
+        done.set_running_or_notify_cancel()
+        with self._changed:
+            if run := self._runs.get(session_id):
+                self._again.add(session_id)  # it may be past its last look at the log
+                run.nudge()
+            if run or self._draining or session_id in self._queued:
+                done.set_result(None)
+            else:
+                self._queued[session_id] = done
+                self._begin_runs()
+        return done
 
     def sweep(self) -> list[Future[None]]:
         """Fire the timers, and take up the sessions whose task was lost."""
@@ -60,50 +69,56 @@ class Worker:
 
     @property
     def is_idle(self) -> bool:
-        return not self._runs and not self._late
+        with self._changed:
+            return not (self._runs or self._queued or self._late)
 
     def drain(self, seconds: float) -> bool:
         """Start nothing more, let writes finish and hand the leases back. False on a timeout."""
-        is_drained = _runner_loop.submit(self._drain(seconds)).result()
+        with self._changed:
+            self._draining = True
+            while self._queued:
+                self._queued.popitem()[1].set_result(None)
+            for run in self._runs.values():
+                run.draining = True
+                run.nudge()
+            is_drained = self._changed.wait_for(lambda: self.is_idle, seconds)
         self._stopped.set()
         if is_drained:
             self._database.close()
         return is_drained
 
-    async def _drive(self, session_id: UUID) -> None:
-        current_session.set(str(session_id))
-        if run := self._runs.get(session_id):
-            self._again.add(session_id)  # it may be past its last look at the log
-            run.nudge()
-            return
-        try:
-            while not self._draining:
-                run = self._runs[session_id] = Run(session_id, self._database, self._keep)
-                async with self._slots:
-                    self._again.discard(session_id)
-                    await run.drive()
-                if session_id not in self._again:
-                    break
-        finally:
-            self._runs.pop(session_id, None)
+    def _begin_runs(self) -> None:
+        while self._queued and len(self._runs) < self._capacity:
+            session_id = next(iter(self._queued))
+            run = self._runs[session_id] = Run(session_id, self._database, self._keep)
+            run.over.add_done_callback(partial(self._end, session_id, self._queued.pop(session_id)))
+            run.begin()
+
+    def _end(self, session_id: UUID, done: Future[None], _: object) -> None:
+        with self._changed:
+            del self._runs[session_id]
+            if session_id in self._again and not self._draining:
+                self._queued[session_id] = done
+            else:
+                done.set_result(None)
             self._again.discard(session_id)
+            self._begin_runs()
+            self._changed.notify_all()
 
-    async def _drain(self, seconds: float) -> bool:
-        self._draining = True
-        for run in self._runs.values():
-            run.draining = True
-            run.nudge()
-        deadline = time.monotonic() + seconds
-        while not self.is_idle and time.monotonic() < deadline:  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
-        return self.is_idle
+    def _keep(self, late: Future[None]) -> None:
+        with self._changed:
+            self._late.add(late)
+        late.add_done_callback(self._forget)
 
-    def _keep(self, task: asyncio.Future[None]) -> None:
-        self._late.add(task)
-        task.add_done_callback(self._late.discard)
+    def _forget(self, late: Future[None]) -> None:
+        if error := late.exception():
+            logger.error("A write's late result could not be recorded", exc_info=error)
+        with self._changed:
+            self._late.remove(late)
+            self._changed.notify_all()
 
     def _find_work(self) -> list[Future[None]]:
-        room = self._capacity - len(self._runs)
+        room = self._capacity - len(self._runs) - len(self._queued)
         if self._draining or room <= 0:
             return []
         return [self.submit(session_id) for session_id in lease.unattended(room)]
@@ -113,16 +128,18 @@ class Worker:
             _guarded(job)
 
     def _beat(self) -> None:
-        runs = {key: run for key, run in self._runs.copy().items() if run.fence is not None}
-        if not runs:
+        leased = {run: last for run in self._runs.copy().values() if (last := run.commits.last)}
+        if not leased:
             return
-        rows = Session.objects.filter(id__in=runs).values_list("id", "last_seq", "fence")
-        known = {session_id: (seq, fence) for session_id, seq, fence in rows}
-        for session_id, run in runs.items():
-            if known.get(session_id) != (run.seen, run.fence):
-                _runner_loop.loop.call_soon_threadsafe(run.nudge)
+        fences = {run.session_id: commit.fence for run, commit in leased.items()}
+        rows = Session.objects.filter(id__in=fences).values_list("id", "last_seq", "fence")
+        stored = {session_id: (seq, fence) for session_id, seq, fence in rows}
+        for run, commit in leased.items():
+            is_quiet = run.commits.last is commit  # a newer tick has looked for itself
+            if is_quiet and stored.get(run.session_id) != (commit.scene.state.seq, commit.fence):
+                run.nudge()
         if time.monotonic() - self._renewed_at >= lease.length().total_seconds() / 4:
-            lease.renew({session_id: run.fence or 0 for session_id, run in runs.items()})
+            lease.renew(fences)
             self._renewed_at = time.monotonic()
 
     def _repeat(self, name: str, work: Callable[[], object], seconds: float) -> None:

@@ -69,7 +69,7 @@ class Call:
         return {n: self.args.get(n) for n in names if self.args.get(n) != self.proposed.get(n)}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Entry:
     """What happened at one place in a function."""
 

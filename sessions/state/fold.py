@@ -1,6 +1,6 @@
 """What is going on in a session. It holds the current step only, so it stays small."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentconsole.sdk import jsontext
@@ -29,6 +29,9 @@ class Turn:
     def workflow_id(self) -> str:
         return f"turn-{self.number}"
 
+    def copy(self) -> "Turn":
+        return replace(self, recent=list(self.recent), rejections=dict(self.rejections))
+
     def end(self, reason: TurnEnd, detail: str) -> None:
         if self.ending is None:
             self.ending, self.detail = reason, detail
@@ -54,6 +57,21 @@ class State:
     def open_interrupts(self) -> set[str | None]:
         asked = {call.interrupt_id for call in self.calls.values() if call.status == "asked"}
         return asked | ({self.turn.guard_id} if self.turn and self.turn.guard_id else set())
+
+    def copy(self) -> "State":
+        """Applying events to it leaves this one as it is. What is never changed is shared."""
+        return replace(
+            self,
+            turn=self.turn and self.turn.copy(),
+            failed_turn=self.failed_turn and self.failed_turn.copy(),
+            calls={key: replace(call) for key, call in self.calls.items()},
+            journals={
+                key: replace(journal, entries=dict(journal.entries))
+                for key, journal in self.journals.items()
+            },
+            unread=list(self.unread),
+            callbacks={name: list(values) for name, values in self.callbacks.items()},
+        )
 
     def children(self, call: Call) -> list[Call]:
         return [each for each in self.calls.values() if each.parent == call.id]
@@ -198,7 +216,7 @@ class State:
         journal = self.journals.get(call_id, Journal())
         cause = journal.entries.get(journal.last_finished)
         if cause and cause.result and cause.result.outcome in ("error", "crashed", "timeout"):
-            cause.retried = True
+            journal.entries[journal.last_finished] = replace(cause, retried=True)
             self._void_the_cause(cause.call_id)
 
     def _fork(self, forked: events.SessionForked) -> None:
@@ -256,7 +274,7 @@ class State:
         journal = self.journals.get(call.parent)
         entry = journal.entries.get(call.slot) if journal else None
         if journal and entry and entry.call_id == call.id:
-            entry.result = finished
+            journal.entries[call.slot] = replace(entry, result=finished)
             if finished.outcome != "cancelled":
                 journal.last_finished = call.slot
 

@@ -1,48 +1,77 @@
 """A worker that dies at a chosen commit, and the check that the promise held."""
 
 import threading
+import time
 from collections import Counter
+from concurrent.futures import wait
+from contextlib import nullcontext
+from functools import partial
+from unittest import mock
 
+import pytest
 from django.db import transaction
 
+from agentconsole.sdk import loops
 from sessions import events
-from sessions.runner import Worker, lease
+from sessions.runner import Worker, lease, worker
+from sessions.runner.run import Run
 
 
 class Doomed(Worker):
-    """Lives through `commits` transactions, then dies just before or just after the next."""
+    """Lives through `commits` ticks, then dies just before or just after the next one's commit."""
 
     def __init__(self, commits, *, after):
         super().__init__()
         self.commits, self.after, self.is_dead = commits, after, False
-        run = self._database.run
-        self._database.run = lambda work: run(lambda: self._mortal(work))
 
-    def _mortal(self, work):
+    def mortal(self, tick, *args, **options):
         if self.is_dead:
             raise lease.NotOurs
         self.commits -= 1
-        self.is_dead = self.commits < 0
-        with transaction.atomic():
-            result = work()
-            if self.is_dead and not self.after:
-                raise lease.NotOurs
-        if self.is_dead:
+        if self.commits >= 0:
+            return tick(*args, **options)
+        self.is_dead = True
+        with nullcontext() if self.after else transaction.atomic():
+            tick(*args, **options)
             raise lease.NotOurs
-        return result
 
-    def _keep(self, late_result):
-        if self.is_dead:
-            late_result.cancel()
-        else:
-            super()._keep(late_result)
+    def _begin_runs(self):
+        with mock.patch.object(worker, "Run", partial(_DoomedRun, self)):
+            super()._begin_runs()
 
 
-def wait_for_tools():
-    """A dead worker's threads live on here, like requests that were already on the wire."""
-    for thread in threading.enumerate():
-        if thread.name == "agentconsole-tool":
-            thread.join(60)
+class _DoomedRun(Run):
+    def __init__(self, doomed, *args):
+        super().__init__(*args)
+        self.commits.make = partial(doomed.mortal, self.commits.make)
+        self._doomed, self._one_at_a_time = doomed, threading.Lock()
+
+    def post(self, report):
+        """Each report gets a tick of its own, so that a turn has the same commits every time."""
+        with self._one_at_a_time:
+            while self._is_ticking and not self._is_over:
+                time.sleep(0.001)
+            super().post(report)
+
+    def _receive_late(self, report):
+        if not self._doomed.is_dead:
+            super()._receive_late(report)
+
+
+@pytest.fixture
+def wait_for_tools(monkeypatch):
+    """A dead worker's tools live on here, like requests that were already on the wire."""
+    started, in_thread = [], loops.in_thread
+
+    def noted(function):
+        started.append(done := in_thread(function))
+        return done
+
+    def wait_for_tools():
+        assert not wait(started, 60).not_done
+
+    monkeypatch.setattr(loops, "in_thread", noted)
+    return wait_for_tools
 
 
 def assert_each_call_has_one_result(log):

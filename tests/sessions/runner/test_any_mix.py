@@ -4,6 +4,7 @@ import itertools
 import random
 from collections import Counter
 from contextlib import suppress
+from copy import deepcopy
 from datetime import timedelta
 from functools import partial
 
@@ -14,15 +15,17 @@ from agentconsole.core import clock
 from agentconsole.core.problems import Conflict
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import ContextOverflow, ModelError, ToolCall
-from sessions import actions, wake
+from sessions import actions, log, wake
 from sessions.models import Session
 from sessions.runner import lease
+from sessions.state.fold import State
 from tests.harness.histories import assert_valid_for_both_providers
 from tests.sessions.runner import crashes
 
 
 class World:
-    def __init__(self, console, seed):
+    def __init__(self, console, seed, wait_for_tools):
+        self.wait_for_tools = wait_for_tools
         self.console, self.random = console, random.Random(seed)
         self.paid, self.approved, self.requests = [], set(), []
         self.numbers = itertools.count(1)
@@ -84,7 +87,7 @@ class World:
         worker = crashes.Doomed(commits, after=after) if dies else self.console.worker
         for session_id in lease.unattended(100):
             worker.submit(session_id).result(60)
-        crashes.wait_for_tools()
+        self.wait_for_tools()
         if dies:
             worker.drain(10)
             clock.offset += timedelta(seconds=31)
@@ -111,12 +114,24 @@ class World:
             self.approved.add(request.args["number"])
 
 
+def assert_a_copy_of_the_state_changes_alone(session):
+    state = State()
+    for event in log.read(session.id):
+        before, copy = deepcopy(state), state.copy()
+        assert copy == before
+        copy.apply(event)
+        assert state == before
+        state = copy
+
+
 @pytest.mark.parametrize("seed", range(8))
-def test_the_promise_holds_under_any_mix_of_events(console, seed):
+def test_the_promise_holds_under_any_mix_of_events(console, wait_for_tools, seed):
     wake.send_with(None)
-    world = World(console, seed)
+    world = World(console, seed, wait_for_tools)
     console.start(world.agent, settle=False)
-    for _ in range(50):
+    for move in range(500):
+        if move >= 50 and world.paid:  # the order of threads can change what a seed leads to
+            break
         if world.random.random() < 0.7:
             world.work(may_crash=True)
         world.act()
@@ -132,5 +147,6 @@ def test_the_promise_holds_under_any_mix_of_events(console, seed):
     for session in Session.objects.all():
         assert session.status in ("idle", "failed")
         crashes.assert_each_call_has_one_result(console.events(session))
+        assert_a_copy_of_the_state_changes_alone(session)
     for request in world.requests:
         assert_valid_for_both_providers(request)

@@ -47,11 +47,11 @@ def office(ctx: Context, message: str):
     return "Done."
 
 
-def play_to_the_end(console, session, worker):
+def play_to_the_end(console, session, worker, wait_for_tools):
     while console.status(session) != "idle":
         for session_id in lease.unattended(10):
             worker.submit(session_id).result(60)
-        crashes.wait_for_tools()
+        wait_for_tools()
         if getattr(worker, "is_dead", False):
             clock.offset += timedelta(seconds=31)
             worker = console.worker
@@ -72,13 +72,15 @@ def decide(console, request):
 
 @pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
 @pytest.mark.parametrize("agent", [clerk, office], ids=["agent", "workflow"])
-def test_a_crash_at_any_commit_of_a_turn_loses_nothing_and_repeats_no_write(console, agent, after):
+def test_a_crash_at_any_commit_of_a_turn_loses_nothing_and_repeats_no_write(
+    console, wait_for_tools, agent, after
+):
     wake.send_with(None)
     for commits in itertools.count():
         ledger.clear()
         session = console.start(agent, settle=False)
         doomed = crashes.Doomed(commits, after=after)
-        play_to_the_end(console, session, doomed)
+        play_to_the_end(console, session, doomed, wait_for_tools)
         doomed.drain(10)
 
         assert sorted(ledger) == ["a", "b", "c"]
@@ -86,9 +88,9 @@ def test_a_crash_at_any_commit_of_a_turn_loses_nothing_and_repeats_no_write(cons
         crashes.assert_each_call_has_one_result(console.events(session))
         if not doomed.is_dead:
             break
-    # These show that the crashes struck. How many commits a turn takes depends on its threads.
+    # These show that the crashes struck.
     assert commits >= 10
-    assert Counter(each.kind for each in console.requests(status=None))["unknown_outcome"] >= 1
+    assert Counter(each.kind for each in console.requests(status=None))["unknown_outcome"] >= 3
 
 
 def test_a_decision_is_one_commit_so_a_crash_leaves_all_of_it_or_none(console, shop, monkeypatch):

@@ -57,6 +57,7 @@ def nursery(console, tmp_path):
     (tmp_path / "long_agents.py").write_text(textwrap.dedent(AGENTS))
     env = os.environ | {
         "AGENTCONSOLE_AGENTS": str(tmp_path / "long_agents.py"),
+        "DJANGO_SETTINGS_MODULE": "agentconsole.settings",
         "LEDGER": str(tmp_path / "ledger"),
     }
     command = [sys.executable, "-c", textwrap.dedent(NURSERY), connection.settings_dict["NAME"]]

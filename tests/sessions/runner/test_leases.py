@@ -1,5 +1,4 @@
 import threading
-from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
@@ -10,7 +9,8 @@ from agentconsole.core import clock
 from agentconsole.providers import call
 from sessions import events, files, ports, wake
 from sessions.models import Session
-from sessions.runner import Worker, run
+from sessions.runner import Worker
+from sessions.runner.commits import Commits
 from tests.harness.programs import wait_until
 
 REFUND = call("refund", order_id="7", amount="50")
@@ -87,16 +87,16 @@ def test_a_worker_frozen_between_its_commit_and_the_tool_starts_nothing(
     session = console.start(shop.agent(REFUND, "Done."))
     lose_tasks()
     console.decide(console.request(), settle=False)
-    committed, thaw, transact = threading.Event(), threading.Event(), run.Run._transact
+    committed, thaw, make = threading.Event(), threading.Event(), Commits.make
 
-    def freeze_after(self, reports):
-        monkeypatch.setattr(run.Run, "_transact", transact)
-        done = transact(self, reports)
+    def freeze_after(*args, **options):
+        monkeypatch.setattr(Commits, "make", make)
+        commit = make(*args, **options)
         committed.set()
         thaw.wait(60)
-        return done
+        return commit
 
-    monkeypatch.setattr(run.Run, "_transact", freeze_after)
+    monkeypatch.setattr(Commits, "make", freeze_after)
     frozen = silent_worker(console).submit(session.id)
     assert committed.wait(60)
     console.advance(LONGER_THAN_A_LEASE)
@@ -193,21 +193,21 @@ def test_a_result_that_arrives_while_the_database_is_away_is_recorded_once(
     shop.may_finish.clear()
     console.decide(console.request(), settle=False)
     assert shop.entered.wait(60)
-    failures, locked_log = [], run.locked_log
+    failures, play, keep = [], Commits._play, Commits._keep
 
-    @contextmanager
-    def flaky(*args, **options):
-        fails = len(failures) < 3
-        if fails and not committed:
+    def refused(*args):
+        if len(failures) < 3:
             failures.append(1)
             raise OperationalError("connection refused")
-        with locked_log(*args, **options) as log:
-            yield log
-        if fails and not failures:
+        return play(*args)
+
+    def lost(self, commit):
+        if commit.events and not failures:
             failures.append(1)
             raise OperationalError("the connection was lost after the commit")
+        return keep(self, commit)
 
-    monkeypatch.setattr(run, "locked_log", flaky)
+    monkeypatch.setattr(Commits, *(("_keep", lost) if committed else ("_play", refused)))
     shop.may_finish.set()
 
     assert console.settle(session).status == "idle"

@@ -1,0 +1,97 @@
+"""A tick that trusts what its run remembers must notice all that changed behind its back."""
+
+import threading
+
+import pytest
+from django.db import connection
+from django.db.backends.utils import CursorWrapper
+
+from agentconsole import Agent, tool
+from agentconsole.providers import ScriptedModel, call
+from interventions.controls import pauses
+from sessions import events, wake
+from sessions.models import Session
+from sessions.runner import Worker
+
+
+@pytest.fixture
+def untold(console):
+    """Starts a session on a worker that has no heartbeat and gets no task, so hears no news."""
+    wake.send_with(None)
+    console.workers.append(worker := Worker())
+
+    def start(agent):
+        session = console.start(agent, settle=False)
+        return session, worker.submit(session.id)
+
+    return start
+
+
+class Reader:
+    """Reads twice. The first read lasts until the test ends it."""
+
+    def __init__(self):
+        self.reads, self.entered, self.may_finish = [], threading.Event(), threading.Event()
+
+        @tool(effect="read")
+        def read(page: int):
+            self.reads.append(page)
+            self.entered.set()
+            assert self.may_finish.wait(60)
+
+        self.model = ScriptedModel([call(read, page=1), call(read, page=2), "Done."])
+        self.agent = Agent(name="reader", model=self.model, tools=[read])
+
+    def run(self, untold, meanwhile):
+        session, done = untold(self.agent)
+        assert self.entered.wait(60)
+        meanwhile(session)
+        self.may_finish.set()
+        done.result(60)
+        return session
+
+
+def test_a_step_that_reads_takes_two_statements(console, untold, monkeypatch):
+    statements, execute = [], CursorWrapper._execute
+
+    def noted(cursor, sql, *args):
+        if threading.current_thread().name.startswith("agentconsole-db"):
+            statements.append(sql)
+        return execute(cursor, sql, *args)
+
+    def cost(steps):
+        read = tool(effect="read", name="read")(lambda page: page)
+        model = ScriptedModel([*(call(read, page=n) for n in range(steps)), "Done."])
+        statements.clear()
+        untold(Agent(name="reader", model=model, tools=[read]))[1].result(60)
+        return len(statements)
+
+    monkeypatch.setattr(CursorWrapper, "_execute", noted)
+    cost(1)  # fills the process's caches
+    each = 1 if connection.vendor == "postgresql" else 3  # SQLite: begin, update and insert
+    assert cost(12) - cost(2) == 10 * 2 * each
+
+
+def test_it_sees_a_stop(console, untold):
+    reader = Reader()
+    session = reader.run(untold, lambda session: console.cancel(session, settle=False))
+    assert (len(reader.model.requests), console.ending(session).reason) == (1, "cancelled")
+
+
+def test_it_sees_a_pause(console, untold):
+    reader, supervisor = Reader(), console.person("supervisor")
+    session = reader.run(untold, lambda _: pauses.pause("tool", "read", by=supervisor))
+    assert (reader.reads, len(console.events(session, events.SessionHeld))) == ([1], 1)
+
+
+def test_it_sees_a_new_rule(console, untold, floor):
+    reader = Reader()
+    session = reader.run(untold, lambda _: floor.rules({"tool": "read", "then": "deny"}))
+    assert (reader.reads, console.results(session)[1].outcome) == ([1], "denied")
+
+
+@pytest.mark.parametrize("change", [{"fence": 99}, {"lease_until": None}])
+def test_it_sees_that_its_lease_is_gone(console, untold, change):
+    reader = Reader()
+    session = reader.run(untold, lambda _: Session.objects.update(**change))
+    assert (len(reader.model.requests), console.results(session)) == (1, [])
