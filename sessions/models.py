@@ -6,7 +6,7 @@ from django.db import models
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
-from agentconsole.core.fields import ExactJsonField, LabelField
+from agentconsole.core.fields import ExactJsonField, LabelField, PackedJsonField
 from agentconsole.sdk.context import Context, Customer
 
 _TITLE_CHARS = 120
@@ -115,7 +115,7 @@ class EventRow(models.Model):
     seq = models.PositiveIntegerField()
     version = models.PositiveSmallIntegerField()
     type = models.CharField(max_length=40)
-    data = ExactJsonField()
+    data = PackedJsonField()
 
     class Meta:
         db_table = "agent_sessions_event"

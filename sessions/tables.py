@@ -9,8 +9,8 @@ from uuid import UUID
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from agentconsole.core.fields import pack
 from agentconsole.core.statements import execute
-from agentconsole.sdk import jsontext
 from sessions.events import Event
 from sessions.models import EventRow, Session
 
@@ -78,7 +78,7 @@ def checkpoint(session_id: UUID) -> Any:
 
 def _row(event: Event, database: BaseDatabaseWrapper) -> tuple[Any, ...]:
     payload, at = event.payload, database.ops.adapt_datetimefield_value(event.at)
-    data = jsontext.dumps(payload.model_dump(exclude_defaults=True))
+    data = pack(payload.model_dump(exclude_defaults=True))
     return event.seq, at, payload.type, payload.version, data
 
 

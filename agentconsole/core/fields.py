@@ -1,7 +1,9 @@
 """Columns that take any text. PostgreSQL's own refuse NUL and lone surrogates."""
 
+import base64
 import json
 import re
+import zlib
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
@@ -15,6 +17,8 @@ else:
     _AnyField, _TextField = models.Field, models.TextField
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_SHORTEST_PACKED = 512
+_WINDOW_BITS = 12  # setting up a larger one takes longer than packing a short text
 
 
 def storable(text: str) -> str:
@@ -51,6 +55,32 @@ class WrittenJsonField(ExactJsonField):
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else jsontext.dumps_exactly(value)
+
+
+class PackedJsonField(ExactJsonField):
+    """Long JSON is stored as "z" and its zlib stream in Base64. Short JSON stays readable.
+
+    PostgreSQL compresses nothing under 2 KB, as most tools' results are, and SQLite nothing at all.
+    """
+
+    def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
+        return None if value is None else unpack(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else pack(value)
+
+
+def pack(value: Any) -> str:
+    text = jsontext.dumps(value)
+    if len(text) < _SHORTEST_PACKED:
+        return text
+    plain = text.encode()
+    packed = b"z" + base64.b64encode(zlib.compress(plain, level=1, wbits=_WINDOW_BITS))
+    return packed.decode() if len(packed) < len(plain) else text
+
+
+def unpack(text: str) -> Any:
+    return json.loads(zlib.decompress(base64.b64decode(text[1:])) if text[0] == "z" else text)
 
 
 def mentions(column: str, word: str) -> models.Q:

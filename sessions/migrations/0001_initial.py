@@ -61,7 +61,7 @@ class Migration(migrations.Migration):
                 ('seq', models.PositiveIntegerField()),
                 ('version', models.PositiveSmallIntegerField()),
                 ('type', models.CharField(max_length=40)),
-                ('data', agentconsole.core.fields.ExactJsonField()),
+                ('data', agentconsole.core.fields.PackedJsonField()),
                 ('session', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='events', to='agent_sessions.session')),
             ],
             options={
