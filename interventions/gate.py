@@ -9,7 +9,7 @@ from agentconsole.sdk.operations import Priority
 from interventions import closing, grants, outcomes, trail
 from interventions.controls import breakers, limits, pauses, snapshot
 from interventions.doubts import open_doubt
-from interventions.models import Breaker, Interrupt, Kind, Status
+from interventions.models import Breaker, Interrupt, Kind
 from interventions.opening import about_call, about_question, open_request
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
@@ -121,14 +121,8 @@ def _foresee(log: Log, case: Case, *, is_approved: bool) -> Allowed | Denied | A
 def _approval(log: Log, proposal: Proposal, interrupt_id: str | None) -> Interrupt | None:
     if not interrupt_id:
         return None
-    found = Interrupt.objects.filter(
-        id=interrupt_id,
-        session=log.session,
-        call_id=proposal.call_id,
-        status=Status.APPROVED,
-        kind__in=[Kind.APPROVAL, Kind.UNKNOWN_OUTCOME],
-    )
-    return next(iter(found), None)
+    approvals = outcomes.approvals_of(log, proposal.call_id)
+    return next((each for each in approvals if str(each.id) == interrupt_id), None)
 
 
 def _still_counts(log: Log, earlier: Interrupt, proposal: Proposal, case: Case) -> bool:

@@ -7,7 +7,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.core.display.text import shortened
 from agentconsole.sdk import secrets
 from agentconsole.sdk.tools import plain_headline
-from interventions import changes, trail
+from interventions import changes, lookup, trail
 from interventions.models import Interrupt, Kind, Notice, Status
 from interventions.notices import inbox
 from sessions.events import CallFinished, CallReportedLate, CallRequested, Event
@@ -61,7 +61,7 @@ def record_unknown(log: Log, proposal: Proposal, cause: str) -> None:
 
 def approvals_of(log: Log, call_id: str) -> list[Interrupt]:
     """Oldest first. There are several if it was asked again, or was to be run again."""
-    return [each for each in _requests_about(log, call_id) if each.status == Status.APPROVED]
+    return [each for each in lookup.requests_to_run(log, call_id) if each.status == Status.APPROVED]
 
 
 def approvals_around(log: Log, step: Proposal) -> list[Interrupt]:
@@ -77,17 +77,8 @@ def approvals_around(log: Log, step: Proposal) -> list[Interrupt]:
     return []
 
 
-def _requests_about(log: Log, call_id: str) -> list[Interrupt]:
-    kinds = [Kind.APPROVAL, Kind.UNKNOWN_OUTCOME]
-    found = Interrupt.objects.filter(session=log.session, call_id=call_id, kind__in=kinds)
-    requests = list(found.order_by("opened_seq"))
-    for each in requests:
-        each.session = log.session
-    return requests
-
-
 def _finish_asked(log: Log, call: CallFinished) -> None:
-    requests = _requests_about(log, call.call_id)
+    requests = lookup.requests_to_run(log, call.call_id)
     approval = next((each for each in reversed(requests) if each.status == Status.APPROVED), None)
     in_doubt = any(each.kind == Kind.UNKNOWN_OUTCOME for each in requests)
     if approval or in_doubt or (call.effect != "read" and call.ms is not None):

@@ -3,17 +3,21 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import partial
 from typing import Any, NoReturn
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
-from agentconsole.core import clock, statements
+from agentconsole.core import clock
 from agentconsole.core.problems import NotFound
+from agentconsole.core.statements import Query
 from agentconsole.sdk.jsontext import JsonObject
 from sessions import events, frames, ports, tables, wake
 from sessions.events import Event, Payload
 from sessions.models import EventRow, Mode, Session, Status
+
+_in_order = Query(EventRow.objects.order_by("seq"))
 
 
 class NeedsLock(BaseException):
@@ -128,15 +132,27 @@ def unlocked_log(session: Session) -> Iterator[Log]:
     log = Log(session, wakes=False, is_locked=False)
     log.assumptions |= {"last_seq": session.last_seq, "fence": session.fence}
     log.assumptions["lease_until IS NULL"] = False
-    database = connections[DEFAULT_DB_ALIAS]
-    with transaction.atomic():
+    with _without_database() as after_commit:
+        yield log
+        changes, new = log._take()
+        log._announce(new)
+    if not (changes and tables.save(session.id, changes, new, only_if=log.assumptions)):
+        raise NeedsLock
+    for hook in after_commit:
+        hook()
+
+
+@contextmanager
+def _without_database() -> Iterator[list[Callable[[], None]]]:
+    """Refuse queries, and keep `on_commit` hooks, which outside a transaction would run at once."""
+    database, hooks = connections[DEFAULT_DB_ALIAS], list[Callable[[], None]]()
+    on_commit = database.on_commit
+    vars(database)["on_commit"] = lambda *hook: hooks.append(partial(on_commit, *hook))
+    try:
         with database.execute_wrapper(_refuse_query):
-            yield log
-            changes, new = log._take()
-            log._announce(new)
-        statements.commit_with_next(database)
-        if not (changes and tables.save(session.id, changes, new, only_if=log.assumptions)):
-            raise NeedsLock
+            yield hooks
+    finally:
+        del vars(database)["on_commit"]
 
 
 def _refuse_query(*_: object) -> NoReturn:
@@ -159,6 +175,12 @@ def read(
         rows = rows.filter(type__in=[each.type for each in types])
     found = rows.values_list("seq", "at", "type", "version", "data")[:limit]
     return [Event(seq, at, parse(kind, version, data)) for seq, at, kind, version, data in found]
+
+
+def read_news(session: Session, after: int) -> list[Event]:
+    """What a reader of the log has yet to see of this row's events. Quicker than `read`."""
+    rows = _in_order.filter(session=session.id, seq__gt=after, seq__lte=session.last_seq)
+    return [Event(row.seq, row.at, parse(row.type, row.version, row.data)) for row in rows]
 
 
 def parse(kind: str, version: int, data: JsonObject) -> Payload:

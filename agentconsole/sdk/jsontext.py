@@ -1,5 +1,6 @@
 """JSON text that any database stores, and that loses no digit."""
 
+import functools
 import hashlib
 import json
 import math
@@ -36,14 +37,11 @@ class WrittenFloat(float):
 
 def dumps(value: Any, *, indent: int | None = None) -> str:
     """Write JSON in which NUL and lone surrogates are escaped, and NaN is a string."""
-    separators = (",", ":") if indent is None else None
+    encode = _encoder(indent).encode
     try:
-        text = json.dumps(
-            value, ensure_ascii=False, allow_nan=False, separators=separators, indent=indent
-        )
+        text = encode(value)
     except ValueError:
-        finite = json.loads(json.dumps(value), parse_constant=str)
-        text = json.dumps(finite, ensure_ascii=False, separators=separators, indent=indent)
+        text = encode(json.loads(json.dumps(value), parse_constant=str))
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -84,6 +82,14 @@ def _has_digits_to_keep(value: Any) -> bool:
         elif isinstance(part, WrittenFloat) and part.is_json:
             return True
     return False
+
+
+@functools.cache
+def _encoder(indent: int | None) -> json.JSONEncoder:
+    separators = (",", ":") if indent is None else None
+    return json.JSONEncoder(
+        ensure_ascii=False, allow_nan=False, separators=separators, indent=indent
+    )
 
 
 def _finite(digits: str) -> WrittenFloat:

@@ -6,10 +6,10 @@ import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from contextvars import copy_context
-from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
+
+from agentconsole.sdk.threads import Threads
 
 T = TypeVar("T")
 
@@ -45,12 +45,7 @@ class BackgroundLoop:
 
 # One loop for all async tools, so that a module-level client works in every call.
 tool_loop = BackgroundLoop("agentconsole-tools")
-
-
-_IDLE_SECONDS = 10
-_idle_threads: list[SimpleQueue[Callable[[], None]]] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle_threads.clear)
+_tool_threads = Threads("agentconsole-tool", idle_seconds=10)
 
 
 def in_thread(function: Callable[[], T]) -> Future[T]:
@@ -65,24 +60,8 @@ def in_thread(function: Callable[[], T]) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    try:
-        inbox = _idle_threads.pop()
-    except IndexError:
-        inbox = SimpleQueue()
-        threading.Thread(target=_serve, args=[inbox], name="agentconsole-tool", daemon=True).start()
-    inbox.put(run)
+    _tool_threads.submit(run)
     return future
-
-
-def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
-    while True:
-        try:
-            inbox.get(timeout=_IDLE_SECONDS)()
-            _idle_threads.append(inbox)
-        except Empty:
-            with suppress(ValueError):  # it has just been taken, so work is on its way
-                _idle_threads.remove(inbox)
-                return
 
 
 def resolved(value: Any) -> Any:

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from django.db import DEFAULT_DB_ALIAS, connections
-
 from agentconsole.core.statements import execute
 from interventions import changes
 from interventions.models import Breaker, ControlStamp, Pause
@@ -46,7 +44,7 @@ def of(log: Log) -> Snapshot:
 
 def read() -> Snapshot:
     global _last_read
-    (stamp,) = execute(connections[DEFAULT_DB_ALIAS], f"SELECT {_STAMP_SQL}", []).fetchone()
+    (stamp,) = execute(f"SELECT {_STAMP_SQL}").fetchone()
     snapshot = _last_read = _stamped(stamp)
     return snapshot
 

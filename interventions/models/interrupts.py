@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.core import clock
+from agentconsole.core import clock, statements
 from agentconsole.core.fields import ExactJsonField, LabelField, WrittenJsonField
 from agentconsole.sdk import secrets
 from agentconsole.sdk.jsontext import JsonObject
@@ -264,7 +264,7 @@ class Interrupt(models.Model):
     def change(self, **fields: Any) -> None:
         for name, value in fields.items():
             setattr(self, name, value)
-        self.save(update_fields=list(fields))
+        statements.update(self, fields)
 
 
 class Decision(models.Model):

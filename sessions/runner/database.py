@@ -3,34 +3,39 @@
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 from typing import TypeVar
 
-from django.db import connection, connections
+from django.conf import settings
+from django.db import Error, connection, connections
 
 from agentconsole.core.database import OUTAGES
 from agentconsole.sdk import loops
+from agentconsole.sdk.threads import Threads
 from sessions.runner import timers
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_THREADS = 8
+_MOST_THREADS = 8
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
 
 
 class Database:
-    """A few threads carry all turns, so a waiting turn holds no connection."""
+    """A few threads carry all turns, and each keeps its connection only while there is work."""
 
     def __init__(self) -> None:
         # SQLite has one writer, and a second thread would only sleep in its busy handler.
-        self._is_sqlite = connection.vendor == "sqlite"
-        self._threads = ThreadPoolExecutor(1 if self._is_sqlite else _THREADS, "agentconsole-db")
+        half_the_pool = settings.CONFIG.database_connections // 2
+        most = 1 if connection.vendor == "sqlite" else min(_MOST_THREADS, half_the_pool)
+        self._threads = Threads(
+            "agentconsole-db", idle_seconds=1, most=most, at_end=connections.close_all
+        )
 
     def persist(self, work: Callable[[], T]) -> Future[T]:
         """Try until the database is back. The work must bear being done twice."""
@@ -40,28 +45,21 @@ class Database:
         return done
 
     def close(self) -> None:
-        with suppress(RuntimeError):  # closed already
-            self._threads.submit(connections.close_all)
-        self._threads.shutdown()
+        self._threads.close()
 
     def _submit(self, work: Callable[[], T], done: Future[T], pause: float) -> None:
-        self._threads.submit(self._attempt, work, done, pause)
+        self._threads.submit(partial(self._attempt, work, done, pause))
 
     def _attempt(self, work: Callable[[], T], done: Future[T], pause: float) -> None:
         try:
-            done.set_result(self._run(work))
+            done.set_result(work())
         except OUTAGES as error:
             logger.warning("The database is away; trying again. %s", error)
             timers.later(pause, partial(self._submit, work, done, min(pause * 2, _LONGEST_PAUSE)))
+            with suppress(Error):
+                connections.close_all()
         except BaseException as error:
             done.set_exception(error)
-
-    def _run(self, work: Callable[[], T]) -> T:
-        try:
-            return work()
-        finally:
-            if not self._is_sqlite:
-                connection.close()  # back to the pool
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:

@@ -67,7 +67,8 @@ def _prepare_apart(session: Session, call: Call, stage: Stage) -> None:
 
 def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
     tool, proposal, turn = ready.tool, ready.proposal, scene.state.turn
-    comment = turn.rejections.get(rejection_key(tool.name, proposal.args)) if turn else None
+    rejections = turn.rejections if turn else None
+    comment = rejections.get(rejection_key(tool.name, proposal.args)) if rejections else None
     if comment is not None and call.interrupt_id is None and not call.attempt:
         scene.finish(call, Result("rejected", wording.rejected(comment), comment=comment))
         return

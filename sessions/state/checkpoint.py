@@ -27,7 +27,7 @@ def catch_up(state: State, session: Session) -> list[Event]:
     """Fold what others have appended, and return it."""
     if state.seq >= session.last_seq:
         return []
-    new = logs.read(session.id, after=state.seq, through=session.last_seq)
+    new = logs.read_news(session, state.seq)
     for event in new:
         state.apply(event)
     return new

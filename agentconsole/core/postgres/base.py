@@ -15,6 +15,7 @@ from psycopg_pool import PoolTimeout
 
 BUSY_SECONDS = 20
 _PROBE_SECONDS = 0.5
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # no file to open
 
 
 class _Probe:
@@ -67,7 +68,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
 def _has_hung_up(connection: psycopg.Connection[Any]) -> bool:
     """An idle connection has something to read only once the server has ended it."""
-    with selectors.DefaultSelector() as selector:
+    with _Selector() as selector:
         selector.register(connection.fileno(), selectors.EVENT_READ)
         return bool(selector.select(0))
 
