@@ -4,8 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from rich.console import Console
-
+from agentconsole.cli.progress import progress
 from benchmarks.rows import inboxes, scale, steps, timeline, turns
 from benchmarks.stacks import new_stack
 from tests.harness.programs import free_port
@@ -19,15 +18,16 @@ def main():
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--plot", type=Path, help="write the cost of a step by its number, as SVG")
     options = parser.parse_args()
-    rows, progress = [], Console(stderr=True)
+    rows = []
     with tempfile.TemporaryDirectory(prefix="agentconsole-bench-") as options.folder:
         options.model_port = free_port()
         with new_stack(options) as stack:
             for number, name in enumerate(options.only, start=1):
-                progress.print(f"Measuring {name} ({number} of {len(options.only)})", style="dim")
-                for row in GROUPS[name].measure(stack, options):
-                    print(row, flush=True)
-                    rows.append(row)
+                label = f"Measuring {name} ({number} of {len(options.only)})"
+                with progress(label):
+                    found = list(GROUPS[name].measure(stack, options))
+                print(*found, sep="\n", flush=True)
+                rows += found
     print(f"{sum(row.is_met for row in rows)} of {len(rows)} targets met")
 
 

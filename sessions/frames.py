@@ -32,8 +32,11 @@ def public(event: Event) -> JsonObject:
 
 
 def publish_on_commit(session_id: object, events: list[Event]) -> None:
-    frames = [[event.seq, jsontext.dumps(public(event))] for event in events]
-    push.publish_on_commit(group(session_id), {"type": "session.frames", "frames": frames})
+    def message() -> JsonObject:
+        frames = [[event.seq, jsontext.dumps(public(event))] for event in events]
+        return {"type": "session.frames", "frames": frames}
+
+    push.publish_on_commit(group(session_id), message)
 
 
 def publish_delta(

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Callable
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -18,18 +19,21 @@ _MOST_WAITING = 10_000
 _SEND_SECONDS = 2
 _MERGE_SECONDS = 0.015
 
+# A function is called when its turn comes, which keeps the work off the publishing thread.
+Message = dict[str, Any] | Callable[[], dict[str, Any]]
+
 
 class _Publisher:
     """Sends in order from one loop, and so over one lasting Redis connection."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
-        self._waiting: list[tuple[str, dict[str, Any]]] = []
+        self._waiting: list[tuple[str, Message]] = []
         self._lock = threading.Lock()
         self._has_news = asyncio.Event()
         self._sender = asyncio.run_coroutine_threadsafe(self._send_all(), loop)
 
-    def add(self, group: str, message: dict[str, Any]) -> None:
+    def add(self, group: str, message: Message) -> None:
         with self._lock:
             if not self._waiting:
                 self.loop.call_soon_threadsafe(self._has_news.set)
@@ -44,7 +48,7 @@ class _Publisher:
             self._has_news.clear()
             try:
                 for group, run in groupby(self._take(), itemgetter(0)):
-                    messages = [message for _, message in run]
+                    messages = [each() if callable(each) else each for _, each in run]
                     batch = {"type": "pushes", "group": group, "messages": messages}
                     async with asyncio.timeout(_SEND_SECONDS):
                         await layer.group_send(group, batch)
@@ -54,7 +58,7 @@ class _Publisher:
             # After a quiet spell a push goes at once. Those that follow it closely go together.
             await asyncio.sleep(_MERGE_SECONDS)
 
-    def _take(self) -> list[tuple[str, dict[str, Any]]]:
+    def _take(self) -> list[tuple[str, Message]]:
         with self._lock:
             waiting, self._waiting = self._waiting, []
         return waiting
@@ -72,7 +76,7 @@ def listen_here() -> None:
         _publisher = _Publisher(loop)
 
 
-def publish(group: str, message: dict[str, Any]) -> None:
+def publish(group: str, message: Message) -> None:
     """Never blocks or raises, on any thread."""
     global _publisher
     if not _is_embedded() and (_publisher is None or _publisher.loop is not _own_loop.loop):
@@ -81,7 +85,7 @@ def publish(group: str, message: dict[str, Any]) -> None:
         _publisher.add(group, message)
 
 
-def publish_on_commit(group: str, message: dict[str, Any]) -> None:
+def publish_on_commit(group: str, message: Message) -> None:
     transaction.on_commit(lambda: publish(group, message))
 
 

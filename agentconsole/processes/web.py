@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import ipaddress
 import logging
 import signal
@@ -67,6 +68,7 @@ def serve(host: str, port: int, *, on_ready: Callable[[str], object] = lambda ur
         runner.begin()
     else:
         send_wakes_to_celery()
+    gc.freeze()  # or each full collection walks all the code that was loaded
     server.run()
 
 

@@ -1,5 +1,6 @@
 """The worker process: Celery hands sessions to the runner, whose sweeper finds the rest."""
 
+import gc
 import logging
 import signal
 import threading
@@ -72,6 +73,7 @@ def work() -> None:
     runner.begin()
     consumer = threading.Thread(target=consume, name="agentconsole-celery", daemon=True)
     consumer.start()
+    gc.freeze()  # or each full collection walks all the code that was loaded
     stopping.wait()
 
     state.should_stop = 0  # type: ignore[assignment]  # an exit status

@@ -3,16 +3,14 @@
 import asyncio
 import json
 import re
-import socket
-import subprocess
-import sys
 import time
 
 import psycopg
 from websockets.asyncio.client import connect
 
+from benchmarks.floors import bare_server
 from benchmarks.table import Ratio, Row, p95
-from tests.harness.programs import free_port, wait_until
+from tests.harness.programs import wait_until
 
 SOCKETS, PEOPLE, PER_SECOND, SECONDS = 300, 30, 20, 10
 
@@ -26,7 +24,9 @@ def measure(stack, options):
     names = [f"operator{number}" for number in range(PEOPLE)]
     for name in names:
         stack.add_person(name, "operator")
-    bare, ours = asyncio.run(_bare(stack)), asyncio.run(_ours(stack, names))
+    with bare_server(stack) as address:
+        bare = asyncio.run(_bare(address))
+    ours = asyncio.run(_ours(stack, names))
     stack.load_policy("rule = []")
     figures = [f"95th percentile: {p95(ours):.0f} ms; bare broadcast: {p95(bare):.0f} ms"]
     ratios = [Ratio("to the bare broadcast", p95(ours) / p95(bare), 4)]
@@ -78,31 +78,17 @@ def _opening_times(stack, count):
         return sorted(at.timestamp() for (at,) in database.execute(latest, [count]))
 
 
-async def _bare(stack):
-    port = free_port()
-    command = [sys.executable, "-m", "daphne", "-v0", "-p", str(port)]
-    env = {name: value for name, value in stack.env.items() if name != "DJANGO_SETTINGS_MODULE"}
-    server = subprocess.Popen([*command, "benchmarks.bare_channels:application"], env=env)  # noqa: ASYNC220
-    try:
-        await asyncio.to_thread(wait_until, lambda: _is_listening(port))
-        pages = [await connect(f"ws://127.0.0.1:{port}", proxy=None) for _ in range(SOCKETS)]
-        delays = []
-        for _ in range(20):
-            await asyncio.sleep(0.2)
-            await pages[0].send(repr(time.time()))
-            delays += await asyncio.gather(*map(_delay, pages))
-        await asyncio.gather(*(page.close() for page in pages))
-        return delays
-    finally:
-        server.kill()
-        server.wait()
+async def _bare(address):
+    pages = [await connect(f"ws://{address}", proxy=None) for _ in range(SOCKETS)]
+    delays = []
+    for _ in range(20):
+        await asyncio.sleep(0.2)
+        await pages[0].send(repr(time.time()))
+        delays += await asyncio.gather(*map(_delay, pages))
+    await asyncio.gather(*(page.close() for page in pages))
+    return delays
 
 
 async def _delay(page):
     sent = float(await page.recv())
     return (time.time() - sent) * 1000
-
-
-def _is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

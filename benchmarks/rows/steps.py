@@ -7,6 +7,7 @@ from functools import partial
 import psycopg
 
 from benchmarks import plot
+from benchmarks.floors import floor
 from benchmarks.ours import Ours
 from benchmarks.peers.durable import Durable
 from benchmarks.peers.graph import Graph
@@ -18,17 +19,20 @@ _SIZE = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
 
 
 def measure(stack, options):
-    with closing(Durable(_new_database(stack, "dbos"))) as durable:
+    with (
+        closing(Durable(_new_database(stack, "dbos"))) as durable,
+        floor(stack, _new_database(stack, "floor")) as bare,
+    ):
         all_of = {
             OURS: Ours(stack),
             WHOLE: Graph(_new_database(stack, "whole"), deltas=False),
             DELTA: Graph(_new_database(stack, "delta"), deltas=True),
             DBOS: durable,
         }
-        yield _time_per_step(all_of, options.rounds)
+        yield _time_per_step(all_of | {"two bare commits": bare}, options.rounds)
         yield _long_session(all_of, options)
         yield _bytes(all_of)
-        yield _resume(all_of, options.rounds)
+        yield _resume(all_of | {"a bare view and task": bare}, options.rounds)
 
 
 def _time_per_step(all_of, rounds):

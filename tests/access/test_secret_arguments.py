@@ -19,7 +19,11 @@ from tests.harness.programs import wait_until
 @pytest.fixture
 def pushes(monkeypatch):
     published = []
-    monkeypatch.setattr(push, "publish", lambda group, message: published.append(message))
+
+    def publish(group, message):
+        published.append(message() if callable(message) else message)
+
+    monkeypatch.setattr(push, "publish", publish)
     return published
 
 
