@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_WAITING = 10_000
 _SEND_SECONDS = 2
-_MERGE_SECONDS = 0.015
+_MERGE_SECONDS = 0.025
 
 # A function is called when its turn comes, which keeps the work off the publishing thread.
 Message = dict[str, Any] | Callable[[], dict[str, Any]]

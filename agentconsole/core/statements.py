@@ -1,6 +1,7 @@
 """Queries for the busiest paths, where building and planning one costs more than running it.
 
-Each is written with the ORM, compiled once, and prepared once for each connection.
+Each is written with the ORM, compiled once, and prepared once for each connection. That leans on
+the compiler of the pinned Django series, and so the tests compare its results with the ORM's.
 """
 
 import functools
@@ -12,7 +13,7 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 
 M = TypeVar("M", bound=models.Model)
 
@@ -106,7 +107,7 @@ class _Compiled(Generic[M]):
             parameters,
             compiler.get_converters(columns),
             lambda row: queryset.model.from_db(DEFAULT_DB_ALIAS, own, row[: len(own)]),
-            get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS),
+            get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS),  # type: ignore[call-arg]
         )
 
     def run(self, values: dict[str, Any]) -> list[M]:
