@@ -67,6 +67,7 @@ class Config(Variables):
     agents: str = ""
     database_url: str = Field("", validation_alias="DATABASE_URL", repr=False)
     database_connections: int = Field(16, ge=2)
+    prepare_statements: bool = True
     redis_url: str = Field("", validation_alias="REDIS_URL", repr=False)
     public_url: str = ""
     customer_origins: CommaSeparated = []

@@ -1,4 +1,5 @@
 import uuid
+from copy import deepcopy
 from typing import Any
 
 from django.db import models
@@ -96,8 +97,9 @@ class Session(models.Model):
 
     def context(self, call_id: str = "") -> Context:
         """For the author's code that cannot pause: checks, instructions and toolsets."""
+        metadata = deepcopy(self.metadata)  # rules read the original
         return Context(
-            session_id=str(self.id), customer=self.customer, metadata=self.metadata, call_id=call_id
+            session_id=str(self.id), customer=self.customer, metadata=metadata, call_id=call_id
         )
 
 

@@ -115,7 +115,7 @@ class Gate(Protocol):
 
 Listener = Callable[["Log", Sequence[Event]], None]
 
-# Called with the events of each transaction, once they are stored. They cannot append.
+# Called with the events of each transaction, which may yet fail. They cannot append.
 listeners: list[Listener] = []
 
 # Called about once a second in every process that runs turns, outside any transaction.

@@ -7,7 +7,10 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from uuid import UUID
+
+from django.db import transaction
 
 from agentconsole.core import clock, workers
 from agentconsole.core.database import OUTAGES
@@ -31,7 +34,9 @@ class Pulse:
 
     def time_steps(self, log: Log, new: Sequence[events.Event]) -> None:
         """A listener. It times from one model reply to the next, unless a person was waited for."""
-        session_id = log.session.id
+        transaction.on_commit(partial(self._time, log.session.id, new))
+
+    def _time(self, session_id: UUID, new: Sequence[events.Event]) -> None:
         with self._lock:
             for event in new:
                 match event.payload:

@@ -5,6 +5,7 @@ import inspect
 import re
 import string
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import deepcopy
 from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, get_type_hints, overload
 from weakref import WeakValueDictionary
 
@@ -94,7 +95,7 @@ class Tool(Generic[P, R]):
     def invoke(self, ctx: Context, args: JsonObject) -> Any:
         """Call the function with settled arguments. An async tool returns its coroutine."""
         function: Callable[..., Any] = self.function
-        values = self.arguments.values(args)
+        values = self.arguments.values(deepcopy(args))  # the log's own must not change
         return function(ctx, **values) if self.takes_context else function(**values)
 
     def headline(self, args: JsonObject) -> str:

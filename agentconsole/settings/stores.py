@@ -71,7 +71,8 @@ def _postgres(config: Config) -> dict[str, Any]:
         "ENGINE": "agentconsole.core.postgres",
         "OPTIONS": {
             "application_name": "agentconsole",
-            "prepare_threshold": 1,  # for `core.statements` alone: the ORM's queries never are
+            # For `core.statements` alone: the ORM's queries are never prepared.
+            "prepare_threshold": 1 if config.prepare_statements else None,
             **_NETWORK,
             **own,
             "options": f"-c idle_in_transaction_session_timeout={idle_ms} {own.get('options', '')}",

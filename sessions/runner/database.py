@@ -10,7 +10,7 @@ from functools import partial
 from typing import TypeVar
 
 from django.conf import settings
-from django.db import Error, connection, connections
+from django.db import DEFAULT_DB_ALIAS, Error, connection, connections
 
 from agentconsole.core.database import OUTAGES
 from agentconsole.sdk import loops
@@ -36,6 +36,7 @@ class Database:
         self._threads = Threads(
             "agentconsole-db", idle_seconds=1, most=most, at_end=connections.close_all
         )
+        timers.start()  # now, since it is what stands in when no thread can be started
 
     def persist(self, work: Callable[[], T]) -> Future[T]:
         """Try until the database is back. The work must bear being done twice."""
@@ -48,18 +49,34 @@ class Database:
         self._threads.close()
 
     def _submit(self, work: Callable[[], T], done: Future[T], pause: float) -> None:
-        self._threads.submit(partial(self._attempt, work, done, pause))
+        try:
+            self._threads.submit(partial(self._attempt, work, done, pause))
+        except RuntimeError as error:
+            logger.warning("No thread could be started; trying again. %s", error)
+            self._submit_later(work, done, pause)
+
+    def _submit_later(self, work: Callable[[], T], done: Future[T], pause: float) -> None:
+        timers.later(pause, partial(self._submit, work, done, min(pause * 2, _LONGEST_PAUSE)))
 
     def _attempt(self, work: Callable[[], T], done: Future[T], pause: float) -> None:
+        keeps_connection = False
         try:
             done.set_result(work())
+            keeps_connection = not _is_pool_short()
         except OUTAGES as error:
             logger.warning("The database is away; trying again. %s", error)
-            timers.later(pause, partial(self._submit, work, done, min(pause * 2, _LONGEST_PAUSE)))
-            with suppress(Error):
-                connections.close_all()
+            self._submit_later(work, done, pause)
         except BaseException as error:
             done.set_exception(error)
+        if not keeps_connection:
+            with suppress(Error):
+                connections.close_all()
+
+
+def _is_pool_short() -> bool:
+    """Whoever waits may be the heartbeat, on which every lease depends."""
+    pool = getattr(connections[DEFAULT_DB_ALIAS], "pool", None)
+    return bool(pool and pool.get_stats()["requests_waiting"])
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:

@@ -83,9 +83,12 @@ class Run:
             self._leave()
         except BaseException:
             logger.exception("A tick failed")
-            self._persist(self.commits.back_off).add_done_callback(lambda _: self._leave())
+            self._persist(self.commits.back_off).add_done_callback(self._give_up)
         else:
-            self._leave() if commit.is_last else self._rest()
+            if commit.is_last:
+                self._leave()
+            else:
+                self._rest()
 
     def _tick(self) -> Commit:
         commit = self._unacted = self._unacted or self._commit()
@@ -116,6 +119,11 @@ class Run:
             self._is_ticking = False
             if self._reports or self._is_nudged:
                 self._wake()
+
+    def _give_up(self, backed_off: Future[None]) -> None:
+        if not isinstance(error := backed_off.exception(), lease.NotOurs | NotFound | None):
+            logger.error("The lease is left to run out", exc_info=error)
+        self._leave()
 
     def _leave(self) -> None:
         with self._lock:

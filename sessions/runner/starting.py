@@ -10,6 +10,7 @@ from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import Rejected
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.operations import Effect
 from agentconsole.sdk.plain import as_text
 from agentconsole.sdk.tools import AnyTool
 from sessions import ports
@@ -46,9 +47,8 @@ def _start_tool(scene: Scene, agent: Agent, call: Call) -> None:
         return
     session = scene.log.session
     if prepared is None and preparing.is_quick(agent, call):
-        tool = preparing.known_tool(agent, call)
-        if tool and tool.effect != "read" and not scene.log.is_locked:
-            raise NeedsLock  # as the gate would, but before the author's validators have run
+        if tool := preparing.known_tool(agent, call):
+            _lock_for(scene, tool.effect)  # early, so that the author's validators run once
         prepared = preparing.prepare(session, call)
     match prepared:
         case None:
@@ -67,6 +67,7 @@ def _prepare_apart(session: Session, call: Call, stage: Stage) -> None:
 
 def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
     tool, proposal, turn = ready.tool, ready.proposal, scene.state.turn
+    _lock_for(scene, tool.effect)
     rejections = turn.rejections if turn else None
     comment = rejections.get(rejection_key(tool.name, proposal.args)) if rejections else None
     if comment is not None and call.interrupt_id is None and not call.attempt:
@@ -119,6 +120,7 @@ def _start_step(scene: Scene, step: Call) -> None:
     waiter = scene.activity.waiters.get(step.id)
     if waiter is None:
         return
+    _lock_for(scene, step.effect)
     if scene.is_rehearsal and step.effect != "read":
         scene.finish(step, Result("simulated", wording.simulated()))
     elif not _must_wait(scene, step):
@@ -126,6 +128,12 @@ def _start_step(scene: Scene, step: Call) -> None:
         del scene.activity.waiters[step.id]
         body = scene.activity.bodies[step.id] = waiter.body
         scene.effects.append(partial(body.enter, replace(step), waiter.timeout, waiter.answer))
+
+
+def _lock_for(scene: Scene, effect: Effect) -> None:
+    """A statement that waits for a row would miss a pause that came meanwhile. No write may."""
+    if effect != "read" and not scene.log.is_locked:
+        raise NeedsLock
 
 
 def _must_wait(scene: Scene, call: Call, *, tool: str = "") -> bool:

@@ -26,18 +26,22 @@ _changed = threading.Condition()
 _watcher: threading.Thread | None = None
 
 
+def start() -> None:
+    global _watcher
+    with _changed:
+        if _watcher is None or not _watcher.is_alive():  # a fork keeps no thread
+            _watcher = threading.Thread(target=_watch, name="agentconsole-timers", daemon=True)
+            _watcher.start()
+
+
 def later(seconds: float | None, then: Callable[[], object]) -> Callable[[], None]:
     """Return the way to call it off. `then` must not block. No `seconds` means never."""
-    global _watcher
     if seconds is None:
         return lambda: None
     timer = _Timer(time.monotonic() + seconds, then)
     with _changed:
         heapq.heappush(_soonest_first, timer)
-        if _watcher is None or not _watcher.is_alive():  # a fork keeps no thread
-            _watcher = threading.Thread(target=_watch, name="agentconsole-timers", daemon=True)
-            _watcher.start()
-        elif seconds < _GLANCE_SECONDS:
+        if seconds < _GLANCE_SECONDS:
             _changed.notify()
     return timer.cancel
 
