@@ -1,7 +1,7 @@
 import pytest
 from django.db import transaction
 
-from agentconsole.core import push
+from agentconsole.core import live, push
 from interventions import changes
 from tests.harness.programs import wait_until
 
@@ -11,7 +11,7 @@ def pushed(db, monkeypatch):
     messages = []
 
     def publish(group, message):
-        if message["type"] == "queue.changed":
+        if group == live.GROUP and message["type"] == "queue.changed":
             messages.append(message)
 
     monkeypatch.setattr(changes, "_merger", changes._Merger())

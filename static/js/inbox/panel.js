@@ -9,7 +9,7 @@ import { leaveStorm, neighbour, select } from "./queue.js";
 const inbox = document.getElementById("filters").getAttribute("action");
 const isWide = matchMedia("(min-width: 961px)");
 const drafts = new Map();
-let loading;
+let loading, latest;
 
 export const panel = () => document.getElementById("panel");
 
@@ -49,19 +49,22 @@ function settle() {
   select(path);
   setTitle(`${title} · agentconsole`);
   watch({ request: request ?? null });
+  if (latest) heed(latest); // it may have come while the panel was loading, and is not sent again
   const comment = panel().querySelector("#comment");
   if (comment) comment.value ||= drafts.get(path) ?? "";
   if (document.activeElement === document.body) panel().querySelector(".pane__body")?.focus();
 }
 
-onPart("request", ({ id, stamp, revision, is_open: isOpen }) => {
+function heed({ id, stamp, revision, is_open: isOpen }) {
   const shown = panel().dataset;
   if (id !== shown.request || panel().inert) return;
   if (!isOpen || revision > Number(shown.revision)) {
     panel().querySelectorAll("[data-decides]").forEach((button) => (button.disabled = true));
   }
   if (stamp !== document.getElementById("standing").dataset.stamp) refreshAll("request");
-});
+}
+
+onPart("request", (news) => heed((latest = news)));
 
 document.addEventListener("click", (event) => {
   if (event.target.closest("[data-next]")) return openNext();
