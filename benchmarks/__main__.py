@@ -4,7 +4,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from agentconsole.cli.progress import progress
+from rich.console import Console
+from rich.progress import Progress
+
 from benchmarks.rows import inboxes, scale, steps, timeline, turns
 from benchmarks.stacks import new_stack
 from tests.harness.programs import free_port
@@ -19,15 +21,22 @@ def main():
     parser.add_argument("--plot", type=Path, help="write the cost of a step by its number, as SVG")
     options = parser.parse_args()
     rows = []
-    with tempfile.TemporaryDirectory(prefix="agentconsole-bench-") as options.folder:
+    # It is drawn only between measurements, since the peers run in this process.
+    bar = Progress(
+        console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+    )
+    done = bar.add_task("Starting", total=len(options.only))
+    with bar, tempfile.TemporaryDirectory(prefix="agentconsole-bench-") as options.folder:
         options.model_port = free_port()
         with new_stack(options) as stack:
-            for number, name in enumerate(options.only, start=1):
-                label = f"Measuring {name} ({number} of {len(options.only)})"
-                with progress(label):
-                    found = list(GROUPS[name].measure(stack, options))
-                print(*found, sep="\n", flush=True)
-                rows += found
+            for name in options.only:
+                bar.update(done, description=f"Measuring {name}", refresh=True)
+                for row in GROUPS[name].measure(stack, options):
+                    bar.update(done, visible=False, refresh=True)
+                    print(row, flush=True)
+                    bar.update(done, visible=True, refresh=True)
+                    rows.append(row)
+                bar.advance(done)
     print(f"{sum(row.is_met for row in rows)} of {len(rows)} targets met")
 
 
