@@ -19,7 +19,7 @@ def store():
     ):
         stack.load_policy('[[rule]]\nname = "two"\ntool = "refund"\nthen = "ask"\napprovals = 2')
         stack.decide(stack.wait_for_request(stack.start_session("refunder")), "approve", by="omar")
-        stack.wait_for_request(stack.start_session("quote"))
+        stack.wait_for_request(stack.start_session("quote", "Long enough to be packed. " * 50))
         stack.stop("web")
         stack.command("backup", STORED / f"{version('agentconsole')}.zip")
 

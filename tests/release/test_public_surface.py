@@ -1,10 +1,12 @@
 """What users' programs depend on changes only on purpose."""
 
 import importlib
+import inspect
 import os
 from pathlib import Path
 
 import click
+from django.utils.module_loading import import_string
 
 from agentconsole.api import api
 from agentconsole.cli import main
@@ -14,6 +16,44 @@ from sessions.events import TYPES
 
 SNAPSHOT = Path(__file__).with_name("public-surface.txt")
 PACKAGES = ["", ".client", ".mcp", ".providers", ".testing"]
+# Public too, though in no package's `__all__`.
+OTHER_CLASSES = [
+    "adapters.langchain.ConsoleMiddleware",
+    "adapters.openai_agents.ConsoleApprovals",
+    "adapters.pydantic_ai.ConsoleApprovals",
+    "sdk.tools.ToolOptions",
+    "testing.console.Console",
+    "testing.runs.Request",
+    "testing.runs.Run",
+]
+
+
+def is_ours(thing):
+    return getattr(thing, "__module__", "").startswith("agentconsole")
+
+
+def python_names(name, thing):
+    """With their parameters, and a class with its own public members."""
+    thing = getattr(thing, "_script", thing)  # a method of both clients
+    if not isinstance(thing, type):
+        yield name + (parameters(thing) if inspect.isfunction(thing) else "")
+        return
+    yield name + (parameters(thing.__init__) if is_ours(thing.__init__) else "")
+    for owner in filter(is_ours, thing.__mro__):
+        for member in {*vars(owner), *inspect.get_annotations(owner)}:
+            if not member.startswith(("_", "model_")):
+                yield from python_names(f"{name}.{member}", vars(owner).get(member))
+
+
+def parameters(function):
+    """Types and the values of defaults are left out: Python's versions print them differently."""
+    signature = inspect.signature(function)
+    plain = [
+        each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else 0)
+        for each in signature.parameters.values()
+        if each.name not in ("self", "http")
+    ]
+    return str(inspect.Signature(plain)).replace("=0", "=...")
 
 
 def commands(command, words):
@@ -37,7 +77,11 @@ def variables():
 
 def surface():
     for package in (f"agentconsole{suffix}" for suffix in PACKAGES):
-        yield from (f"python {package}.{n}" for n in importlib.import_module(package).__all__)
+        module = importlib.import_module(package)
+        for name in module.__all__:
+            yield from python_names(f"python {package}.{name}", getattr(module, name))
+    for name in (f"agentconsole.{suffix}" for suffix in OTHER_CLASSES):
+        yield from python_names(f"python {name}", import_string(name))
     yield from commands(main, ["command"])
     yield from (f"variable {name}" for name in variables())
     for path, methods in api.get_openapi_schema()["paths"].items():
@@ -47,7 +91,7 @@ def surface():
 
 
 def test_the_public_surface_is_as_recorded():
-    found = sorted(surface())
+    found = sorted(set(surface()))
     if os.environ.get("UPDATE_SNAPSHOTS"):
         SNAPSHOT.write_text("\n".join([*found, ""]))
 
