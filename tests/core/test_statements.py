@@ -62,3 +62,23 @@ def test_a_long_event_is_stored_packed_and_a_short_one_as_it_is(console, floor):
 
     assert (stored["turn.started"], len(stored["message.received"]) < 280) == ("{}", True)
     assert "A long order. " * 200 in console.events(session)[0].text
+
+
+@pytest.mark.parametrize("prepares", [True, False])
+def test_postgresql_prepares_a_statement_unless_told_not_to(stack, prepares):
+    code = """
+        from django.db.utils import ConnectionHandler
+        from unittest import mock
+        from agentconsole.config import Config
+        from agentconsole.core import statements
+        from agentconsole.settings import stores
+        settings = stores.database(Config(prepare_statements=prepares))
+        del settings["OPTIONS"]["pool"]
+        fresh = ConnectionHandler({"default": settings})
+        with mock.patch.object(statements, "connections", fresh):
+            sums = [statements.execute("SELECT %s + 1", [n]).fetchone()[0] for n in range(3)]
+            kept = statements.execute("SELECT count(*) FROM pg_prepared_statements").fetchone()[0]
+        fresh.close_all()
+        result = sums, kept
+    """
+    assert stack.python(code, prepares=prepares) == [[1, 2, 3], int(prepares)]
