@@ -35,7 +35,7 @@ class SessionQuerySet(models.QuerySet["Session"]):
 
 
 class Session(models.Model):
-    """Apart from its first block, a row only sums up its log, and changes under `locked_log`."""
+    """Apart from its first block, a row only sums up its log, and changes in `sessions.log`."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     agent = LabelField()

@@ -1,4 +1,4 @@
-"""The policy, the pauses and the breakers as a transaction sees them, for one small query."""
+"""The policy, the pauses and the breakers as a transaction sees them, for one query at most."""
 
 import functools
 import secrets

@@ -1,4 +1,4 @@
-"""One transaction of a run: record what has happened, then make every move that follows."""
+"""One commit of a run: record what has happened, then make every move that follows."""
 
 from collections.abc import Sequence
 
