@@ -24,7 +24,7 @@ def resolve(model: str | Model | Sequence[str | Model]) -> Model:
         return model
     if isinstance(model, Sequence):
         if not model:
-            raise SetupError('No model is set. Give one, such as model="openai:gpt-4o".')
+            raise SetupError('No model is set. Give one, such as model="openai:gpt-6.2-sol".')
         models = [resolve(each) for each in model]
         return models[0] if len(models) == 1 else Fallback(models)
     # Not isinstance(model, Model), which is slow on Python 3.11, and this runs at every step.

@@ -73,5 +73,5 @@ def configured_price(model: str) -> Price | None:
         place = "".join(f"{each}: " for each in first["loc"])
         raise SetupError(
             f"{PRICES_VARIABLE} is wrong ({place}{first['msg']}). "
-            'Write it as {"openai:gpt-4o": {"input": 2.5, "output": 10}}.'
+            'Write it as {"openai:gpt-6.2-sol": {"input": 2, "output": 10}}.'
         ) from None

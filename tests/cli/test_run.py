@@ -78,7 +78,7 @@ def run(console, paid):
         Agent(name="chat", model=ScriptedModel(["Hello\x1b[2J there.", "Again."], delay=0.01)),
         Agent(name="broken", model=ScriptedModel([ModelError("It is down.")])),
         Agent(name="short", model=ScriptedModel([call("nothing"), "Sum."]), max_steps=2),
-        Agent(name="keyless", model="openai:gpt-4o"),
+        Agent(name="keyless", model="openai:gpt-6.2-sol"),
     ):
         console.add(agent)
     wake.send_with(None)

@@ -10,7 +10,9 @@ from tests.harness.commands import run
 from tests.harness.programs import free_port
 from tests.harness.stack import CLI
 
-NEEDS_KEY = "from agentconsole import Agent\nhelper = Agent(name='helper', model='openai:gpt-4o')"
+NEEDS_KEY = (
+    "from agentconsole import Agent\nhelper = Agent(name='helper', model='openai:gpt-6.2-sol')"
+)
 
 
 @pytest.mark.parametrize(

@@ -71,8 +71,8 @@ def test_a_real_console_has_none_of_the_demos_pages(console, client, settings):
     ("options", "said"),
     [
         ("--home .", "holds something other than a demo"),
-        ("--model openai:gpt-4o --traffic", "would call the model without end"),
-        ("--model openai:gpt-4o", "OPENAI_API_KEY"),
+        ("--model openai:gpt-6.2-sol --traffic", "would call the model without end"),
+        ("--model openai:gpt-6.2-sol", "OPENAI_API_KEY"),
         ("--port {taken}", "is in use"),
     ],
 )

@@ -92,7 +92,7 @@ def test_thinking_that_a_changed_history_voided_is_dropped_once_and_for_all():
 
 def test_a_thinking_budget_waits_for_the_next_turn_when_another_model_began_this_one():
     thinking = {"thinking": {"type": "enabled", "budget_tokens": 20_000}}
-    midway = continued(WITH_TOOLS, Reply(calls=[call("refund")], model="openai:gpt-4o"))
+    midway = continued(WITH_TOOLS, Reply(calls=[call("refund")], model="openai:gpt-6.2-sol"))
     assert "thinking" not in ask_claude(OK, request=midway, settings=thinking).body
 
     next_turn = continued(midway, Reply("Done."), UserMessage("More"))

@@ -121,9 +121,9 @@ def test_the_environments_key_is_not_sent_to_another_server(monkeypatch):
 @pytest.mark.parametrize(
     ("model", "environment", "words"),
     [
-        ("openai:gpt-4o", {}, "OPENAI_API_KEY is not set"),
+        ("openai:gpt-6.2-sol", {}, "OPENAI_API_KEY is not set"),
         (AnthropicModel("claude"), {}, "ANTHROPIC_API_KEY is not set"),
-        ("gpt-4o", {}, 'Write "openai:NAME"'),
+        ("gpt-6.2-sol", {}, 'Write "openai:NAME"'),
         ("openai:", {}, "Name the model"),
         ([], {}, "No model is set"),
         (object(), {}, "is not a model"),
