@@ -2,20 +2,16 @@
 
 import base64
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.model import ToolCall, ToolSpec, UserMessage
+from agentconsole.sdk.model import ToolCall, UserMessage
 
 NOTHING = "(empty)"
 
-_VENDORS = ("openai", "anthropic")
 _CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
-_NOT_AT_THE_TOP = ("oneOf", "anyOf", "allOf", "not")
 _IMAGE_SIGNATURES = {
     "image/png": re.compile(rb"\x89PNG"),
     "image/jpeg": re.compile(rb"\xff\xd8\xff"),
@@ -48,12 +44,6 @@ def quoted_arguments(call: ToolCall) -> JsonObject:
     return {"invalid_json": call.arguments} if call.arguments.strip() else {}
 
 
-def offered_schema(tool: ToolSpec) -> JsonObject:
-    """Both vendors refuse alternatives at the top. Calls are still checked against the whole."""
-    plain = {key: each for key, each in tool.schema.items() if key not in _NOT_AT_THE_TOP}
-    return {"type": "object", "properties": {}, **plain}
-
-
 def text_and_images(message: UserMessage) -> tuple[str, list[tuple[str, str]]]:
     """Each image as its media type and base64. One that a vendor would refuse is only named."""
     text, images = message.text, []
@@ -68,15 +58,6 @@ def text_and_images(message: UserMessage) -> tuple[str, list[tuple[str, str]]]:
 def own_state(state: JsonObject | None, model: str) -> JsonObject:
     """Signatures and reasoning go back only to the model that wrote them."""
     return state if state and state.get("model") == model else {}
-
-
-def settings_for(vendor: str, *layers: Mapping[str, Any]) -> JsonObject:
-    """Later layers win. What is under a vendor's name goes to that vendor alone."""
-    merged: JsonObject = {}
-    for layer in layers:
-        merged |= {key: value for key, value in layer.items() if key not in _VENDORS}
-        merged |= layer.get(vendor, {})
-    return merged
 
 
 def _accepted_type(image: File) -> str | None:

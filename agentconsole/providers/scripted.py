@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from pydantic_core import to_jsonable_python
 
-from agentconsole.providers.usage import estimate
+from agentconsole.providers.usage import estimate_usage
 from agentconsole.sdk.jsontext import dumps
 from agentconsole.sdk.model import (
     AssistantMessage,
@@ -61,7 +61,7 @@ class ScriptedModel:
                 if self.delay:
                     await asyncio.sleep(self.delay)
                 on_progress(kind(word))
-        usage = estimate(request, reply) if reply.usage == Usage() else reply.usage
+        usage = estimate_usage(request, reply) if reply.usage == Usage() else reply.usage
         return replace(reply, usage=usage, model=reply.model or self.name)
 
     def _entry_for(self, request: ModelRequest) -> Entry:

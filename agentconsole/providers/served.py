@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 
 from pydantic_core import to_jsonable_python
 
-from agentconsole.providers import history, usage
+from agentconsole.providers import usage
+from agentconsole.providers.settings import settings_for
 from agentconsole.providers.transport import stream
 from agentconsole.providers.transport.endpoint import Endpoint, Vendor, locate
 from agentconsole.providers.transport.retries import Retries
@@ -81,7 +82,7 @@ class ServedModel(ABC):
 
     def encode(self, request: ModelRequest) -> bytes:
         """The request's body. A setting of None is left out."""
-        settings = history.settings_for(self.vendor.name, self.settings, request.settings)
+        settings = settings_for(self.vendor.name, self.settings, request.settings)
         body = {
             key: each for key, each in self._body(request, settings).items() if each is not None
         }
@@ -94,7 +95,7 @@ class ServedModel(ABC):
         assembler = self._assembler(request, on_progress)
         await stream.read_into(assembler, self.endpoint, self.encode(request), self.idle_timeout)
         reply, tokens = assembler.reply(), assembler.tokens
-        used = tokens.usage(self.price) if tokens else usage.estimate(request, reply)
+        used = tokens.usage(self.price) if tokens else usage.estimate_usage(request, reply)
         return replace(reply, usage=used, model=self.name)
 
     @abstractmethod

@@ -8,11 +8,19 @@ from typing import Annotated, Any
 import pydantic
 
 from agentconsole.sdk.errors import SetupError
-from agentconsole.sdk.model import ModelRequest, Reply, Usage
+from agentconsole.sdk.model import (
+    AssistantMessage,
+    Message,
+    ModelRequest,
+    Reply,
+    Usage,
+    UserMessage,
+)
 
 PRICES_VARIABLE = "AGENTCONSOLE_PRICES"
 
-_CHARACTERS_PER_TOKEN = 4
+_BYTES_PER_TOKEN = 4
+_TOKENS_PER_IMAGE = 1000
 
 _Rate = Annotated[Decimal, pydantic.Field(ge=0)]
 
@@ -56,12 +64,25 @@ def count(source: Any, key: str) -> int:
     return int(value) if isinstance(value, int | float) and 0 < value < 2**31 else 0
 
 
-def estimate(request: ModelRequest, reply: Reply) -> Usage:
-    """For a model that reports nothing, so that budgets and compaction still work."""
-    read = len(request.instructions) + sum(len(message.text) for message in request.messages)
-    written = len(reply.text) + len(reply.reasoning)
-    written += sum(len(call.name) + len(call.arguments) for call in reply.calls)
-    return Usage(read // _CHARACTERS_PER_TOKEN + 1, written // _CHARACTERS_PER_TOKEN + 1)
+def estimate_tokens(*messages: Message) -> int:
+    """Estimate by bytes, since a character outside ASCII takes more of a token."""
+    texts, images = [], 0
+    for message in messages:
+        texts.append(message.text)
+        if isinstance(message, AssistantMessage):
+            texts += [call.name + call.arguments for call in message.calls]
+        elif isinstance(message, UserMessage):
+            images += len(message.images)
+    size = sum(len(text.encode(errors="replace")) for text in texts)
+    return size // _BYTES_PER_TOKEN + 1 + images * _TOKENS_PER_IMAGE
+
+
+def estimate_usage(request: ModelRequest, reply: Reply) -> Usage:
+    """Estimate for a model that reports nothing, so that budgets and compaction still work."""
+    return Usage(
+        estimate_tokens(UserMessage(request.instructions), *request.messages),
+        estimate_tokens(AssistantMessage(reply.reasoning + reply.text, reply.calls)),
+    )
 
 
 def configured_price(model: str) -> Price | None:

@@ -1,9 +1,12 @@
 """Replaces the older part of a history by a summary."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
+from agentconsole.providers.settings import without
+from agentconsole.providers.usage import estimate_tokens
 from agentconsole.sdk.model import (
     AssistantMessage,
     ContextOverflow,
@@ -17,7 +20,7 @@ from agentconsole.sdk.model import (
 )
 from sessions.events import ContextCompacted, TokenUsage
 from sessions.runner import wording
-from sessions.state.history import History, estimate, summary_message
+from sessions.state.history import History, summary_message
 
 INSTRUCTIONS = (
     "Summarise this part of a conversation between an agent and a user, so that the agent can go "
@@ -30,6 +33,13 @@ _SHARE_KEPT = 0.25
 _SHARE_WORTH_A_SUMMARY = 0.1
 _SMALLEST_PIECE_CHARS = 500
 
+# These give the agent's own answers a form, into which a summary must not be forced.
+_FORMAT_SETTINGS = (
+    *("response_format", "text", "output_config", "structured_outputs", "grammar", "json_schema"),
+    *("stop", "stop_sequences", "prediction"),
+)
+_LENGTH_SETTINGS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -41,25 +51,32 @@ def find_cut(history: History, size: int) -> Cut | None:
     """Keep the latest messages, and never part those that entered together."""
     kept, index = 0, None
     for candidate in range(len(history.messages) - 1, 0, -1):
-        kept += estimate(history.messages[candidate])
+        kept += estimate_tokens(history.messages[candidate])
         if history.places[candidate].seq != history.places[candidate - 1].seq:
             if index is not None and kept > size * _SHARE_KEPT:
                 break
             index = candidate
     if index is None:
         return None
-    saved = sum(map(estimate, history.messages[:index]))
+    saved = sum(map(estimate_tokens, history.messages[:index]))
     return Cut(index, size) if saved >= size * _SHARE_WORTH_A_SUMMARY else None
 
 
 async def compact(
-    history: History, cut: Cut, model: Model, *, overflowed: bool
+    history: History, cut: Cut, model: Model, settings: Mapping[str, Any], *, overflowed: bool
 ) -> ContextCompacted:
+    """Summarise under the agent's settings, which may say where its data is allowed to go."""
     earlier = history.compaction
     transcript = "\n\n".join(
         _line(each, history, cut.size) for each in history.messages[: cut.index]
     )
-    summary, usages = await _summarise(model, earlier.summary if earlier else "", transcript, cut)
+    summary, usages = await _summarise(
+        model,
+        without(settings, _FORMAT_SETTINGS),
+        earlier.summary if earlier else "",
+        transcript,
+        cut,
+    )
     through = history.places[cut.index].seq - 1
     lines = [line for seq, line in history.record if seq <= through]
     record = (*(earlier.record if earlier else ()), *lines)
@@ -72,7 +89,7 @@ async def compact(
         load_from=min(*origins, history.first_queued or origins[0]),
         overflowed=overflowed,
         tokens_before=history.tokens,
-        tokens_after=sum(map(estimate, after)),
+        tokens_after=sum(map(estimate_tokens, after)),
         usage=token_usage(*usages),
     )
 
@@ -88,7 +105,7 @@ def token_usage(*usages: Usage) -> TokenUsage:
 
 
 async def _summarise(
-    model: Model, summary: str, transcript: str, cut: Cut
+    model: Model, settings: Mapping[str, Any], summary: str, transcript: str, cut: Cut
 ) -> tuple[str, Sequence[Usage]]:
     """Piece by piece, since the whole is known to be about as much as the model takes."""
     usages: list[Usage] = []
@@ -96,17 +113,21 @@ async def _summarise(
     while transcript:
         so_far = f"The summary so far:\n{summary}\n\n" if summary else ""
         prompt = UserMessage(f"{so_far}The transcript:\n{transcript[:piece_chars]}")
+        request = ModelRequest(INSTRUCTIONS, [prompt], settings=settings)
         try:
-            reply = await model.complete(ModelRequest(INSTRUCTIONS, [prompt]), lambda _: None)
+            reply = await model.complete(request, lambda _: None)
         except ContextOverflow:
             piece_chars = min(piece_chars, len(transcript)) // 2
             if piece_chars < _SMALLEST_PIECE_CHARS:
                 raise
             continue
+        usages.append(reply.usage)
+        if reply.truncated and (unlimited := without(settings, _LENGTH_SETTINGS)) != settings:
+            settings = unlimited  # a limit that suits the agent's answers cut the summary short
+            continue
         if not reply.text.strip():
             raise ModelError("The model gave no summary, so the history could not be compacted.")
         summary, transcript = reply.text, transcript[piece_chars:]
-        usages.append(reply.usage)
     return summary, usages
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from uuid import UUID
 
+from agentconsole.providers.usage import estimate_tokens
 from agentconsole.sdk.agent import Agent
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.loops import BackgroundLoop
@@ -30,7 +31,7 @@ from sessions.runner.database import Database, in_thread
 from sessions.runner.reports import FromModel, Replied, Report
 from sessions.runner.stream import Stream
 from sessions.state.fold import Turn
-from sessions.state.history import History, estimate
+from sessions.state.history import History
 
 logger = logging.getLogger(__name__)
 
@@ -120,18 +121,18 @@ class Thought:
         self._post(FromModel(self, answer))
 
     async def _reply_or_compact(self, model: Model, history: History) -> Replied | ContextCompacted:
-        limit = self._agent.compact_at
+        limit, settings = self._agent.compact_at, self._agent.settings
         is_long = limit is not None and history.tokens > limit and not self.turn.compactions
         if is_long and (cut := compaction.find_cut(history, limit or 0)):
-            return await compaction.compact(history, cut, model, overflowed=False)
+            return await compaction.compact(history, cut, model, settings, overflowed=False)
         try:
             return await self._reply(model, history)
         except ContextOverflow:
-            size = sum(map(estimate, history.messages))
+            size = sum(map(estimate_tokens, history.messages))
             cut = compaction.find_cut(history, size)
             if cut is None or self.turn.overflowed:
                 raise
-            return await compaction.compact(history, cut, model, overflowed=True)
+            return await compaction.compact(history, cut, model, settings, overflowed=True)
 
     async def _reply(self, model: Model, history: History) -> Replied:
         if self._agent.is_dynamic:

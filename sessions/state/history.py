@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from agentconsole.providers.usage import estimate_tokens
 from agentconsole.sdk import jsontext, secrets
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.model import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
@@ -15,8 +16,6 @@ _STAFF_TAG = re.compile(r"<(?=\s*/?\s*staff_instruction)", re.IGNORECASE)
 _NO_RESULT_YET = (
     "It is not known whether this call took effect. A person is finding out. Do not repeat it."
 )
-_BYTES_PER_TOKEN = 3.5
-_TOKENS_PER_IMAGE = 1000
 _LONGEST_RECORD_LINE = 400
 
 
@@ -75,7 +74,7 @@ class History:
                 failed = payload.outcome not in ("ok", "simulated")
                 result = ToolResult(payload.call_id, payload.tool, payload.result, failed)
                 index = self._result_at.pop(payload.call_id)
-                self._estimate += estimate(result) - estimate(self.messages[index])
+                self._estimate += estimate_tokens(result) - estimate_tokens(self.messages[index])
                 self.messages[index] = result
             case events.ContextCompacted():
                 self._compact(payload)
@@ -83,7 +82,7 @@ class History:
     def _add(self, message: Message, place: Place) -> None:
         self.messages.append(message)
         self.places.append(place)
-        self._estimate += estimate(message)
+        self._estimate += estimate_tokens(message)
 
     def _add_reply(self, reply: events.AgentReplied, place: Place) -> None:
         calls = [ToolCall(c.tool, c.arguments, c.id, c.provider_state) for c in reply.calls]
@@ -112,7 +111,7 @@ class History:
         self._result_at = {k: at - dropped for k, at in self._result_at.items() if at >= dropped}
         self.record = [line for line in self.record if line[0] > compaction.through]
         self.compaction = compaction
-        self._estimate, self._unexplained = sum(map(estimate, self.for_model())), 0
+        self._estimate, self._unexplained = sum(map(estimate_tokens, self.for_model())), 0
 
     def _keep_record(self, event: Event) -> None:
         line = ""
@@ -141,17 +140,6 @@ def summary_message(summary: str, record: Sequence[str]) -> UserMessage:
         lines = "\n".join(f"- {line}" for line in record)
         text += f"\n\nDecisions and completed changes, from the log. Do not repeat them:\n{lines}"
     return UserMessage(text)
-
-
-def estimate(message: Message) -> int:
-    """Tokens, roughly, and rather too many than too few."""
-    text, images = message.text, 0
-    if isinstance(message, AssistantMessage):
-        text += "".join(call.name + call.arguments for call in message.calls)
-    elif isinstance(message, UserMessage):
-        images = len(message.images)
-    size = len(text.encode(errors="replace"))
-    return int(size / _BYTES_PER_TOKEN) + 4 + images * _TOKENS_PER_IMAGE
 
 
 def _from_staff(name: str, text: str) -> str:

@@ -71,6 +71,33 @@ def test_a_schema_is_offered_without_what_the_vendors_refuse_at_its_top():
     assert offered == anthropic["tools"][0]["input_schema"] == {"type": "object", "properties": {}}
 
 
+TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
+
+
+@pytest.mark.parametrize(
+    ("given", "added"),
+    [
+        ({"prefixItems": [TEXT, NUMBER]}, {"items": {"anyOf": [TEXT, NUMBER]}}),
+        ({"prefixItems": [NUMBER, NUMBER]}, {"items": NUMBER}),
+        ({"items": [TEXT]}, {"prefixItems": [TEXT], "items": TEXT}),
+        ({"prefixItems": [TEXT], "items": NUMBER}, {}),
+        ({"type": ["array", "null"], "default": {"type": "array"}}, {"items": {}}),
+    ],
+)
+def test_every_array_in_a_schema_is_offered_with_items(given, added):
+    def holding(array):
+        inner = {"anyOf": [{"type": "array", "items": array}, {"additionalProperties": array}]}
+        return {"type": "object", "properties": {"items": array}, "$defs": {"default": inner}}
+
+    tool = ToolSpec("find", "", holding({"type": "array", **given}))
+    before = json.dumps(tool.schema)
+    openai, anthropic = bodies(replace(HELLO, tools=[tool]))
+    offered = openai["tools"][0]["function"]["parameters"]
+    assert offered == holding({"type": "array", **given, **added})
+    assert offered == anthropic["tools"][0]["input_schema"]
+    assert json.dumps(tool.schema) == before
+
+
 def test_images_go_by_their_real_type_and_others_are_only_named():
     images = [File("photo.png", b"\xff\xd8\xff!"), File("logo.svg", b"<svg/>")]
     openai, anthropic = bodies(ModelRequest("", [UserMessage("See", images)]))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from agentconsole.providers import history
+from agentconsole.providers.schemas import offered_schema
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.model import (
     AssistantMessage,
@@ -40,7 +41,7 @@ def encode_tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:
         {
             "name": tool.name,
             "description": tool.description,
-            "input_schema": history.offered_schema(tool),
+            "input_schema": offered_schema(tool),
         }
         for tool in tools
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from agentconsole.providers import history
+from agentconsole.providers.schemas import offered_schema
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.model import (
@@ -35,7 +36,7 @@ def encode_tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:
             "function": {
                 "name": tool.name,
                 "description": tool.description,
-                "parameters": history.offered_schema(tool),
+                "parameters": offered_schema(tool),
             },
         }
         for tool in tools

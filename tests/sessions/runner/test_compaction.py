@@ -1,7 +1,7 @@
 import itertools
 
 from agentconsole import tool
-from agentconsole.providers import call
+from agentconsole.providers import Reply, Usage, call
 from agentconsole.sdk.model import ContextOverflow
 from sessions import events
 from sessions.runner import compaction
@@ -46,6 +46,32 @@ def test_context_too_long_leads_to_compaction_and_one_more_try(console, shop):
     session = console.start(shop.agent(script, tools=[page], compact_at=None))
     assert console.ending(session).text == "Done."
     assert [each.overflowed for each in console.events(session, events.ContextCompacted)] == [True]
+
+
+def test_a_summary_is_asked_for_with_the_agents_settings_but_not_in_its_format(console, shop):
+    private = {"store": False, "provider": {"data_collection": "deny"}}
+    json_only = {"response_format": {"type": "json_object"}}
+    settings = {"max_tokens": 900, "stop": "\n", "openai": private | json_only}
+    script = summarising([*pages([1, 2, 3]), ContextOverflow("Too long"), "Done."])
+    console.start(shop.agent(script, tools=[page], settings=settings))
+
+    (asked,) = [r for r in shop.model.requests if r.instructions == compaction.INSTRUCTIONS]
+    assert asked.settings == {"max_tokens": 900, "openai": private}
+
+
+def test_a_summary_that_the_agents_token_limit_cuts_short_is_written_again(console, shop):
+    replies = iter([*pages([1, 2, 3]), ContextOverflow("Too long"), "Done."])
+
+    def script(request):
+        if request.instructions != compaction.INSTRUCTIONS:
+            return next(replies)
+        assert request.settings["store"] is False
+        is_limited = "max_tokens" in request.settings
+        return Reply("The" if is_limited else "The gist.", truncated=is_limited, usage=Usage(10, 1))
+
+    agent = shop.agent(script, tools=[page], settings={"max_tokens": 20, "store": False})
+    (compacted,) = console.events(console.start(agent), events.ContextCompacted)
+    assert (compacted.summary, compacted.usage.input_tokens) == ("The gist.", 20)
 
 
 def test_compaction_never_loops(console, shop):
