@@ -6,6 +6,7 @@ from typing import Any
 from agentconsole.core import clock
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.schema_walker import Schema
 from interventions import changes, trail
 from interventions.controls import snapshot
 from interventions.models import PRIORITIES, Interrupt, Kind, Status
@@ -45,7 +46,7 @@ def record_settled(log: Log, proposal: Proposal, verdict: Allowed | Denied) -> I
 
 
 def about_call(proposal: Proposal) -> JsonObject:
-    names = {*proposal.args, *proposal.schema.get("properties", ())}
+    names = {*proposal.args, *Schema.of(proposal.schema).names}
     return about_revision(proposal) | {
         "call_id": proposal.call_id,
         "tool": proposal.tool,

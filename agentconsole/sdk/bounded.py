@@ -12,7 +12,14 @@ from typing import Any
 
 import referencing
 import regex
-from jsonschema import FormatChecker, ValidationError, validators
+from jsonschema import (
+    Draft3Validator,
+    Draft4Validator,
+    Draft202012Validator,
+    FormatChecker,
+    ValidationError,
+    validators,
+)
 
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
@@ -32,16 +39,42 @@ class TooCostly(Exception):
     """The message names the cause."""
 
 
-def errors(kind: Any, schema: JsonObject, value: Any) -> Errors:
+def dialect(schema: JsonObject) -> Any:
+    """The class of validator that the schema asks for."""
+    if not isinstance(schema.get("$schema"), str):
+        return Draft202012Validator
+    try:
+        kind = validators.validator_for(schema, Draft202012Validator)
+    except ValueError:  # not a URI
+        return Draft202012Validator
+    return Draft4Validator if kind is Draft3Validator else kind
+
+
+def new_deadline() -> float:
+    """When a budget that starts now is spent, on this thread's CPU clock."""
+    return time.thread_time() + SECONDS
+
+
+def errors(schema: JsonObject, value: Any) -> Errors:
     """Raises `TooCostly`. A remote `$ref` is never fetched."""
     text = jsontext.dumps(schema)
     if '"patternProperties":' in text and '"unevaluatedProperties":' in text:
         raise TooCostly("patternProperties cannot be checked together with unevaluatedProperties")
-    _deadline.set(time.thread_time() + SECONDS)
-    checker = _bounded(kind)(
+    _deadline.set(new_deadline())
+    checker = _bounded(dialect(schema))(
         _without_dialects(schema), registry=referencing.Registry(), format_checker=FormatChecker()
     )
     yield from checker.iter_errors(value)
+
+
+def matches(pattern: str, text: str, deadline: float) -> bool:
+    """Raises `regex.error` or `TooCostly`."""
+    try:
+        if (left := deadline - time.thread_time()) > 0:
+            return compiled(pattern).search(text, timeout=left, concurrent=True) is not None
+    except (TimeoutError, MemoryError):
+        pass
+    raise TooCostly(f"The pattern {pattern[:100]!r} takes too long to match")
 
 
 @lru_cache(maxsize=64)
@@ -118,12 +151,7 @@ def _time_left() -> float:
 
 
 def _matches(pattern: str, text: str) -> bool:
-    try:
-        if (left := _time_left()) > 0:
-            return compiled(pattern).search(text, timeout=left, concurrent=True) is not None
-    except (TimeoutError, MemoryError):
-        pass
-    raise TooCostly(f"The pattern {pattern[:100]!r} takes too long to match")
+    return matches(pattern, text, _deadline.get())
 
 
 def _pattern(checker: Any, pattern: str, value: Any, schema: Any) -> Errors:

@@ -4,15 +4,7 @@ from itertools import islice
 from typing import Any
 
 import regex
-from jsonschema import (
-    Draft3Validator,
-    Draft4Validator,
-    Draft202012Validator,
-    FormatChecker,
-    SchemaError,
-    ValidationError,
-    validators,
-)
+from jsonschema import FormatChecker, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from referencing.exceptions import Unresolvable
 
@@ -44,7 +36,7 @@ class SchemaArguments:
 def check_schema(schema: JsonObject, *, dialect_of: JsonObject | None = None) -> None:
     """Raise `InvalidArguments` unless this is a JSON Schema, or a part of the one given."""
     try:
-        _dialect(dialect_of or schema).check_schema(schema, format_checker=_PATTERNS)
+        bounded.dialect(dialect_of or schema).check_schema(schema, format_checker=_PATTERNS)
     except SchemaError as error:
         path = tuple(error.absolute_path)
         message = f"Not a JSON Schema: {error.message[-300:]}"
@@ -58,7 +50,7 @@ def check_schema(schema: JsonObject, *, dialect_of: JsonObject | None = None) ->
 def validate(value: Any, schema: JsonObject) -> None:
     """Raise `InvalidArguments` unless the value fits. It fetches nothing, and ends in a second."""
     try:
-        found = islice(bounded.errors(_dialect(schema), schema, value), _MOST_ERRORS)
+        found = islice(bounded.errors(schema, value), _MOST_ERRORS)
         errors = [each for error in found for each in _explain(best_match([error]))]
     except Unresolvable as error:
         errors = [FieldError((), f"The schema's $ref {error.ref!r} points outside it")]
@@ -70,16 +62,6 @@ def validate(value: Any, schema: JsonObject) -> None:
         errors = [FieldError((), f"The schema has a pattern that cannot be read: {error}")]
     if errors:
         raise InvalidArguments(list(dict.fromkeys(errors))[:_MOST_ERRORS])
-
-
-def _dialect(schema: JsonObject) -> Any:
-    if not isinstance(schema.get("$schema"), str):
-        return Draft202012Validator
-    try:
-        kind = validators.validator_for(schema, Draft202012Validator)
-    except ValueError:  # not a URI
-        return Draft202012Validator
-    return Draft4Validator if kind is Draft3Validator else kind
 
 
 @_PATTERNS.checks("regex", raises=(regex.error, ValueError))

@@ -54,7 +54,7 @@ class Field:
 
     @property
     def description(self) -> str:
-        return str(self.shape.schema.get("description", ""))
+        return str(self.shape.schema.keywords.get("description", ""))
 
     @property
     def row_key(self) -> str:

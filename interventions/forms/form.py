@@ -14,7 +14,7 @@ from agentconsole.sdk.secrets import MASK
 from interventions.forms import scalars
 from interventions.forms.fields import Field
 from interventions.forms.reading import ROOT, Reader
-from interventions.forms.shapes import ABSENT, Kind, Shape, same
+from interventions.forms.shapes import ABSENT, Kind, same
 
 
 class SchemaForm:
@@ -114,7 +114,7 @@ class SchemaForm:
 
     def _switch_to_json(self) -> None:
         sent = QueryDict(mutable=True)
-        sent["json"] = scalars.write(Shape(Kind.JSON, {}, False), self._open(self.value))
+        sent["json"] = scalars.write(self.root.shape.as_json(), self._open(self.value))
         self.root = self._read_json(sent)
 
     def _open(self, value: Any) -> Any:

@@ -1,13 +1,13 @@
 """Builds the tree of fields from a schema, a proposal and what the browser sent."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from django.http import QueryDict
 
 from agentconsole.core.problems import TooLarge
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.schema_walker import Schema
 from interventions.forms import scalars
 from interventions.forms.fields import Field
 from interventions.forms.numbers import Unreadable
@@ -28,27 +28,27 @@ class Reader:
     """
 
     def __init__(self, schema: JsonObject, sent: QueryDict, edit: str = "") -> None:
-        self._schema = schema
+        self._schema = Schema.of(schema)
         self._sent = sent
         self._edit = edit
         self._count = 0
 
     def read(self, original: Any, *, as_json: bool = False) -> Field:
-        shape = shape_of(self._schema, self._schema, original)
+        shape = shape_of(self._schema, original)
         if as_json:
-            shape = replace(shape, kind=Kind.JSON)
+            shape = shape.as_json()
         root = Field("json" if as_json else ROOT, "", "Answer", shape, original, required=True)
         return self._fill(root, self._sent)
 
     def _child(
-        self, parent: Field, part: Any, slot: str, key: str | int, original: Any, required: bool
+        self, parent: Field, slot: str, key: str | int, original: Any, required: bool
     ) -> Field:
         self._count += 1
         if self._count > _MOST_FIELDS:
             raise TooLarge(f"A form holds at most {_MOST_FIELDS} fields. Edit this as JSON.")
-        shape = shape_of(part, self._schema, original)
+        shape = shape_of(parent.shape.schema.member(key), original)
         if parent.name.count("-") >= _DEEPEST:
-            shape = replace(shape, kind=Kind.JSON)
+            shape = shape.as_json()
         word = f"item {key + 1}" if isinstance(key, int) else key
         label = word if parent.name == ROOT else f"{parent.label} {word}"
         return Field(f"{parent.name}-{slot}", key, label, shape, original, required)
@@ -93,15 +93,11 @@ class Reader:
     def _fill_object(self, field: Field, sent: QueryDict) -> None:
         schema = field.shape.schema
         proposed = field.original if _holds(field) else {}
-        parts = schema.get("properties", {})
-        for position, key in enumerate(parts | proposed):
-            part = parts.get(key, schema.get("additionalProperties"))
+        for position, key in enumerate(dict.fromkeys([*schema.names, *proposed])):
             # Emptying a member that has a default would run a value that nobody saw.
-            has_default = key in proposed and isinstance(part, dict) and "default" in part
-            required = has_default or key in schema.get("required", ())
-            child = self._child(
-                field, part, str(position), key, proposed.get(key, ABSENT), required
-            )
+            has_default = key in proposed and "default" in schema.member(key).keywords
+            required = has_default or key in schema.required
+            child = self._child(field, str(position), key, proposed.get(key, ABSENT), required)
             field.children.append(self._fill(child, sent))
         values = proposed | {child.key: child.value for child in field.children}
         field.value = {key: each for key, each in values.items() if each is not ABSENT}
@@ -114,9 +110,8 @@ class Reader:
         if self._edit == f"add:{field.name}":
             slots.append(f"n{max((int(each.lstrip('n')) for each in slots), default=0) + 1}")
         slots = [each for each in slots if self._edit != f"remove:{field.name}-{each}"]
-        part = field.shape.schema.get("items")
         for position, slot in enumerate(slots):
-            child = self._child(field, part, slot, position, known.get(slot, ABSENT), True)
+            child = self._child(field, slot, position, known.get(slot, ABSENT), True)
             field.children.append(self._fill(child, sent))
         field.value = [None if child.value is ABSENT else child.value for child in field.children]
 

@@ -1,16 +1,15 @@
 """Which control suits a part of a schema. Whatever none suits is edited as JSON."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
 from agentconsole.core.display.text import is_unseen
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.schema_walker import Schema
 
 ABSENT: Any = object()
 
-_MOST_REFERENCES = 10
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?")
 
 
@@ -57,12 +56,13 @@ _LIMITS = {
 @dataclass(frozen=True)
 class Shape:
     kind: Kind
-    schema: JsonObject
+    schema: Schema
     nullable: bool
 
     @property
     def choices(self) -> list[Any]:
-        listed = self.schema.get("enum", [self.schema["const"]] if "const" in self.schema else None)
+        keywords = self.schema.keywords
+        listed = keywords.get("enum", [keywords["const"]] if "const" in keywords else None)
         return [True, False] if listed is None else [each for each in listed if each is not None]
 
     @property
@@ -76,64 +76,43 @@ class Shape:
         limits = [words.format(at) for key, words in _LIMITS.items() if (at := self.limit(key))]
         return ", ".join(["number" if self.kind == Kind.DECIMAL else self.kind, *limits])
 
+    def as_json(self) -> "Shape":
+        return replace(self, kind=Kind.JSON)
+
     def limit(self, keyword: str) -> str:
-        bound = self.schema.get(keyword)
+        bound = self.schema.keywords.get(keyword)
         is_number = isinstance(bound, int | float) and not isinstance(bound, bool)
         return str(bound).removesuffix(".0") if is_number else ""
 
 
-def shape_of(part: Any, root: JsonObject, value: Any) -> Shape:
+def shape_of(schema: Schema, value: Any) -> Shape:
     """The value settles what the schema leaves open."""
-    schema = _resolved(part, root)
-    options = _alternatives(schema, root)
-    real = [each for each in options if each.get("type") != "null"]
-    nullable = len(real) < len(options) or None in schema.get("enum", ())
+    options = [(each, kind) for each in schema.alternatives() for kind in _types(each)]
+    real = [(each, kind) for each, kind in options if kind != "null"]
+    nullable = len(real) < len(options) or None in schema.keywords.get("enum", ())
     if len(real) == 1:
-        shape = Shape(_kind(real[0], value), real[0], nullable)
-    elif [each.get("type") for each in real] == ["number", "string"]:  # pydantic's Decimal
-        shape = Shape(Kind.NUMBER if _is_number(value) else Kind.DECIMAL, real[0], nullable)
+        shape = Shape(_kind(*real[0], value), real[0][0], nullable)
+    elif [kind for _, kind in real] == ["number", "string"]:  # pydantic's Decimal
+        shape = Shape(Kind.NUMBER if _is_number(value) else Kind.DECIMAL, real[0][0], nullable)
     else:
         shape = Shape(Kind.JSON, schema, nullable)
     return shape if _can_show(shape, value) else Shape(Kind.JSON, schema, nullable)
 
 
-def _resolved(part: Any, root: JsonObject) -> JsonObject:
-    """Follow references inside the schema. One that leads anywhere else describes nothing."""
-    schema = dict(part) if isinstance(part, dict) else {}
-    for _ in range(_MOST_REFERENCES):
-        target: Any
-        if isinstance(reference := schema.pop("$ref", None), str):
-            start, *steps = reference.split("/")
-            target = root if start == "#" else None
-            for step in steps:
-                key = step.replace("~1", "/").replace("~0", "~")
-                target = target.get(key) if isinstance(target, dict) else None
-        elif len(schema.get("allOf", ())) == 1:
-            target = schema.pop("allOf")[0]
-        else:
-            break
-        schema = (target if isinstance(target, dict) else {}) | schema
-    return schema
+def _types(schema: Schema) -> list[str | None]:
+    named = schema.keywords.get("type")
+    return named if isinstance(named, list) else [named]
 
 
-def _alternatives(schema: JsonObject, root: JsonObject) -> list[JsonObject]:
-    shared = {key: each for key, each in schema.items() if key not in ("anyOf", "oneOf")}
-    if listed := schema.get("anyOf") or schema.get("oneOf"):
-        return [shared | _resolved(each, root) for each in listed]
-    if isinstance(types := schema.get("type"), list):
-        return [shared | {"type": each} for each in types]
-    return [schema]
-
-
-def _kind(schema: JsonObject, value: Any) -> Kind:
-    name = schema.get("type") or ("object" if "properties" in schema else _TYPE_OF.get(type(value)))
-    if "enum" in schema or "const" in schema or name == "boolean":
+def _kind(schema: Schema, named: str | None, value: Any) -> Kind:
+    keywords = schema.keywords
+    name = named or ("object" if schema.names else _TYPE_OF.get(type(value)))
+    if "enum" in keywords or "const" in keywords or name == "boolean":
         return Kind.CHOICE
-    is_open_ended = name == "object" and "type" in schema and not schema.get("properties")
-    if is_open_ended or "prefixItems" in schema or isinstance(schema.get("items"), list):
+    if (named == "object" and not schema.names) or schema.leading_items:
         return Kind.JSON
-    if name == "string" and schema.get("format") in _BY_FORMAT:
-        return _BY_FORMAT[schema["format"]]
+    if name == "string" and keywords.get("format") in _BY_FORMAT:
+        return _BY_FORMAT[keywords["format"]]
     return _BY_TYPE.get(str(name), Kind.JSON)
 
 

@@ -11,6 +11,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core.display.text import shortened
 from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.sdk import jsontext, secrets
+from agentconsole.sdk.schema_walker import Schema
 from agentconsole.sdk.tools import plain_headline
 from interventions import opening
 from interventions.outside import conversations, endings, screening
@@ -75,7 +76,7 @@ def _screened(sent: CallIn) -> Proposal:
         most = settings.CONFIG.limits.message_chars
         screening.refuse_larger(f"messages.{position}", message.text, most)
     screening.screen(sent.args, schema)
-    names = dict.fromkeys([*schema.get("properties", ()), *sent.args])
+    names = dict.fromkeys([*Schema.of(schema).names, *sent.args])
     for field, listed in (("secret", sent.secret), ("locked", sent.locked)):
         if unknown := [name for name in listed if name not in names]:
             raise Invalid.field(field, f"{unknown[0][:100]!r} is not one of the arguments")

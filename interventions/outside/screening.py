@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import unquote
 
 from agentconsole.core.problems import Invalid, TooLarge
 from agentconsole.sdk import jsontext, schemas
 from agentconsole.sdk.errors import FieldError, InvalidArguments
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.schema_walker import Subschema
 
 MOST_SCHEMA_CHARS = 100_000
 MOST_PARTS = 5_000  # with every $ref written out
@@ -51,7 +51,8 @@ class _Walk:
 
     def __init__(self, root: JsonObject) -> None:
         self.targets: dict[int, Any] = {}
-        self._root = root
+        # Its id is not checked yet, and no reference that is accepted here needs it.
+        self._root = Subschema.root({k: v for k, v in root.items() if k not in ("$id", "id")})
         self._parts = 0
 
     def visit(self, part: Any, path: Path, above: tuple[int, ...]) -> None:
@@ -84,15 +85,10 @@ class _Walk:
         if not isinstance(ref, str) or not (ref == "#" or ref.startswith("#/")):
             message = "A remote $ref is never fetched. Point inside the schema, as in #/$defs/Name"
             raise _refusal(path, message)
-        found: Any = self._root
-        try:
-            for step in unquote(ref).split("/")[1:]:
-                name = step.replace("~1", "/").replace("~0", "~")
-                found = found[int(name) if isinstance(found, list) else name]
-        except (LookupError, TypeError, ValueError):
-            raise _refusal(path, f"The $ref {ref[:100]!r} points at nothing") from None
-        self.targets[id(found)] = found
-        return found
+        if (found := self._root.lookup(ref)) is None:
+            raise _refusal(path, f"The $ref {ref[:100]!r} points at nothing")
+        self.targets[id(found.contents)] = found.contents
+        return found.contents
 
 
 def _refusal(path: Path, message: str) -> InvalidArguments:

@@ -8,10 +8,11 @@ from agentconsole.accounts.models import Person
 from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context, Customer
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.schema_walker import Schema
 from agentconsole.sdk.tools import AnyTool, defined_tools
 from interventions.policy import conditions
 from interventions.policy.mistakes import Mistake, nearest
-from interventions.policy.numbers import is_numeral, member_shapes, shapes, types_of
+from interventions.policy.numbers import is_numeral
 from interventions.policy.rules import Rule
 from sessions import registry
 
@@ -124,19 +125,20 @@ def _offered(agent: Agent) -> list[AnyTool]:
 
 def _misfits(source: str, owner: str, schema: JsonObject, if_has: bool = False) -> Iterator[str]:
     """With `if_has`, an argument that the condition tests for need not exist."""
-    named = conditions.paths(source, "args")
+    root, named = Schema.of(schema), conditions.paths(source, "args")
     tested = {path[0] for path, is_tested in named.items() if is_tested and if_has}
     for path in named:
         for depth, name in enumerate(path):
-            known = _closed_names(_shapes_at(path[:depth], schema))
+            known = _closed_names(root.at(path[:depth]))
             if known is not None and name not in known and path[0] not in tested:
                 wrong = ".".join(path[: depth + 1])
                 yield f"{owner} has no argument {wrong!r}. {nearest(name, known, 'arguments')}"
                 break
     for path, literal in conditions.equalities(source):
-        allowed, argument = _shapes_at(path, schema), ".".join(path)
-        kinds = types_of(allowed) - {"null"}
-        texts = [shape for shape in allowed if shape.get("type") == "string"]
+        allowed, argument = root.at(path), ".".join(path)
+        kinds = allowed.types - {"null"}
+        parts = (part.contents for part in allowed.possible)
+        texts = [shape for shape in parts if shape.get("type") == "string"]
         if isinstance(literal, float):
             if kinds == {"string"}:
                 yield f"{argument} is text. Put the value in quotes."
@@ -148,18 +150,11 @@ def _misfits(source: str, owner: str, schema: JsonObject, if_has: bool = False) 
                 yield f"{argument} is never {literal!r}. {nearest(literal, choices, 'choices')}"
 
 
-def _shapes_at(path: Sequence[str], schema: JsonObject) -> list[JsonObject]:
-    found = shapes(schema, schema)
-    for name in path:
-        found = member_shapes(found, name, schema)
-    return found
-
-
-def _closed_names(allowed: list[JsonObject]) -> set[str] | None:
+def _closed_names(allowed: Schema) -> list[str] | None:
     """None where any name may occur."""
-    objects = [shape for shape in allowed if "properties" in shape or shape.get("type") == "object"]
-    if not objects:
-        return set() if types_of(allowed) else None
-    if any("properties" not in each or each.get("additionalProperties") for each in objects):
-        return None
-    return {name for shape in objects for name in shape["properties"]}
+    if not (allowed.names or "object" in allowed.types):
+        return [] if allowed.types else None
+    is_open = any(
+        "object" in each.types and each.takes_other_names for each in allowed.alternatives()
+    )
+    return None if is_open or allowed.takes_other_names else allowed.names

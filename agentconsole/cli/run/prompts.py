@@ -14,7 +14,7 @@ from agentconsole.accounts.roles import Role
 from agentconsole.core.display.text import spelled
 from agentconsole.core.problems import Conflict, Forbidden, Invalid, NotFound
 from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.schema_walker import Schema
 from interventions import decisions
 from interventions.models import Action, Interrupt, Kind
 
@@ -111,27 +111,29 @@ def _choose(request: Interrupt) -> Action | None:
 
 
 def _details(request: Interrupt, action: Action) -> dict[str, Any]:
+    schema = Schema.of(request.schema)
     if action == Action.MODIFY:
-        args, schemas = request.shown_args or {}, request.schema.get("properties", {})
+        args = request.shown_args or {}
         editable = [name for name in args if name not in (*request.locked, *request.secret)]
-        return {"args": args | {n: _value(n, schemas.get(n, {}), args[n]) for n in editable}}
+        return {"args": args | {n: _value(n, schema.member(n), args[n]) for n in editable}}
     if action != Action.ANSWER:
         return {}
     if request.kind == Kind.UNKNOWN_OUTCOME:
         return {"value": _ask("Its result", "")}
-    if fields := request.schema.get("properties"):
+    if fields := {name: schema.member(name) for name in schema.names}:
         defaults = request.default if isinstance(request.default, dict) else {}
         given = {
-            n: _value(n, each, defaults.get(n, each.get("default"))) for n, each in fields.items()
+            n: _value(n, each, defaults.get(n, each.keywords.get("default")))
+            for n, each in fields.items()
         }
         return {"value": {name: each for name, each in given.items() if each is not None}}
-    return {"value": _value("Answer", request.schema, request.default)}
+    return {"value": _value("Answer", schema, request.default)}
 
 
-def _value(name: str, schema: JsonObject, current: Any) -> Any:
+def _value(name: str, schema: Schema, current: Any) -> Any:
     """Text is typed as it is, anything else as JSON, and Enter keeps the value."""
-    kind = schema.get("type")
-    choices = " or ".join(map(str, ["yes", "no"] if kind == "boolean" else schema.get("enum", [])))
+    kind = schema.keywords.get("type")
+    choices = " or ".join(map(str, ["yes", "no"] if kind == "boolean" else schema.choices))
     shown = (
         "" if current is None else current if isinstance(current, str) else jsontext.dumps(current)
     )

@@ -5,8 +5,8 @@ from typing import Any
 
 from agentconsole.accounts.models import Person
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.schema_walker import Schema
 from interventions.policy import catalog, conditions
-from interventions.policy.numbers import member_shapes, shapes, types_of
 from interventions.policy.rules import Rule
 from sessions import registry
 
@@ -21,13 +21,13 @@ def hints(rules: Sequence[Rule]) -> JsonObject:
             "agent": agent,
             "name": tool.name,
             "effect": tool.effect,
-            "fields": list(_fields("args", shapes(schema, schema), schema, 0)),
-            "args": _example(shapes(schema, schema), schema, 0),
+            "fields": list(_fields("args", schema, 0)),
+            "args": _example(schema, 0),
             "facts": dict.fromkeys(_facts(rules, tool.name), 0),
         }
         for agent in registry.agents()
         for tool in catalog.tools_of(agent)
-        for schema in [tool.arguments.schema]
+        for schema in [Schema.of(tool.arguments.schema)]
     ]
     tools.sort(key=lambda tool: tool["effect"] == "read")
     people = Person.objects.filter(user__is_active=True)
@@ -47,43 +47,30 @@ def _facts(rules: Sequence[Rule], tool: str) -> list[str]:
     return [path[0] for rule in about for path in conditions.paths(rule.when or "", "facts")]
 
 
-def _properties(allowed: list[JsonObject]) -> list[str]:
-    return list(dict.fromkeys(name for shape in allowed for name in shape.get("properties", ())))
-
-
-def _choices(allowed: list[JsonObject]) -> list[Any]:
-    constants = [shape["const"] for shape in allowed if "const" in shape]
-    return constants + [each for shape in allowed for each in shape.get("enum", ())]
-
-
-def _kind(allowed: list[JsonObject]) -> str:
+def _kind(schema: Schema) -> str:
     order = ("number", "integer", "boolean", "array", "object")
-    return next((kind for kind in order if kind in types_of(allowed)), "string")
+    return next((kind for kind in order if kind in schema.types), "string")
 
 
-def _fields(
-    path: str, allowed: list[JsonObject], root: JsonObject, depth: int
-) -> Iterator[JsonObject]:
-    kind = _kind(allowed)
+def _fields(path: str, schema: Schema, depth: int) -> Iterator[JsonObject]:
+    kind = _kind(schema)
     if kind == "array":
         yield {"path": f"size({path})", "kind": "integer", "choices": []}
     elif kind != "object":
-        yield {"path": path, "kind": kind, "choices": _choices(allowed)}
+        yield {"path": path, "kind": kind, "choices": schema.choices}
     elif depth < _DEEPEST:
-        for name in filter(str.isidentifier, _properties(allowed)):
-            inner = member_shapes(allowed, name, root)
-            yield from _fields(f"{path}.{name}", inner, root, depth + 1)
+        for name in filter(str.isidentifier, schema.names):
+            yield from _fields(f"{path}.{name}", schema.member(name), depth + 1)
 
 
-def _example(allowed: list[JsonObject], root: JsonObject, depth: int) -> Any:
-    kind = _kind(allowed)
-    if given := [shape["default"] for shape in allowed if "default" in shape] + _choices(allowed):
+def _example(schema: Schema, depth: int) -> Any:
+    kind = _kind(schema)
+    if given := schema.values_of("default") + schema.choices:
         return given[0]
     if kind == "array":
-        item = member_shapes(allowed, 0, root)
-        return [_example(item, root, depth + 1)] if depth < _DEEPEST else []
+        return [_example(schema.member(0), depth + 1)] if depth < _DEEPEST else []
     if kind == "object":
-        names = _properties(allowed) if depth < _DEEPEST else []
-        return {key: _example(member_shapes(allowed, key, root), root, depth + 1) for key in names}
-    formats = (_FORMATS[each["format"]] for each in allowed if each.get("format") in _FORMATS)
+        names = schema.names if depth < _DEEPEST else []
+        return {name: _example(schema.member(name), depth + 1) for name in names}
+    formats = (_FORMATS[each] for each in schema.values_of("format") if each in _FORMATS)
     return next(formats, _EXAMPLES[kind])

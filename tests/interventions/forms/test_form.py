@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 from agentconsole import tool
 from agentconsole.sdk.errors import FieldError
 from interventions.forms.form import SchemaForm
+from tests.harness.schemas import WAYS_TO_SAY_MONEY
 
 
 class Item(BaseModel):
@@ -246,3 +247,8 @@ def test_whatever_is_sent_gives_errors_or_arguments_that_the_tool_accepts(sent, 
     edit = edit.removesuffix(".rows").removesuffix(".set")
     form = SchemaForm(ship.arguments.schema, PROPOSED, QueryDict(urlencode(sent | {"edit": edit})))
     assert form.errors or ship.arguments.settle(form.value)
+
+
+@pytest.mark.parametrize("schema", WAYS_TO_SAY_MONEY.values(), ids=WAYS_TO_SAY_MONEY)
+def test_a_field_is_found_through_any_kind_of_reference(schema):
+    assert Editor(schema, {"amount": "5.00"}).send({"amount": "6.50"}).value == {"amount": "6.50"}

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 from agentconsole.core.problems import Invalid
 from agentconsole.sdk import bounded
 from sessions.models import Session
+from tests.harness.schemas import WITH_POINTERS
 
 BACKTRACKING = "^(a|aa)+$"
 HOPELESS = "a" * 200 + "!"
@@ -103,3 +104,12 @@ def test_a_modification_cannot_hang_on_a_pattern_either(console, program, monkey
 
     with pytest.raises(Invalid, match="takes too long"):
         console.decide(request, "modify", args={"x": HOPELESS})
+
+
+@pytest.mark.parametrize("schema", WITH_POINTERS.values(), ids=WITH_POINTERS)
+def test_a_decimal_is_a_number_to_rules_however_the_schema_says_so(program, rule, schema):
+    rule('when = "args.amount == 1000 && type(args.amount) == double"\nthen = "deny"')
+
+    request = program.propose(schema=schema, args={"amount": "1000.00"}, locked=[])
+
+    assert request.status == "rejected"
