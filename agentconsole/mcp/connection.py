@@ -13,7 +13,11 @@ from mcp.types import Tool as ListedTool
 
 Transport = AbstractAsyncContextManager[Any]
 
-_MOST_PAGES = 100
+_MAX_PAGES = 100
+_ACCESS_ERRORS = {
+    401: "HTTP 401 Unauthorized: check the token in headers=",
+    403: "HTTP 403 Forbidden: the token in headers= does not allow this",
+}
 
 
 class Unreachable(Exception):
@@ -25,15 +29,31 @@ def over_stdio(parameters: StdioServerParameters) -> Transport:
     return stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr)
 
 
-@asynccontextmanager
-async def over_http(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
-    # No read timeout: each tool has its own. One failed call must not cut off its siblings.
-    timeout = httpx2.Timeout(30, read=None)
-    async with (
-        httpx2.AsyncClient(headers=headers, timeout=timeout) as http,
-        streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
-    ):
-        yield streams
+class OverHttp:
+    """Opens transports, and notes a refusal of access, which the SDK reports with no status."""
+
+    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+        self._url = url
+        self._headers = headers
+        self.access_error: str | None = None  # of the latest request
+
+    @asynccontextmanager
+    async def __call__(self) -> AsyncIterator[Any]:
+        # No read timeout: each tool has its own. One failed call must not cut off its siblings.
+        http = httpx2.AsyncClient(
+            headers=self._headers,
+            timeout=httpx2.Timeout(30, read=None),
+            event_hooks={"response": [self._note_status]},
+        )
+        transport = streamable_http_client(
+            self._url, http_client=http, keep_open_on_network_error=True
+        )
+        async with http, transport as streams:
+            yield streams
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self.access_error = _ACCESS_ERRORS.get(response.status_code)
 
 
 class _Link:
@@ -79,7 +99,17 @@ class Connection:
                 if not is_alive:
                     self._drop(link)
                 if is_alive or not known:
-                    raise Unreachable(cause_of(error)) from None
+                    raise Unreachable(self.cause_of(error)) from None
+
+    def cause_of(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, httpx2.HTTPStatusError):  # its text has the URL, which may hold a key
+            return f"HTTP {error.response.status_code}"
+        cause = str(error) or type(error).__name__
+        if type(error) is MCPError and isinstance(self._transport, OverHttp):
+            return self._transport.access_error or cause
+        return cause
 
     async def close(self) -> None:
         if link := self._live_link():
@@ -99,18 +129,10 @@ class Connection:
         return None
 
 
-def cause_of(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, httpx2.HTTPStatusError):  # its text has the URL, which may hold a key
-        return f"HTTP {error.response.status_code}"
-    return str(error) or type(error).__name__
-
-
 async def _list(client: Client) -> list[ListedTool]:
     tools: list[ListedTool] = []
     cursor = None
-    for _ in range(_MOST_PAGES):
+    for _ in range(_MAX_PAGES):
         page = await client.list_tools(cursor=cursor)
         tools += page.tools
         if not (cursor := page.next_cursor):

@@ -1,14 +1,34 @@
 """What a model reads of an MCP tool's result."""
 
+import json
+from typing import Any
+
 from mcp import types
 
 from agentconsole.sdk import jsontext
 
 
 def text_of(result: types.CallToolResult) -> str:
-    if not result.content and result.structured_content is not None:
-        return jsontext.dumps(result.structured_content)
-    return "\n".join(map(_block_text, result.content))
+    """The content, and then the structured content unless the text already says the same."""
+    texts = [_block_text(each) for each in result.content]
+    structured = result.structured_content
+    if structured is not None and not _is_repeated(structured, texts):
+        texts.append(jsontext.dumps(structured))
+    return "\n".join(texts)
+
+
+def _is_repeated(structured: Any, texts: list[str]) -> bool:
+    """The Python SDK puts a value that is no object under `result`, and a list in many blocks."""
+    values = [_parsed(each) for each in texts]
+    repeats = [*texts, *values, texts, values] if texts else []
+    return any(structured in (each, {"result": each}) for each in repeats)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _block_text(block: types.ContentBlock) -> str:

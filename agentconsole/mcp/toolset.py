@@ -1,10 +1,10 @@
 """An MCP server's tools, behind the same gate as any other."""
 
 import logging
-import re
 import shlex
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 
 from mcp import MCPError, StdioServerParameters, types
 
-from agentconsole.mcp.connection import Connection, Unreachable, cause_of, over_http, over_stdio
+from agentconsole.mcp.connection import Connection, OverHttp, Unreachable, over_stdio
+from agentconsole.mcp.names import callable_name, distinct_names
 from agentconsole.mcp.results import text_of
 from agentconsole.sdk import jsontext, loops
 from agentconsole.sdk.context import Context
@@ -24,7 +25,7 @@ from agentconsole.sdk.tools import AnyTool, Tool, ToolOptions
 
 logger = logging.getLogger(__name__)
 
-_REFUSED_UNRUN = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
+_REFUSALS = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
 
 
 class McpCallFailed(Exception):
@@ -62,7 +63,7 @@ class McpTools:
             )
             self._connection = Connection(partial(over_stdio, program), connect_timeout)
         else:
-            self._connection = Connection(partial(over_http, url, headers or {}), connect_timeout)
+            self._connection = Connection(OverHttp(url, headers or {}), connect_timeout)
         # Arguments and paths may hold keys, so messages name only this much.
         self.label = Path(words[0]).name if words else urlsplit(url).netloc.rpartition("@")[2]
         self._identity = jsontext.digest([words, url])
@@ -102,18 +103,25 @@ class McpTools:
                 f"The MCP server {self.label} has no tool {unknown[0]!r}. "
                 f"It has: {', '.join(names) or 'none'}."
             )
-        tools = []
-        for each in listed:
-            try:
-                if self._only is None or each.name in self._only:
-                    tools.append(self._wrap(each))
-            except InvalidArguments as error:
-                logger.warning("The tool %r of %s is left out: %s", each.name, self.label, error)
-        self._listed, self._tools = listed, tools
+        offered = {t.name: t for t in listed if self._only is None or t.name in self._only}
+        self._listed, self._tools = listed, list(self._wrap_all(offered))
 
-    def _wrap(self, listed: types.Tool) -> AnyTool:
+    def _wrap_all(self, offered: Mapping[str, types.Tool]) -> Iterator[AnyTool]:
+        wanted = {n: self._options.get(n, {}).get("name", self._prefix + n) for n in offered}
+        claims = Counter(map(callable_name, wanted.values()))
+        for original, name in distinct_names(wanted).items():
+            try:
+                tool = self._wrap(offered[original], name)
+            except InvalidArguments as error:
+                logger.warning("The tool %r of %s is left out: %s", original, self.label, error)
+                continue
+            if claims[name] > 1:  # the name may have been another tool's when a call was approved
+                tool.version = jsontext.digest([tool.version, original])
+            yield tool
+
+    def _wrap(self, listed: types.Tool, name: str) -> AnyTool:
         options: ToolOptions = {
-            "name": re.sub(r"[^A-Za-z0-9_-]", "_", self._prefix + listed.name)[:64],
+            "name": name,
             "description": listed.description or listed.title or listed.name,
             "effect": _hinted_effect(listed) if self._trusts_hints else "write",
         }
@@ -139,15 +147,17 @@ class McpTools:
         if not any((t.name, t.input_schema) == (listed.name, listed.input_schema) for t in current):
             raise ToolError(f"The server has changed or removed {listed.name}. Nothing was run.")
         meta: Any = {"agentconsole/idempotency_key": ctx.idempotency_key}
+        # Servers report a crash halfway through a write just as they report a refusal. The Python
+        # SDK answers INVALID_PARAMS for any `ValidationError`, also one raised after the write.
+        is_harmless = effect != "write" or self._trusts_errors
         try:
             result = await client.call_tool(listed.name, arguments, meta=meta)
         except Exception as error:
-            if isinstance(error, MCPError) and error.code in _REFUSED_UNRUN:
-                raise ToolError(error.message) from None
-            raise McpCallFailed(f"{self.label} gave no result: {cause_of(error)}") from None
+            cause = self._connection.cause_of(error)
+            if is_harmless and isinstance(error, MCPError) and error.code in _REFUSALS:
+                raise ToolError(cause) from None
+            raise McpCallFailed(f"{self.label} gave no result: {cause}") from None
         if result.is_error:
-            # Servers report a crash halfway through a write just as they report a refusal.
-            is_harmless = effect != "write" or self._trusts_errors
             raise (ToolError if is_harmless else McpCallFailed)(text_of(result))
         return text_of(result)
 

@@ -1,0 +1,171 @@
+"""What servers answer, from a low-level server of the official SDK in this process."""
+
+import json
+import threading
+
+import pytest
+import uvicorn
+from mcp import MCPError, types
+from mcp.server import Server
+from pydantic import TypeAdapter
+from starlette.responses import Response
+
+from agentconsole import Agent
+from agentconsole.mcp import McpTools
+from agentconsole.providers import ScriptedModel, call
+from agentconsole.sdk import loops
+from agentconsole.testing import tool_context
+from tests.harness.programs import free_port, wait_until
+
+
+class Bank:
+    def __init__(self):
+        self.port = free_port()
+        server = Server("bank", on_list_tools=self.list_tools, on_call_tool=self.call_tool)
+        self._app = server.streamable_http_app()
+        self.reset()
+
+    def reset(self):
+        self.names, self.ledger, self.status = ["pay"], [], None
+        self.answer = lambda: types.CallToolResult(content=[])
+
+    async def list_tools(self, context, params):
+        tools = [types.Tool(name=each, input_schema={"type": "object"}) for each in self.names]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(self, context, params):
+        self.ledger.append(params.name)
+        return self.answer()
+
+    async def __call__(self, scope, receive, send):
+        is_refused = self.status and scope["type"] == "http"
+        await (Response(status_code=self.status) if is_refused else self._app)(scope, receive, send)
+
+
+@pytest.fixture(scope="module")
+def running_bank():
+    bank = Bank()
+    server = uvicorn.Server(uvicorn.Config(bank, port=bank.port, log_config=None, ws="none"))
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    wait_until(lambda: server.started)
+    yield bank
+    server.should_exit = True
+    thread.join()
+
+
+@pytest.fixture
+def bank(running_bank):
+    running_bank.reset()
+    return running_bank
+
+
+@pytest.fixture
+def connect(bank):
+    made = []
+
+    def connect(**options):
+        made.append(McpTools(url=f"http://127.0.0.1:{bank.port}/mcp", refresh_seconds=0, **options))
+        return made[-1]
+
+    yield connect
+    for each in made:
+        each.close()
+
+
+def clerk(tools, *names):
+    return Agent(name="clerk", model=ScriptedModel([*map(call, names), "Done."]), tools=[tools])
+
+
+def names_of(tools):
+    return [each.name for each in loops.resolved(tools(tool_context()))]
+
+
+def bad_receipt():
+    TypeAdapter(int).validate_python("no number")
+
+
+def missing_upstream():
+    raise MCPError(types.METHOD_NOT_FOUND, "The mailer has no such method")
+
+
+@pytest.mark.parametrize("failure", [bad_receipt, missing_upstream])
+def test_a_protocol_error_after_a_write_is_an_unknown_outcome(console, bank, connect, failure):
+    bank.answer = failure
+    session = console.start(clerk(connect(), "pay"))
+    console.decide(console.request(session))
+
+    assert (console.request(session).kind, bank.ledger) == ("unknown_outcome", ["pay"])
+
+
+@pytest.mark.parametrize(
+    "options", [{"trust_errors": True}, {"options": {"pay": {"effect": "read"}}}]
+)
+def test_a_protocol_error_that_is_trusted_or_from_a_read_goes_to_the_model(
+    console, bank, connect, options
+):
+    bank.answer = bad_receipt
+    session = console.start(clerk(connect(**options), "pay"))
+    for request in console.requests(session):
+        console.decide(request)
+
+    (finished,) = console.results(session)
+    assert (finished.outcome, finished.result) == ("error", "Invalid request parameters")
+
+
+@pytest.mark.parametrize(
+    ("texts", "structured", "added"),
+    [
+        (["Paid."], {"id": 7}, ['{"id":7}']),
+        (['{"id": 8}'], {"id": 7}, ['{"id":7}']),
+        ([], {"result": []}, ['{"result":[]}']),
+        (["Paid.", json.dumps({"id": 7}, indent=2)], {"id": 7}, []),
+        (["007"], {"result": "007"}, []),
+        (["1", "2"], {"result": [1, 2]}, []),
+    ],
+)
+def test_structured_content_follows_the_text_unless_it_repeats_it(
+    console, bank, connect, texts, structured, added
+):
+    content = [types.TextContent(text=each) for each in texts]
+    bank.answer = lambda: types.CallToolResult(content=content, structured_content=structured)
+    session = console.start(clerk(connect(options={"pay": {"effect": "read"}}), "pay"))
+
+    assert console.results(session)[0].result == "\n".join(texts + added)
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_refused_token_is_named_on_connecting_and_before_a_call(console, bank, connect, status):
+    agent = clerk(connect(headers={"Authorization": "Bearer hush"}), "pay")
+    bank.status = status
+    refused = console.ending(console.start(agent)).detail
+    bank.status = None
+    session = console.start(agent)
+    bank.status = status
+    console.decide(console.request(session))
+
+    for said in (refused, console.results(session)[0].result):
+        assert f"HTTP {status}" in said
+        assert "hush" not in said
+    assert bank.ledger == []
+
+
+def test_tools_whose_names_clash_are_each_called_by_a_name_of_their_own(console, bank, connect):
+    bank.names = ["files.read", "files_read", "files/read", "x" * 64 + "a", "x" * 64 + "b", "a.b"]
+    tools = connect(options={name: {"effect": "read"} for name in bank.names})
+    names = names_of(tools)
+    console.start(clerk(tools, *names))
+
+    assert bank.ledger == bank.names
+    assert (names[1], names[-1]) == ("files_read", "a_b")
+    bank.names.reverse()
+    assert names_of(connect()) == names[::-1]
+
+
+def test_an_approval_does_not_pass_to_a_tool_that_takes_over_the_name(console, bank, connect):
+    bank.names = ["files.wipe"]
+    session = console.start(clerk(connect(), "files_wipe"))
+    bank.names = ["files.wipe", "files_wipe"]
+    console.decide(console.request(session))
+
+    assert bank.ledger == []
