@@ -60,7 +60,7 @@ def dumps_exactly(value: Any) -> str:
 def loads_exactly(text: str | bytes) -> Any:
     """Read JSON from outside, keeping the digits of its numbers. Raises `ValueError`."""
     try:
-        return json.loads(text, parse_float=_finite, parse_constant=_finite)
+        return json.loads(text, parse_float=_finite, parse_int=_whole, parse_constant=_finite)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
@@ -94,6 +94,15 @@ def _encoder(indent: int | None) -> json.JSONEncoder:
 
 def _finite(digits: str) -> WrittenFloat:
     number = WrittenFloat(digits)
+    if math.isinf(number) and digits[-1].isdigit():
+        raise ValueError(f"the number {digits[:20]} is too large")
     if not math.isfinite(number):
         raise ValueError(f"{digits[:20]} is not a finite number")
     return number
+
+
+def _whole(digits: str) -> int:
+    try:
+        return int(digits)
+    except ValueError:
+        raise ValueError(f"a number of {len(digits):,} digits is too large") from None

@@ -1,5 +1,6 @@
 """Arguments and answers that only a JSON Schema describes."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -8,12 +9,15 @@ from jsonschema import FormatChecker, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from referencing.exceptions import Unresolvable
 
-from agentconsole.sdk import bounded
+from agentconsole.sdk import bounded, numerals
 from agentconsole.sdk.errors import FieldError, InvalidArguments
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.schema_walker import Schema
 
 _MOST_ERRORS = 20
 _PATTERNS = FormatChecker(formats=())
+
+Path = tuple[str | int, ...]
 
 
 class SchemaArguments:
@@ -50,6 +54,7 @@ def check_schema(schema: JsonObject, *, dialect_of: JsonObject | None = None) ->
 def validate(value: Any, schema: JsonObject) -> None:
     """Raise `InvalidArguments` unless the value fits. It fetches nothing, and ends in a second."""
     try:
+        refuse_out_of_range(value, schema)
         found = islice(bounded.errors(schema, value), _MOST_ERRORS)
         errors = [each for error in found for each in _explain(best_match([error]))]
     except Unresolvable as error:
@@ -62,6 +67,26 @@ def validate(value: Any, schema: JsonObject) -> None:
         errors = [FieldError((), f"The schema has a pattern that cannot be read: {error}")]
     if errors:
         raise InvalidArguments(list(dict.fromkeys(errors))[:_MOST_ERRORS])
+
+
+def refuse_out_of_range(value: Any, schema: JsonObject) -> None:
+    """Raise `InvalidArguments` for a number like 1e100000, also as the text of a decimal."""
+    paths = islice(_out_of_range(value, Schema.of(schema), ()), _MOST_ERRORS)
+    if errors := [FieldError(path, numerals.OUT_OF_RANGE) for path in paths]:
+        raise InvalidArguments(errors)
+
+
+def _out_of_range(value: Any, schema: Schema, path: Path) -> Iterator[Path]:
+    match value:
+        case dict() | list():
+            for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from _out_of_range(each, schema.member(key), (*path, key))
+        case float() if not numerals.is_in_range(str(value)):
+            yield path
+        case int() if numerals.is_too_long(value):
+            yield path
+        case str() if "number" in schema.types and numerals.is_huge_decimal(value):
+            yield path
 
 
 @_PATTERNS.checks("regex", raises=(regex.error, ValueError))

@@ -70,8 +70,9 @@ def _judge(log: Log, call: Call, proposal: Proposal) -> None:
 def _screened(sent: CallIn) -> Proposal:
     schema = sent.args_schema or {"type": "object"}
     screening.refuse_larger("args", sent.args, MOST_ARGS_CHARS)
-    screening.refuse_larger("facts", sent.facts, MOST_CONTEXT_CHARS)
-    screening.refuse_larger("metadata", sent.metadata, MOST_CONTEXT_CHARS)
+    for field, context in (("facts", sent.facts), ("metadata", sent.metadata)):
+        screening.refuse_larger(field, context, MOST_CONTEXT_CHARS)
+        screening.refuse_out_of_range(field, context)
     for position, message in enumerate(sent.messages):
         most = settings.CONFIG.limits.message_chars
         screening.refuse_larger(f"messages.{position}", message.text, most)

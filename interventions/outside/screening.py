@@ -32,6 +32,11 @@ def screen(args: JsonObject, schema: JsonObject) -> None:
         schemas.validate(args, schema)
 
 
+def refuse_out_of_range(field: str, value: Any) -> None:
+    with _under(field):
+        schemas.refuse_out_of_range(value, {})
+
+
 def refuse_larger(field: str, value: Any, most: int) -> None:
     if (size := len(jsontext.dumps(value))) > most:
         detail = f"takes {size:,} characters of JSON, and the limit is {most:,}"

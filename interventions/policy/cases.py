@@ -7,7 +7,7 @@ from typing import Any, Self
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Priority
-from interventions.policy.conditions import ConditionFailed
+from interventions.policy.evaluation import ConditionFailed
 from interventions.policy.numbers import comparable
 from sessions.models import Session
 from sessions.ports import Proposal, Question

@@ -8,11 +8,11 @@ from agentconsole.accounts.models import Person
 from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context, Customer
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.numerals import is_numeral
 from agentconsole.sdk.schema_walker import Schema
 from agentconsole.sdk.tools import AnyTool, defined_tools
 from interventions.policy import conditions
 from interventions.policy.mistakes import Mistake, nearest
-from interventions.policy.numbers import is_numeral
 from interventions.policy.rules import Rule
 from sessions import registry
 

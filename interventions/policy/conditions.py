@@ -1,15 +1,12 @@
-"""Conditions in CEL. Only a boolean is an answer: anything else raises `ConditionFailed`."""
+"""Checks a condition in CEL when it is saved, and finds the fields that it names."""
 
 import functools
-import operator
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
 
 from cel_expr_python import cel
 
 from agentconsole.core.fields import storable
-from interventions.policy.numbers import read_number
+from interventions.policy.evaluation import LOWER
 
 CASE_VARIABLES = ("args", "facts", "metadata", "customer")
 APPROVER_VARIABLES = (*CASE_VARIABLES, "person")
@@ -28,22 +25,6 @@ _EQUALITY = re.compile(
 )
 _COMPLAINT = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
 _MIXED_NUMBERS = re.compile(r"'_(?:[<>]=?|[=!]=)_' applied to '\((?:int|double), (?:int|double)\)'")
-
-
-class ConditionFailed(Exception):
-    """The message never holds a value, since an argument may be secret."""
-
-
-def holds(source: str, variables: Mapping[str, Any]) -> bool:
-    try:
-        result = _compiled(source).eval(data=variables)
-    except RuntimeError as error:
-        raise ConditionFailed(_explain_failure(str(error))) from None
-    if result.type() == cel.Type.ERROR:
-        raise ConditionFailed(_explain_failure(str(result.value())))
-    if result.type() != cel.Type.BOOL:
-        raise ConditionFailed("it gave neither true nor false")
-    return bool(result.value())
 
 
 def check(source: str, names: tuple[str, ...]) -> None:
@@ -89,46 +70,32 @@ def _dotted(source: str) -> str:
     return re.sub(r"""(?<=\w)\[\s*(["'])(\w+)\1\s*\]""", r".\2", source)
 
 
-@functools.lru_cache(maxsize=2048)
-def _compiled(source: str) -> cel.Expression:
-    return _environment(APPROVER_VARIABLES).compile(source, disable_check=True)
-
-
 @functools.cache
 def _environment(names: tuple[str, ...]) -> cel.Env:
     record = cel.Type.Map(cel.Type.STRING, cel.Type.DYN)
     return cel.NewEnv(variables=dict.fromkeys(names, record), extensions=[_EXTENSION])
 
 
-def _functions() -> list[cel.FunctionDecl]:
-    """Plain CEL refuses `2 * 1.5`, and `500 > "120"` where metadata holds a number as text."""
+def _declarations() -> list[cel.FunctionDecl]:
+    """Tells the type checker which operands `evaluation` takes beyond CEL's own."""
     whole, real, text = cel.Type.INT, cel.Type.DOUBLE, cel.Type.STRING
     mixed = [(whole, real), (real, whole)]
     written = [(text, whole), (text, real), (whole, text), (real, text)]
-    sums = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-    orders = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-    lower = cel.Overload("lower", text, [text], is_member=True, impl=str.lower)
     return [
-        *(_operator(sign, apply, mixed, real) for sign, apply in sums.items()),
-        *(_operator(sign, apply, written, cel.Type.BOOL) for sign, apply in orders.items()),
-        cel.FunctionDecl("lower", [lower]),
+        *(_operator(sign, mixed, real) for sign in ("+", "-", "*", "/")),
+        *(_operator(sign, written, cel.Type.BOOL) for sign in ("<", "<=", ">", ">=")),
+        LOWER,
     ]
 
 
 def _operator(
-    sign: str, apply: Callable[..., Any], pairs: list[tuple[cel.Type, cel.Type]], gives: cel.Type
+    sign: str, pairs: list[tuple[cel.Type, cel.Type]], gives: cel.Type
 ) -> cel.FunctionDecl:
-    def on_numbers(*sides: Any) -> Any:
-        return apply(*(read_number(each) if isinstance(each, str) else each for each in sides))
-
-    overloads = [
-        cel.Overload(f"{sign}{index}", gives, list(pair), impl=on_numbers)
-        for index, pair in enumerate(pairs)
-    ]
+    overloads = [cel.Overload(f"{sign}{n}", gives, list(pair)) for n, pair in enumerate(pairs)]
     return cel.FunctionDecl(f"_{sign}_", overloads)
 
 
-_EXTENSION = cel.CelExtension("agentconsole", _functions())
+_EXTENSION = cel.CelExtension("agentconsole", _declarations())
 
 
 def _explain_complaint(source: str, names: tuple[str, ...], line: str, at: str, said: str) -> str:
@@ -154,19 +121,3 @@ def _explain_complaint(source: str, names: tuple[str, ...], line: str, at: str, 
         return "Ends too early. A whole condition looks like args.amount <= 50."
     place = f"line {line}, character {at}" if "\n" in source else f"character {at}"
     return f"Cannot be read at {place}: {said.removeprefix('Syntax error: ')[:120]}."
-
-
-def _explain_failure(said: str) -> str:
-    if missing := re.search(r'Key not found in map : "?([\w -]{1,60})', said):
-        return f"there is no {missing[1]!r}"
-    if mismatch := re.search(r"No matching overloads found : [_@]*(.+?)_?(\([\w, ]*\))", said):
-        return f"{mismatch[1]} cannot be applied to {mismatch[2]}"
-    for cause, words in (
-        ("budget", "it took too many steps"),
-        ("by zero", "it divided by zero"),
-        ("as a number", "text was used as a number"),
-        ("regular expression", "its regular expression is not valid"),
-    ):
-        if cause in said:
-            return words
-    return "a value has the wrong type, or is out of range"

@@ -1,15 +1,13 @@
 """Prepares JSON for conditions, in which a decimal must compare as a number."""
 
 import math
-import re
 from decimal import Decimal
 from typing import Any
 
 from agentconsole.core.fields import storable
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.numerals import has_leading_zero, is_in_range, is_numeral
 from agentconsole.sdk.schema_walker import Schema
-
-_NUMERAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,4})?")
 
 
 def comparable(value: Any, schema: JsonObject | None = None) -> Any:
@@ -17,15 +15,12 @@ def comparable(value: Any, schema: JsonObject | None = None) -> Any:
     return _convert(value, Schema.of(schema or {}))
 
 
-def is_numeral(text: str) -> bool:
-    return _NUMERAL.fullmatch(text) is not None
-
-
 def read_number(text: str) -> float:
     """Raises `ValueError`."""
-    exact = Decimal(text) if is_numeral(text) else None
-    if exact is None or not math.isfinite(near := float(exact)):
-        raise ValueError("text was used as a number")
+    if not (is_numeral(text) and is_in_range(text)):
+        raise ValueError("not a number that can be compared")
+    exact = Decimal(text)
+    near = float(exact)
     # 50.000000000000000001 must not pass for 50, so rounding never lands on a shorter number.
     shortest = Decimal(repr(near))
     if shortest == exact:
@@ -40,7 +35,7 @@ def _convert(value: Any, schema: Schema) -> Any:
         case list() | tuple():
             return [_convert(each, schema.member(index)) for index, each in enumerate(value)]
         case str():
-            if "number" in schema.types and is_numeral(value):
+            if "number" in schema.types and is_numeral(value) and not has_leading_zero(value):
                 return read_number(value)
             return storable(value)  # the evaluator would end the text at a NUL
         case int() if abs(value) >= 2**63:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from agentconsole.accounts.models import Person
 from agentconsole.sdk.operations import Priority
-from interventions.policy import conditions
+from interventions.policy import conditions, evaluation
 from interventions.policy.cases import Case
 from interventions.policy.durations import Rate
 from interventions.policy.numbers import comparable
@@ -60,9 +60,9 @@ class Terms(BaseModel):
         for source in self.approvers:
             try:
                 variables = case.variables | {"person": comparable(person.attributes | own)}
-                if not conditions.holds(source, variables):
+                if not evaluation.holds(source, variables):
                     return f"Approving this takes {source}{_attributes(source, person)}."
-            except conditions.ConditionFailed as failure:
+            except evaluation.ConditionFailed as failure:
                 return f"Approving this takes {source}, but for {person.name} {failure}."
         return None
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentconsole.sdk import jsontext, schemas
 from agentconsole.sdk.errors import InvalidArguments
-from interventions.policy import conditions
+from interventions.policy import evaluation
 from interventions.policy.cases import Case
 from interventions.policy.rules import Rule
 from interventions.policy.terms import Terms, merge
@@ -94,11 +94,11 @@ class Policy:
 
 def _examine(rule: Rule, case: Case) -> Finding:
     try:
-        if rule.when and not conditions.holds(rule.when, case.variables):
+        if rule.when and not evaluation.holds(rule.when, case.variables):
             return Finding(rule, matches=False)
         if rule.question and rule.then == "allow":
             schemas.validate(rule.answer, case.schema)
-    except conditions.ConditionFailed as failure:
+    except evaluation.ConditionFailed as failure:
         return Finding(rule, matches=False, failure=str(failure))
     except InvalidArguments:
         return Finding(rule, matches=False, failure="its answer does not fit the question")

@@ -1,4 +1,7 @@
+from dataclasses import dataclass
 from decimal import Decimal
+
+import pytest
 
 from agentconsole import Agent, tool
 from agentconsole.audit import verification
@@ -25,3 +28,33 @@ def test_a_decimal_fact_is_a_number_to_rules_and_keeps_its_digits_for_people(
     approved = Entry.objects.get(action="interrupt.approved")
     assert ">480.00<" in client.get(f"/audit/{approved.seq}").text
     assert not verification.verify().fault
+
+
+@dataclass
+class Order:
+    total: Decimal
+    refunded: Decimal
+
+
+def start(console, facts, **options):
+    @tool(check=lambda: facts)
+    def repay() -> None: ...
+
+    model = ScriptedModel([call(repay), "Done."])
+    return console.start(Agent(name="shop", model=model, tools=[repay]), **options)
+
+
+@pytest.mark.parametrize(("refunded", "asks"), [("1000.00", 1), ("80.00", 0)])
+def test_decimals_inside_an_object_compare_as_numbers(console, floor, refunded, asks):
+    when = "facts.order.refunded < facts.order.total && type(facts.order.total) == double"
+    floor.rules({"tool": "repay", "when": when, "then": "allow"})
+
+    session = start(console, {"order": Order(Decimal("900.00"), Decimal(refunded))})
+
+    assert len(console.requests(session)) == asks
+
+
+@pytest.mark.parametrize("huge", [Decimal("-1e100000"), -(10**5000)], ids=["decimal", "int"])
+def test_a_rule_about_a_fact_that_is_out_of_range_asks(console, floor, huge):
+    floor.rules({"tool": "repay", "when": "facts.owed < 50", "then": "allow"})
+    assert console.request(start(console, {"owed": huge})).code == "rule_failed"

@@ -21,7 +21,7 @@ from interventions.insights.learning.past_calls import as_proposed
 from interventions.insights.learning.patterns import Example, best_condition
 from interventions.insights.scope import DECIDED, Scope
 from interventions.models import Interrupt, Kind, Status
-from interventions.policy import changes, conditions, store
+from interventions.policy import changes, evaluation, store
 from interventions.policy.cases import Case
 from interventions.policy.mistakes import BadRules, Mistake
 from interventions.policy.validation import parse_rules
@@ -153,6 +153,6 @@ def _is_readable(case: Case) -> bool:
 
 def _holds(condition: str, case: Case) -> bool:
     try:
-        return conditions.holds(condition, case.variables)
-    except conditions.ConditionFailed:
+        return evaluation.holds(condition, case.variables)
+    except evaluation.ConditionFailed:
         return False

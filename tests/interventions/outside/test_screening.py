@@ -1,5 +1,7 @@
+import json
 import socket
 from decimal import Decimal
+from itertools import product
 
 import pytest
 from pydantic import TypeAdapter
@@ -7,7 +9,7 @@ from pydantic import TypeAdapter
 from agentconsole.core.problems import Invalid
 from agentconsole.sdk import bounded
 from sessions.models import Session
-from tests.harness.schemas import WITH_POINTERS
+from tests.harness.schemas import MONEY, WITH_POINTERS
 
 BACKTRACKING = "^(a|aa)+$"
 HOPELESS = "a" * 200 + "!"
@@ -113,3 +115,31 @@ def test_a_decimal_is_a_number_to_rules_however_the_schema_says_so(program, rule
     request = program.propose(schema=schema, args={"amount": "1000.00"}, locked=[])
 
     assert request.status == "rejected"
+
+
+@pytest.mark.parametrize(
+    ("field", "number"),
+    [
+        *product(["args", "facts", "metadata"], ["1e100000", "1e-100000", "9" * 5000]),
+        *product(["args"], ['"1e100000"', '"-1E-999999999"', '" 1_0e400"', f'"1e{"9" * 30}"']),
+    ],
+    ids=lambda value: value[:16],
+)
+def test_a_number_out_of_range_is_refused_however_it_is_written(program, field, number):
+    body = program.body | {"schema": of(MONEY), "locked": [], field: {"x": "NUMBER"}}
+
+    refusal = program.post("interrupts", json.dumps(body).replace('"NUMBER"', number))
+
+    assert refusal.status_code == 422
+    assert "too large" in refusal.json()["detail"]
+    assert not Session.objects.exists()
+
+
+def test_a_reviewer_cannot_enter_such_a_number_and_text_that_resembles_one_is_text(
+    console, program
+):
+    schema = {"properties": {"x": MONEY, "commit": {"type": "string"}}}
+    request = program.propose(schema=schema, args={"x": "5", "commit": "1e100000"}, locked=[])
+
+    with pytest.raises(Invalid, match=r"args\.x: This number is too large"):
+        console.decide(request, "modify", args=request.args | {"x": "1e100000"})

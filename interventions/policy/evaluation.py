@@ -1,0 +1,148 @@
+"""Evaluates a condition in CEL. Only a boolean is an answer: all else raises `ConditionFailed`."""
+
+import functools
+import operator
+import re
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from itertools import product
+from typing import Any
+
+from cel_expr_python import cel
+
+from agentconsole.sdk import bounded
+from interventions.policy import operators
+
+Operator = Callable[[Any, Any], Any]
+
+_T = cel.Type
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISONS: dict[str, Operator] = {
+    **{sign: functools.partial(operators.order, sign, holds) for sign, holds in _ORDERS.items()},
+    "==": operators.equal,
+    "!=": lambda left, right: not operators.equal(left, right),
+    "in": operators.is_in,
+}
+# CEL itself refuses `2 * 1.5` and `2 * "1.5"`.
+_ADDED: dict[str, Operator] = {"-": operator.sub, "*": operator.mul, "/": operators.divide}
+_NUMBER_OR_TEXT = list(product((_T.INT, _T.DOUBLE, _T.STRING), repeat=2))
+_MIXED = [pair for pair in _NUMBER_OR_TEXT if pair not in [(_T.INT,) * 2, (_T.DOUBLE,) * 2]]
+_OTHER_SUMS = [
+    *((kind, kind, kind) for kind in (_T.UINT, _T.BYTES, _T.LIST, _T.DURATION)),
+    (_T.TIMESTAMP, _T.DURATION, _T.TIMESTAMP),
+    (_T.DURATION, _T.TIMESTAMP, _T.TIMESTAMP),
+]
+
+# CEL takes new overloads of its operators, but lets none be replaced. So in the parsed expression,
+# a `cel.expr.ParsedExpr` in protobuf, calls are renamed to our functions: `_<_` to `(<)`. A name
+# of the same length leaves the message valid. A call on `@result` is a macro's own, and stays.
+_OPERATOR_CALL = re.compile(
+    rb'(\x12[\x03\x04])(_(?:[<>=!]=|[<>+/])_|@in)(?!\x1a.\x10.{1,2}"\t\n\x07@result)', re.DOTALL
+)
+# An exception comes back from the evaluator as text. No argument can imitate this mark.
+_MARK = uuid.uuid4().hex
+
+LOWER = cel.FunctionDecl(
+    "lower", [cel.Overload("lower", _T.STRING, [_T.STRING], is_member=True, impl=str.lower)]
+)
+
+_deadline: ContextVar[float] = ContextVar("condition_deadline")
+
+
+class ConditionFailed(Exception):
+    """The message never holds a value, since an argument may be secret."""
+
+
+def holds(source: str, variables: Mapping[str, Any]) -> bool:
+    answer = _evaluate(_compiled(source, keep_remainders=False), variables)
+    if "/" in source and answer != _evaluate(_compiled(source, keep_remainders=True), variables):
+        raise ConditionFailed(
+            "the answer depends on the remainder of a division, so write double(a) / b to keep "
+            "it, or int(a / b) to drop it"
+        )
+    return answer
+
+
+def _evaluate(expression: cel.Expression, variables: Mapping[str, Any]) -> bool:
+    _deadline.set(bounded.new_deadline())
+    try:
+        result = expression.eval(data=variables)
+    except RuntimeError as error:
+        raise ConditionFailed(_explain(str(error))) from None
+    if result.type() == cel.Type.ERROR:
+        raise ConditionFailed(_explain(str(result.value())))
+    if result.type() != cel.Type.BOOL:
+        raise ConditionFailed("it gave neither true nor false")
+    return bool(result.value())
+
+
+@functools.lru_cache(maxsize=2048)
+def _compiled(source: str, *, keep_remainders: bool) -> cel.Expression:
+    def rename(call: re.Match[bytes]) -> bytes:
+        sign = call[2].decode().strip("_@")
+        return call[0] if sign == "/" and not keep_remainders else call[1] + _name(sign).encode()
+
+    parsed = _environment().compile(source, disable_check=True).serialize()
+    return _environment().deserialize(_OPERATOR_CALL.sub(rename, parsed))
+
+
+def _name(sign: str) -> str:
+    return "(i)" if sign == "in" else f"({sign})"
+
+
+@functools.cache
+def _environment() -> cel.Env:
+    numeric = [(*pair, _T.DYN) for pair in _NUMBER_OR_TEXT]
+    compared = [(_T.DYN, _T.DYN, _T.BOOL)]
+    mixed = [(*pair, _T.DOUBLE) for pair in _MIXED]
+    functions = [
+        LOWER,
+        *(_function(f"_{sign}_", _calculation(apply), mixed) for sign, apply in _ADDED.items()),
+        *(_function(_name(sign), apply, compared) for sign, apply in _COMPARISONS.items()),
+        _function(_name("+"), operators.add, numeric + _OTHER_SUMS),
+        _function(_name("/"), _calculation(operators.divide), [*numeric, (_T.UINT,) * 3]),
+    ]
+    return cel.NewEnv(extensions=[cel.CelExtension("agentconsole", functions)])
+
+
+def _calculation(apply: Operator) -> Operator:
+    return functools.partial(operators.calculate, apply)
+
+
+def _function(
+    name: str, apply: Operator, signatures: Sequence[tuple[cel.Type, ...]]
+) -> cel.FunctionDecl:
+    """A signature is the two operands' types, and then the result's."""
+
+    def marking_failures(left: Any, right: Any) -> Any:
+        try:
+            if time.thread_time() > _deadline.get():
+                raise operators.Undecidable("it took too many steps")
+            return apply(left, right)
+        except operators.Undecidable as failure:
+            raise ValueError(f"{_MARK}{failure}{_MARK}") from None
+
+    overloads = [
+        cel.Overload(f"{name}{number}", result, operands, impl=marking_failures)
+        for number, (*operands, result) in enumerate(signatures)
+    ]
+    return cel.FunctionDecl(name, overloads)
+
+
+def _explain(said: str) -> str:
+    if _MARK in said:
+        return said.split(_MARK)[1]
+    if missing := re.search(r'Key not found in map : "?([\w -]{1,60})', said):
+        return f"there is no {missing[1]!r}"
+    if mismatch := re.search(r"No matching overloads found : [_@(]*(.+?)[_)]?(\([\w, ]*\))", said):
+        return f"{mismatch[1]} cannot be applied to {mismatch[2]}"
+    for cause, words in (
+        ("budget", "it took too many steps"),
+        ("by zero", "it divided by zero"),
+        ("regular expression", "its regular expression is not valid"),
+    ):
+        if cause in said:
+            return words
+    return "a value has the wrong type, or is out of range"
