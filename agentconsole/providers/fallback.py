@@ -1,7 +1,10 @@
 """Several models, tried in order."""
 
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
+from agentconsole.providers.transport.failures import BadRequest
 from agentconsole.sdk.model import (
     AttemptFailed,
     ContextOverflow,
@@ -10,6 +13,7 @@ from agentconsole.sdk.model import (
     ModelRequest,
     OnProgress,
     Reply,
+    UserMessage,
 )
 
 
@@ -21,14 +25,23 @@ class Fallback:
         self.name = " or ".join(model.name for model in self.models)
 
     async def complete(self, request: ModelRequest, on_progress: OnProgress) -> Reply:
+        """A later model that takes the images comes before an earlier one that does without."""
+        has_images = any(isinstance(each, UserMessage) and each.images for each in request.messages)
+        whole = replace(request, requires_images=True) if has_images else request
+        queue = deque((model, whole) for model in self.models)
         errors: list[ModelError] = []
-        for position, model in enumerate(self.models, start=1):
+        while queue:
+            model, asked = queue.popleft()
             try:
-                return await model.complete(request, on_progress)
+                return await model.complete(asked, on_progress)
             except ModelError as error:
-                errors.append(error)
-                if position < len(self.models):
-                    on_progress(AttemptFailed(model.name, str(error)))
+                if isinstance(error, BadRequest) and asked is not request:
+                    queue.append((model, request))
+                else:
+                    errors.append(error)
+                if queue:
+                    is_outage = not isinstance(error, BadRequest)
+                    on_progress(AttemptFailed(model.name, str(error), transient=is_outage))
         raise _most_hopeful(errors)
 
 

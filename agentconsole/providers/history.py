@@ -1,24 +1,18 @@
 """Makes what a session has stored acceptable to any vendor, whoever wrote it."""
 
-import base64
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 from agentconsole.sdk import jsontext
-from agentconsole.sdk.evidence import File
 from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.model import ToolCall, UserMessage
+from agentconsole.sdk.model import AssistantMessage, Message, Reply, ToolCall
 
 NOTHING = "(empty)"
+STARTS_AFRESH = "starts_afresh"  # in a reply's state: the reasoning before it was refused
 
 _CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
-_IMAGE_SIGNATURES = {
-    "image/png": re.compile(rb"\x89PNG"),
-    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
-    "image/gif": re.compile(rb"GIF8"),
-    "image/webp": re.compile(rb"RIFF.{4}WEBP", re.DOTALL),
-}
-_LARGEST_IMAGE = 3_750_000  # 5 MB once it is in base64
 
 
 def call_id(ours: str) -> str:
@@ -44,15 +38,10 @@ def quoted_arguments(call: ToolCall) -> JsonObject:
     return {"invalid_json": call.arguments} if call.arguments.strip() else {}
 
 
-def text_and_images(message: UserMessage) -> tuple[str, list[tuple[str, str]]]:
-    """Each image as its media type and base64. One that a vendor would refuse is only named."""
-    text, images = message.text, []
-    for image in message.images:
-        if media_type := _accepted_type(image):
-            images.append((media_type, base64.b64encode(image.content).decode()))
-        else:
-            text += f"\n[The image {image.name} is left out: too large, or of an unusual type.]"
-    return (text if images or text.strip() else NOTHING), images
+def arguments_text(call: ToolCall) -> str:
+    """Return the model's own text if it is a JSON object, or else an object that quotes it."""
+    is_valid = arguments_of(call) is not None
+    return call.arguments if is_valid else jsontext.dumps(quoted_arguments(call))
 
 
 def own_state(state: JsonObject | None, model: str) -> JsonObject:
@@ -60,10 +49,16 @@ def own_state(state: JsonObject | None, model: str) -> JsonObject:
     return state if state and state.get("model") == model else {}
 
 
-def _accepted_type(image: File) -> str | None:
-    """By its content: vendors refuse a JPEG that was saved as .png."""
-    if len(image.content) > _LARGEST_IMAGE:
-        return None
-    return next(
-        (kind for kind, mark in _IMAGE_SIGNATURES.items() if mark.match(image.content)), None
-    )
+def with_valid_states(messages: Sequence[Message], model: str) -> list[tuple[Message, JsonObject]]:
+    """Pair each message with the state that the model still accepts for it, which may be none."""
+    states = [
+        own_state(each.provider_state, model) if isinstance(each, AssistantMessage) else {}
+        for each in messages
+    ]
+    valid_from = max((at for at, state in enumerate(states) if STARTS_AFRESH in state), default=0)
+    return [(each, states[at] if at >= valid_from else {}) for at, each in enumerate(messages)]
+
+
+def with_state(reply: Reply, added: JsonObject) -> Reply:
+    state = {"model": reply.model, **(reply.provider_state or {}), **added}
+    return replace(reply, provider_state=state)

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from agentconsole.providers.anthropic.model import AnthropicModel
 from agentconsole.providers.fallback import Fallback
@@ -12,7 +12,17 @@ from agentconsole.providers.usage import PRICES_VARIABLE
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.model import Model
 
-_PROVIDERS: dict[str, type[ServedModel]] = {"openai": OpenAIModel, "anthropic": AnthropicModel}
+_PROVIDERS: dict[str, Callable[[str], ServedModel]] = {
+    "openai": OpenAIModel,
+    "openai-chat": functools.partial(OpenAIModel, api="chat"),
+    "openai-responses": functools.partial(OpenAIModel, api="responses"),
+    "anthropic": AnthropicModel,
+}
+_VARIABLES = (
+    PRICES_VARIABLE,
+    *(each.vendor.url_variable for each in (OpenAIModel, AnthropicModel)),
+    *(each.vendor.key_variable for each in (OpenAIModel, AnthropicModel)),
+)
 
 
 def resolve(model: str | Model | Sequence[str | Model]) -> Model:
@@ -35,17 +45,16 @@ def resolve(model: str | Model | Sequence[str | Model]) -> Model:
 
 def _named(name: str) -> ServedModel:
     prefix, _, model = name.partition(":")
-    provider = _PROVIDERS.get(prefix.strip().lower())
-    if provider is None:
+    provider = prefix.strip().lower()
+    if provider not in _PROVIDERS:
         raise SetupError(
             f'The model {name!r} names no provider. Write "openai:NAME" or "anthropic:NAME"; for '
             "any other OpenAI-compatible server, use the first and set OPENAI_BASE_URL."
         )
-    variables = (provider.vendor.url_variable, provider.vendor.key_variable, PRICES_VARIABLE)
-    return _built(provider.vendor.name, model, tuple(map(os.environ.get, variables)))
+    return _built(provider, model, tuple(map(os.environ.get, _VARIABLES)))
 
 
 @functools.lru_cache(maxsize=256)
-def _built(vendor: str, model: str, environment: tuple[str | None, ...]) -> ServedModel:
+def _built(provider: str, model: str, environment: tuple[str | None, ...]) -> ServedModel:
     """The environment is in the cache's key, so that a changed variable is not missed."""
-    return _PROVIDERS[vendor](model)
+    return _PROVIDERS[provider](model)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import pydantic
 
@@ -42,6 +42,13 @@ class Tokens:
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+
+    @classmethod
+    def of_prompt(cls, prompt: int, output: int, cache_read: int, cache_write: int) -> Self:
+        """Split a count of the prompt that includes the cached tokens, as OpenAI's does."""
+        read = min(prompt, cache_read)
+        written = min(prompt - read, cache_write)
+        return cls(prompt - read - written, output, read, written)
 
     def usage(self, price: Price | None) -> Usage:
         return Usage(

@@ -61,6 +61,7 @@ class ModelRequest:
     tools: Sequence[ToolSpec] = ()
     allows_calls: bool = True  # if not, the tools only explain the history
     settings: Mapping[str, Any] = field(default_factory=dict)
+    requires_images: bool = False  # if so, the model fails rather than go on without one
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class AttemptFailed:
     model: str
     error: str
     retry_in: float = 0.0
+    transient: bool = True  # if not, the request was at fault, which is no sign of an outage
 
 
 Progress = TextDelta | ReasoningDelta | AttemptFailed

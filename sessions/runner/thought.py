@@ -166,7 +166,10 @@ class Thought:
             case AttemptFailed():
                 self.stream.discard()
                 failed = ModelFailed(
-                    model=progress.model, error=progress.error, retry_in=progress.retry_in
+                    model=progress.model,
+                    error=progress.error,
+                    retry_in=progress.retry_in,
+                    transient=progress.transient,
                 )
                 self._post(FromModel(self, failed))
 

@@ -4,17 +4,20 @@ import json
 import re
 
 from agentconsole.providers import AnthropicModel, OpenAIModel
+from tests.harness.vendor_types import check_request
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 THINKING = ("thinking", "redacted_thinking")
 
 # Only their encoders are used, and the address is never contacted.
 OPENAI = OpenAIModel("test", base_url="http://model.invalid/v1")
+RESPONSES = OpenAIModel("test", base_url="http://model.invalid/v1", api="responses")
 ANTHROPIC = AnthropicModel("test", base_url="http://model.invalid")
 
 
 def assert_valid_for_both_providers(request):
     assert_valid_for_openai(strictly_parsed(OPENAI.encode(request)))
+    assert_valid_for_responses(strictly_parsed(RESPONSES.encode(request)))
     assert_valid_for_anthropic(strictly_parsed(ANTHROPIC.encode(request)))
 
 
@@ -28,6 +31,7 @@ def strictly_parsed(body):
 
 
 def assert_valid_for_openai(body):
+    check_request("chat", body)
     assert body["messages"], "no messages"
     assert body.get("tools") != [], "an empty list of tools"
     assert "tools" in body or "tool_choice" not in body, "tool_choice without tools"
@@ -53,7 +57,34 @@ def assert_valid_for_openai(body):
     assert not unanswered, f"the calls {unanswered} have no result"
 
 
+def assert_valid_for_responses(body):
+    check_request("responses", body)
+    items = body["input"]
+    assert items, "no input"
+    assert "tools" in body or "tool_choice" not in body, "tool_choice without tools"
+    assert_names([tool["name"] for tool in body.get("tools", [])])
+    unanswered, seen = [], set()
+    for item, following in zip(items, [*items[1:], {}], strict=True):
+        match item.get("type"):
+            case "function_call":
+                assert item["call_id"] not in seen, f"the call id {item['call_id']} is used twice"
+                assert NAME.fullmatch(item["name"])
+                assert isinstance(json.loads(item["arguments"]), dict)
+                seen.add(item["call_id"])
+                unanswered.append(item["call_id"])
+            case "function_call_output":
+                assert unanswered[:1] == [item["call_id"]], "a result is misplaced"
+                del unanswered[0]
+            case "reasoning":
+                assert item.get("encrypted_content") or item.get("content"), "empty reasoning"
+                assert following.get("type") in ("reasoning", "message", "function_call")
+            case None:
+                assert not unanswered, f"the calls {unanswered} have no result before a message"
+    assert not unanswered, f"the calls {unanswered} have no result"
+
+
 def assert_valid_for_anthropic(body):
+    check_request("anthropic", body)
     messages, tools = body["messages"], body.get("tools", [])
     roles = [message["role"] for message in messages]
     assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"], f"roles are {roles}"

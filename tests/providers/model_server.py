@@ -18,10 +18,11 @@ from agentconsole.providers import (
 )
 from agentconsole.sdk.jsontext import dumps
 from agentconsole.sdk.loops import in_thread
+from tests.harness.vendor_types import check_request
 
 KEY = "sk-test-0123456789abcdef"
 HELLO = ModelRequest("Be brief.", [UserMessage("Hello")])
-DONE = b"data: [DONE]\n\n"
+APIS = {"/chat/completions": "chat", "/responses": "responses", "/v1/messages": "anthropic"}
 
 
 @dataclass
@@ -84,6 +85,7 @@ class ModelServer:
 
 @asynccontextmanager
 async def serving(*answers):
+    """On leaving, every request that came is checked against its vendor's own types."""
     server = ModelServer(answers)
     listener = await asyncio.start_server(server.serve, "127.0.0.1", 0, backlog=512)
     server.url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
@@ -93,6 +95,8 @@ async def serving(*answers):
         listener.close()
         for task, _ in server.connections:
             task.cancel()
+    for request in server.received:
+        check_request(APIS[request.path], request.body)
 
 
 @dataclass
@@ -126,6 +130,10 @@ def ask(*answers, request=HELLO, kind=OpenAIModel, **options):
     return finish(run())
 
 
+def ask_responses(*answers, **options):
+    return ask(*answers, api="responses", **options)
+
+
 def ask_claude(*answers, **options):
     return ask(*answers, kind=AnthropicModel, **options)
 
@@ -137,58 +145,6 @@ async def stall():
 def refusal(status, message="No.", headers=None, **error):
     body = json.dumps({"error": {"message": message, **error}}).encode()
     return Answer([body], status, {"content-type": "application/json", **(headers or {})})
-
-
-def frame(content):
-    name = f"event: {content['type']}\n" if "type" in content else ""
-    text = f"{name}data: {json.dumps(content, ensure_ascii=False)}\n\n"
-    return text.encode("utf-8", "backslashreplace")
-
-
-def chunk(finish=None, **delta):
-    return frame({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
-
-
-def saying(text):
-    return [chunk(content=text), chunk("stop"), DONE]
-
-
-def claude_events(*blocks, stop="end_turn", usage=None):
-    """Each block is its opening, followed by its deltas."""
-    events = [{"type": "message_start", "message": {"content": [], "usage": usage}}]
-    for index, (opening, *deltas) in enumerate(blocks):
-        events.append({"type": "content_block_start", "index": index, "content_block": opening})
-        events += [{"type": "content_block_delta", "index": index, "delta": d} for d in deltas]
-        events.append({"type": "content_block_stop", "index": index})
-    ending = {
-        "type": "message_delta",
-        "delta": {"stop_reason": stop},
-        "usage": {"output_tokens": 9},
-    }
-    return [*events, ending, {"type": "message_stop"}]
-
-
-def claude_stream(*blocks, **options):
-    return [frame(event) for event in claude_events(*blocks, **options)]
-
-
-def text_block(*pieces):
-    return [{"type": "text", "text": ""}, *({"type": "text_delta", "text": p} for p in pieces)]
-
-
-def thinking_block(*pieces, signature):
-    return [
-        {"type": "thinking", "thinking": "", "signature": ""},
-        *({"type": "thinking_delta", "thinking": piece} for piece in pieces),
-        {"type": "signature_delta", "signature": signature},
-    ]
-
-
-def call_block(name, *pieces):
-    return [
-        {"type": "tool_use", "id": "toolu_1", "name": name, "input": {}},
-        *({"type": "input_json_delta", "partial_json": piece} for piece in pieces),
-    ]
 
 
 def continued(request, reply, *after):

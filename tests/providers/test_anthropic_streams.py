@@ -1,6 +1,8 @@
 from dataclasses import replace
 from decimal import Decimal
 
+import pytest
+
 from agentconsole.providers import (
     ContextOverflow,
     Price,
@@ -11,15 +13,11 @@ from agentconsole.providers import (
 )
 from agentconsole.sdk.model import ReasoningDelta, TextDelta, ToolSpec
 from tests.harness.histories import assert_valid_for_anthropic
-from tests.providers.model_server import (
-    HELLO,
-    KEY,
-    ask_claude,
+from tests.providers.model_server import HELLO, KEY, ask_claude, continued, refusal
+from tests.providers.streams import (
     call_block,
     claude_stream,
-    continued,
     frame,
-    refusal,
     text_block,
     thinking_block,
 )
@@ -88,6 +86,32 @@ def test_thinking_that_a_changed_history_voided_is_dropped_once_and_for_all():
 
     messages = ask_claude(OK, request=continued(second, recovery.reply)).body["messages"]
     assert ["thinking" in kinds(each) for each in messages[1::2]] == [False, True]
+
+
+SHOWN = {"type": "adaptive", "display": "summarized"}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "expected"),
+    [
+        ("claude-sonnet-5-6", {}, SHOWN),
+        ("us.anthropic.claude-fable-5", {}, SHOWN),
+        ("claude-opus-4-8", {"thinking": {"type": "adaptive"}}, SHOWN),
+        ("claude-opus-4-8", {}, None),
+        ("claude-3-5-haiku-20241022", {}, None),
+        ("claude-opus-5", {"thinking": None}, None),
+        ("claude-opus-5", {"thinking": {"type": "disabled"}}, {"type": "disabled"}),
+        (
+            "claude-opus-5",
+            {"thinking": SHOWN | {"display": "omitted"}},
+            SHOWN | {"display": "omitted"},
+        ),
+    ],
+)
+def test_a_model_that_thinks_is_asked_to_show_it_and_none_is_made_to_think(
+    name, settings, expected
+):
+    assert ask_claude(OK, name=name, settings=settings).body.get("thinking") == expected
 
 
 def test_a_thinking_budget_waits_for_the_next_turn_when_another_model_began_this_one():

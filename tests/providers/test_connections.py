@@ -2,7 +2,11 @@ import asyncio
 import resource
 
 from agentconsole.sdk.loops import BackgroundLoop
-from tests.providers.model_server import HELLO, chunk, finish, saying, serving, stall
+from tests.providers.model_server import HELLO, finish, serving, stall
+from tests.providers.streams import (
+    chunk,
+    saying,
+)
 
 
 def ignore(progress):

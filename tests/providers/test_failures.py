@@ -15,27 +15,23 @@ from agentconsole.providers import (
     resolve,
 )
 from agentconsole.sdk.model import AttemptFailed, TextDelta
-from tests.providers.model_server import (
+from tests.providers.model_server import HELLO, KEY, Answer, ask, finish, refusal, serving, stall
+from tests.providers.streams import (
     DONE,
-    HELLO,
-    KEY,
-    Answer,
-    ask,
     chunk,
-    finish,
     frame,
-    refusal,
+    odd_chunk,
     saying,
-    serving,
-    stall,
 )
 
-HALF = chunk(content="Half", tool_calls=[{"function": {"name": "refund", "arguments": "{}"}}])
+HALF = chunk(
+    content="Half", tool_calls=[{"index": 0, "function": {"name": "refund", "arguments": "{}"}}]
+)
 BROKEN = {
     "an error in the stream": [HALF, frame({"error": {"message": "Busy", "code": 503}}), DONE],
     "an error event": [HALF, b"event: error\ndata: upstream died\n\n"],
     "an error after the finish": [HALF, chunk("stop"), frame({"error": "Lost"})],
-    "an error as the finish": [HALF, chunk("error"), DONE],
+    "an error as the finish": [HALF, odd_chunk("error"), DONE],
     "no finish": [HALF, DONE],
     "a dropped connection": Answer([HALF], hangs_up=True),
     "a chunk that is not JSON": [HALF, b"data: {oops\n\n", chunk("stop")],
@@ -70,6 +66,8 @@ def test_retries_are_bounded(status):
         (refusal(401, "Bad key."), "Bad key. Check api_key"),
         (refusal(404), "Check the model's name and the base URL"),
         (refusal(429, "Pay up", code="insufficient_quota"), "Pay up"),
+        (refusal(429, "Pay up", code="credit_balance_exhausted"), "Pay up"),
+        (refusal(429, "Pay up", code="organization_usage_limit_exceeded"), "Pay up"),
         (refusal(500, headers={"x-should-retry": "false"}), "HTTP 500"),
         ([frame({"error": {"type": "invalid_request_error", "message": "Bad"}})], "Bad"),
         (Answer([b"<h1>Welcome</h1>"], 200, {"content-type": "text/html"}), "Check the base URL"),

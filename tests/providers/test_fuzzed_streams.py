@@ -4,12 +4,17 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentconsole.providers import AnthropicModel, ModelError, OpenAIModel, UserMessage
+from agentconsole.providers import ModelError, UserMessage
 from agentconsole.providers.anthropic.assembly import BlockAssembler
-from agentconsole.providers.openai.assembly import ChunkAssembler
+from agentconsole.providers.openai.chat.assembly import ChunkAssembler
+from agentconsole.providers.openai.responses.assembly import ResponseAssembler
 from tests.harness.histories import assert_valid_for_both_providers
-from tests.providers import model_server
-from tests.providers.model_server import HELLO, ask, chunk, continued
+from tests.providers import streams
+from tests.providers.model_server import HELLO, ask, ask_claude, ask_responses, continued
+from tests.providers.streams import (
+    chunk,
+    odd_chunk,
+)
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
@@ -46,28 +51,38 @@ def openai_stream(text, calls, random):
             function = {"name": name if repeats_name or not position else None, "arguments": piece}
             given_id = call_id(n) if repeats_id or not position else None
             stream.append(
-                chunk(tool_calls=[{"index": index(n), "id": given_id, "function": function}])
+                odd_chunk(tool_calls=[{"index": index(n), "id": given_id, "function": function}])
             )
     return [*stream, chunk(random.choice(["stop", "tool_calls"]))]
 
 
+def responses_stream(text, calls, random):
+    items = [
+        streams.call_item(name, *cut(arguments, random), id=f"fc_{n}")
+        for n, (name, arguments) in enumerate(calls)
+    ]
+    return streams.response_stream(streams.message_item(*cut(text, random)), *items)
+
+
 def anthropic_stream(text, calls, random):
-    blocks = [model_server.call_block(name, *cut(arguments, random)) for name, arguments in calls]
-    return model_server.claude_stream(model_server.text_block(*cut(text, random)), *blocks)
+    blocks = [streams.call_block(name, *cut(arguments, random)) for name, arguments in calls]
+    return streams.claude_stream(streams.text_block(*cut(text, random)), *blocks)
 
 
 @settings(seeded, max_examples=150)
 @given(
-    st.sampled_from([(OpenAIModel, openai_stream), (AnthropicModel, anthropic_stream)]),
+    st.sampled_from(
+        [(ask, openai_stream), (ask_responses, responses_stream), (ask_claude, anthropic_stream)]
+    ),
     texts,
     calls,
     st.randoms(use_true_random=True),
 )
 def test_any_reply_survives_any_dialect_and_any_split_of_its_bytes(provider, text, calls, random):
-    kind, write = provider
+    ask_model, write = provider
     sent = b"".join(write(text, calls, random))
     sent = sent.replace(b"\n", random.choice([b"\n", b"\r", b"\r\n"]))
-    reply = ask(cut(sent, random), kind=kind).reply
+    reply = ask_model(cut(sent, random)).reply
     assert (reply.text, [(call.name, call.arguments) for call in reply.calls]) == (text, calls)
 
 
@@ -84,13 +99,15 @@ def sound_streams():
     delta = {"content": "a", "reasoning": "b", "reasoning_details": details, "tool_calls": [call]}
     usage = {"prompt_tokens": 9, "prompt_tokens_details": {"cached_tokens": 3}}
     chunks = [{"choices": [{"index": 0, "delta": delta, "finish_reason": "stop"}], "usage": usage}]
-    events = model_server.claude_events(
-        model_server.thinking_block("a", signature="s"),
-        model_server.text_block("b"),
-        model_server.call_block("refund", "{}"),
+    events = streams.claude_events(
+        streams.thinking_block("a", signature="s"),
+        streams.text_block("b"),
+        streams.call_block("refund", "{}"),
         usage={"input_tokens": 9},
     )
+    outputs = streams.reasoning_item("a"), streams.message_item("b"), streams.call_item("f", "{}")
     return [
+        (ResponseAssembler("openai:test", lambda _: None), streams.response_events(*outputs)),
         (ChunkAssembler("openai:test", (), lambda _: None), chunks),
         (BlockAssembler("anthropic:test", lambda _: None), events),
     ]

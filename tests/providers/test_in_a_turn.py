@@ -2,24 +2,26 @@ from decimal import Decimal
 
 import pytest
 
-from agentconsole import Agent, tool
+from agentconsole import Agent, File, tool
 from agentconsole.providers import AnthropicModel, Price
 from agentconsole.sdk.loops import BackgroundLoop
 from sessions import events
-from tests.harness.histories import assert_valid_for_anthropic
+from tests.harness.histories import assert_valid_for_anthropic, assert_valid_for_responses
 from tests.harness.manual import defined_by, samples
-from tests.providers.model_server import (
+from tests.providers.model_server import KEY, refusal, serving
+from tests.providers.streams import (
     DONE,
-    KEY,
     call_block,
+    call_item,
     chunk,
     claude_stream,
-    frame,
-    refusal,
+    message_item,
+    reasoning_item,
+    response_stream,
     saying,
-    serving,
     text_block,
     thinking_block,
+    usage_chunk,
 )
 
 DAY = 24 * 3600
@@ -62,6 +64,34 @@ def test_signed_thinking_goes_back_after_a_wait_of_days(console, serve):
     assert body["messages"][1]["content"][0] == kept
 
 
+def test_encrypted_reasoning_goes_back_after_a_wait_of_days(console, serve):
+    thought = reasoning_item("Hm.")
+    server = serve(
+        response_stream(thought, call_item("refund", '{"amount": 5}')),
+        response_stream(message_item("Paid.")),
+    )
+    session = console.start(Agent(name="gpt", model=server.model(api="responses"), tools=[refund]))
+    console.advance(40 * DAY)
+    console.decide(console.request(session))
+
+    assert console.ending(session).text == "Paid."
+    assert_valid_for_responses(body := server.received[-1].body)
+    _, kept, called, result = body["input"]
+    assert (kept, called["id"], result["output"]) == (thought[2], "fc_1", "Paid 5")
+
+
+def test_a_refused_image_fails_neither_its_turn_nor_a_later_one(console, serve):
+    server = serve(refusal(400, "test is not a multimodal model"), saying("One."), saying("Two."))
+    photo = File("photo.png", b"\x89PNG\r\n\x1a\n")
+    session = console.start(Agent(name="blind", model=server.model()), "See", files=[photo])
+    console.send(session, "And now?")
+
+    assert [each.text for each in console.events(session, events.AgentReplied)] == ["One.", "Two."]
+    assert ["image_url" in str(each.body) for each in server.received] == [True, False, False]
+    (failed,) = console.events(session, events.ModelFailed)
+    assert ("without photo.png" in failed.error, failed.transient) == (True, False)
+
+
 def test_a_call_cut_off_by_the_token_limit_asks_nobody_even_if_it_parses(console, serve):
     call = {"index": 0, "function": {"name": "refund", "arguments": '{"amount": 5}'}}
     server = serve([chunk("length", tool_calls=[call]), DONE], saying("Sorry."))
@@ -73,7 +103,7 @@ def test_a_call_cut_off_by_the_token_limit_asks_nobody_even_if_it_parses(console
 
 
 def test_the_log_has_the_failed_attempts_the_fallbacks_reply_and_the_cost(console, serve):
-    usage = frame({"usage": {"prompt_tokens": 1000, "completion_tokens": 10}})
+    usage = usage_chunk(1000, 10)
     first = serve([chunk(content="Void")], refusal(401, f"Bad key {KEY}"))
     spare = serve([usage, *saying("Hello.")])
     models = [first.model(), spare.model(name="spare", price=Price(input=2, output=10))]
@@ -90,5 +120,5 @@ def test_the_manuals_samples_work(console, serve, monkeypatch):
     server = serve(claude_stream(text_block("Hi.")))
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
     assert console.ending(console.start(listed["support"])).text == "Hi."
-    assert server.received[0].body["thinking"] == {"type": "adaptive"}
+    assert server.received[0].body["thinking"] == {"type": "adaptive", "display": "summarized"}
     assert console.ending(console.start(own["parrot"], "Polly")).text == "Polly"

@@ -17,15 +17,28 @@ from agentconsole.providers import (
 )
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.model import ToolSpec
-from tests.harness.histories import ANTHROPIC, OPENAI, assert_valid_for_both_providers
-from tests.providers.model_server import HELLO, KEY, ask, saying
+from tests.harness.histories import ANTHROPIC, OPENAI, RESPONSES, assert_valid_for_both_providers
+from tests.harness.vendor_types import check_request
+from tests.providers.model_server import HELLO, KEY, ask
+from tests.providers.streams import (
+    saying,
+)
 
 WITH_TOOLS = replace(HELLO, tools=[ToolSpec("refund", "Pay back.", {"type": "object"})])
 HI = UserMessage("Hi")
 
 
 def bodies(request):
-    return [json.loads(model.encode(request)) for model in (OPENAI, ANTHROPIC)]
+    chat, responses, anthropic = (
+        json.loads(m.encode(request)) for m in (OPENAI, RESPONSES, ANTHROPIC)
+    )
+    check_request("chat", chat)
+    check_request("anthropic", anthropic)
+    assert responses.get("tool_choice") == chat.get("tool_choice")
+    assert responses.get("tools", []) == [
+        {"type": "function", **tool["function"], "strict": False} for tool in chat.get("tools", [])
+    ]
+    return chat, anthropic
 
 
 def called(name="refund", arguments="{}", call_id="c1", result="Done"):
@@ -124,7 +137,7 @@ def test_one_set_of_settings_serves_both_vendors():
 
 
 def test_the_agents_settings_beat_the_models_and_openai_gets_its_newer_name():
-    model = OpenAIModel("gpt-5", api_key=KEY, settings={"max_tokens": 1, "seed": 2})
+    model = OpenAIModel("gpt-6.2-sol", api_key=KEY, settings={"max_tokens": 1, "seed": 2})
     body = json.loads(model.encode(replace(HELLO, settings={"max_tokens": 50})))
     assert (body["max_completion_tokens"], body["seed"], "max_tokens" in body) == (50, 2, False)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from agentconsole.providers import history
+from agentconsole.providers import history, images
 from agentconsole.providers.schemas import offered_schema
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.model import (
@@ -14,7 +14,6 @@ from agentconsole.sdk.model import (
     UserMessage,
 )
 
-STARTS_AFRESH = "starts_afresh"
 THINKING = ("thinking", "redacted_thinking")
 
 
@@ -78,26 +77,21 @@ def mark_for_caching(
 
 
 def _contents(messages: Sequence[Message], model: str) -> Iterator[tuple[str, list[JsonObject]]]:
-    states = {
-        position: history.own_state(message.provider_state, model)
-        for position, message in enumerate(messages)
-        if isinstance(message, AssistantMessage)
-    }
-    valid_from = max((at for at, state in states.items() if STARTS_AFRESH in state), default=0)
-    for position, message in enumerate(messages):
+    for message, state in history.with_valid_states(messages, model):
         match message:
             case UserMessage():
                 yield "user", _user_blocks(message)
             case ToolResult():
                 yield "user", [_result_block(message)]
             case AssistantMessage():
-                layout = states[position].get("layout", ()) if position >= valid_from else ()
-                yield "assistant", _assistant_blocks(message, layout)
+                yield "assistant", _assistant_blocks(message, state.get("layout", ()))
 
 
 def _user_blocks(message: UserMessage) -> list[JsonObject]:
-    text, images = history.text_and_images(message)
-    sources = [{"type": "base64", "media_type": kind, "data": data} for kind, data in images]
+    text, attached = images.text_and_images(message)
+    sources = [
+        {"type": "base64", "media_type": each.media_type, "data": each.data} for each in attached
+    ]
     return [*({"type": "image", "source": source} for source in sources), *text_blocks(text)]
 
 

@@ -1,22 +1,14 @@
 import re
-from dataclasses import replace
 
 from agentconsole.providers.anthropic import encoding
 from agentconsole.providers.anthropic.assembly import BlockAssembler
 from agentconsole.providers.served import ServedModel
 from agentconsole.providers.transport.endpoint import Vendor
 from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.model import (
-    AssistantMessage,
-    AttemptFailed,
-    ModelError,
-    ModelRequest,
-    OnProgress,
-    Reply,
-)
+from agentconsole.sdk.model import ModelRequest, OnProgress
 
 _ANSWER_TOKENS = 16_000
-_STALE_THINKING = re.compile(r"HTTP 400.*(signature.*thinking|bound to a different)", re.IGNORECASE)
+_THINKS_BY_DEFAULT = re.compile(r"claude-(mythos|[a-z]+-([5-9]|[1-9][0-9])\b)")
 
 
 class AnthropicModel(ServedModel):
@@ -30,26 +22,7 @@ class AnthropicModel(ServedModel):
             {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
         ),
     )
-
-    async def _attempt(self, request: ModelRequest, on_progress: OnProgress) -> Reply:
-        """A signature holds only while all before it is unchanged.
-
-        Compaction, new instructions or new tools can thus void the earlier thinking. Then the
-        request goes again without it, and the reply says so, which spares later ones the refusal.
-        """
-        try:
-            return await super()._attempt(request, on_progress)
-        except ModelError as error:
-            if not _STALE_THINKING.search(str(error)):
-                raise
-        on_progress(AttemptFailed(self.name, "its earlier thinking no longer fits the history"))
-        messages = [
-            replace(each, provider_state=None) if isinstance(each, AssistantMessage) else each
-            for each in request.messages
-        ]
-        reply = await super()._attempt(replace(request, messages=messages), on_progress)
-        state = {"model": self.name, **(reply.provider_state or {}), encoding.STARTS_AFRESH: True}
-        return replace(reply, provider_state=state)
+    _stale_reasoning = re.compile(r"signature.*thinking|bound to a different", re.IGNORECASE)
 
     def _body(self, request: ModelRequest, settings: JsonObject) -> JsonObject:
         body = dict(settings)
@@ -57,6 +30,11 @@ class AnthropicModel(ServedModel):
         if stop := body.pop("stop", None):
             body["stop_sequences"] = [stop] if isinstance(stop, str) else stop
         messages = encoding.encode_messages(request.messages, self.name)
+        if _THINKS_BY_DEFAULT.search(self.model):
+            body.setdefault("thinking", {"type": "adaptive"})
+        if (body.get("thinking") or {}).get("type") == "adaptive":
+            # Unless they are asked, newer models send their thinking blocks with no text.
+            body["thinking"] = {"display": "summarized", **body["thinking"]}
         budget = (body.get("thinking") or {}).get("budget_tokens", 0)
         body["max_tokens"] = body.get("max_tokens") or _ANSWER_TOKENS + budget
         if budget and encoding.turn_began_without_thinking(messages):

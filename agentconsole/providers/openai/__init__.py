@@ -1,1 +1,1 @@
-"""OpenAI's chat completions, and the many servers that speak a dialect of them."""
+"""OpenAI's two APIs, at OpenAI and at the servers that imitate it."""

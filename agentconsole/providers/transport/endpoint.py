@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import httpx
 
@@ -34,11 +35,17 @@ class Endpoint:
     headers: Mapping[str, str] = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
     key_source: str
-    is_vendors_own: bool
+    is_vendors_own: bool  # its regional hosts included
+    path: str  # the end of the URL, after the base
 
     @property
     def host(self) -> str:
         return self.url.netloc.decode()
+
+    def at(self, path: str) -> Self:
+        """Return another API under the same base URL."""
+        url = self.url.copy_with(path=self.url.path.removesuffix(self.path) + path)
+        return replace(self, url=url, path=path)
 
     def scrubbed(self, text: str) -> str:
         """Servers and proxies quote the request in their errors."""
@@ -72,7 +79,8 @@ def locate(
         headers={**vendor.headers_for(key), **headers},
         secrets=tuple(each for each in secrets if len(each) >= _SHORTEST_SECRET),
         key_source=key_source,
-        is_vendors_own=address == vendor.default_url,
+        is_vendors_own=f".{url.host}".endswith(f".{httpx.URL(vendor.default_url).host}"),
+        path=vendor.path,
     )
 
 

@@ -1,4 +1,4 @@
-"""Tells what a server's refusal means: try again, compact, or give up."""
+"""Tells what a server's refusal means: try again, compact, change the request, or give up."""
 
 import json
 import math
@@ -15,15 +15,30 @@ _OVERFLOW = re.compile(
     r"|request_too_large|maximum (model|prompt) length|exceeds the maximum number of tokens",
     re.IGNORECASE,
 )
-_OUT_OF_CREDIT = re.compile(r"insufficient_quota|billing_(error|hard_limit)|spend_limit")
+_OUT_OF_CREDIT = re.compile(
+    r"insufficient_quota|billing_(error|hard_limit)|spend_limit|credit_balance_exhausted"
+    r"|usage_limit_(exceeded|reached)|exceeded_current_quota"
+)
+# OpenRouter says this with a 404, and llama.cpp and Ollama with a 500.
+_TAKES_NO_IMAGES = re.compile(
+    r"support image|image input is not supported|required for image input", re.IGNORECASE
+)
 
-# An error inside a 200 stream has a type in place of a status.
+# An error inside a 200 stream has a type or a code in place of a status.
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "authentication_error": 401,
     "permission_error": 403,
     "not_found_error": 404,
+    "model_not_found": 404,
+    "data_residency_mismatch": 403,
+    "rate_limit_exceeded": 429,
 }
+_CODE_OF_A_BAD_REQUEST = re.compile(r"^invalid_|_policy|image")
+
+
+class BadRequest(ModelError):
+    """The server found fault with what the request holds, so a changed one may be accepted."""
 
 
 def refusal(status: int, headers: Mapping[str, str], body: str) -> ModelError:
@@ -35,23 +50,36 @@ def refusal(status: int, headers: Mapping[str, str], body: str) -> ModelError:
     message = f"HTTP {status}: {_message_in(content)}".removesuffix(": ")
     if _is_overflow(status, body):
         return ContextOverflow(message)
+    if _is_bad_request(status, body):
+        return BadRequest(message)
     transient = _may_pass(status, body) and headers.get("x-should-retry") != "false"
     return ModelError(message, transient=transient, retry_after=retry_after(headers))
 
 
 def error_in_stream(error: Any) -> ModelError:
-    details = error if isinstance(error, dict) else {}
-    code = details.get("code")
-    is_status = isinstance(code, int) and 400 <= code < 600
-    status = int(code or 0) if is_status else _STATUS_OF_TYPE.get(str(details.get("type")), 500)
+    status = _status_of(error) if isinstance(error, dict) else 500
     message = f"an error in the stream: {_message_in(error)}"
     if _is_overflow(status, str(error)):
         return ContextOverflow(message)
+    if _is_bad_request(status, str(error)):
+        return BadRequest(message)
     return ModelError(message, transient=_may_pass(status, str(error)))
 
 
 def broken(what: str) -> ModelError:
     return ModelError(what, transient=True)
+
+
+def _status_of(error: Mapping[str, Any]) -> int:
+    code = str(error.get("code"))
+    if re.fullmatch(r"[45][0-9][0-9]", code):
+        return int(code)
+    known = _STATUS_OF_TYPE.get(code) or _STATUS_OF_TYPE.get(str(error.get("type")))
+    return known or (400 if _CODE_OF_A_BAD_REQUEST.search(code) else 500)
+
+
+def _is_bad_request(status: int, text: str) -> bool:
+    return status in (400, 415, 422) or (status != 429 and bool(_TAKES_NO_IMAGES.search(text)))
 
 
 def _is_overflow(status: int, text: str) -> bool:
@@ -66,6 +94,8 @@ def _message_in(content: Any) -> str:
     if isinstance(content, list) and content:
         return _message_in(content[0])
     if isinstance(content, dict):
+        if isinstance(content.get("loc"), list):  # FastAPI names the field apart from the fault
+            return f"{'.'.join(map(str, content['loc']))}: {_message_in(content.get('msg'))}"
         for key in ("error", "message", "detail", "msg"):
             if content.get(key):
                 return _message_in(content[key])

@@ -13,6 +13,7 @@ from agentconsole.providers.transport import failures
 from agentconsole.providers.transport.connections import borrowed_client
 from agentconsole.providers.transport.endpoint import Endpoint
 from agentconsole.providers.usage import Tokens
+from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.model import ModelError, Reply
 
@@ -24,6 +25,8 @@ _CLOSING_SECONDS = 0.25
 _KEEPALIVE_PATIENCE = 5  # idle timeouts for which comments and pings alone count as life
 _LONGEST_STREAM = 200_000_000
 _LONGEST_REFUSAL = 64_000
+_KEEPALIVE_EVENTS = ("ping", "keepalive")
+_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 
 
 class Assembler(Protocol):
@@ -71,6 +74,14 @@ def part(source: Any, key: str, kind: type[T]) -> T:
     return value
 
 
+def arguments_in(call: JsonObject) -> str:
+    """Read a call's arguments as text, though some servers send them as an object."""
+    arguments = call.get("arguments")
+    if arguments is None:
+        return ""
+    return arguments if isinstance(arguments, str) else jsontext.dumps(arguments)
+
+
 def well_formed(text: str) -> str:
     """Rejoin surrogate pairs that chunks split, and replace lone ones, which vendors refuse."""
     if text.isascii():
@@ -95,14 +106,14 @@ async def _exchange(
         length = 0
         async with aclosing(EventSource(sent).aiter_sse()) as events:
             async for event in events:
-                if event.event == "ping" or not event.data.strip():
+                if event.event in _KEEPALIVE_EVENTS or not event.data.strip():
                     continue
                 if event.data.strip() == "[DONE]":
                     break
                 if (length := length + len(event.data)) > _LONGEST_STREAM:
                     raise ModelError("the reply does not end. Set max_tokens")
                 assembler.feed(content := _content_of(event))
-                if content.get("type") == "message_stop":
+                if content.get("type") in _LAST_EVENTS:
                     break
                 deadline.reschedule(asyncio.get_running_loop().time() + patience)
             await _read_to_the_end(events)
@@ -146,5 +157,5 @@ async def _refusal(response: httpx.Response, endpoint: Endpoint) -> ModelError:
         )
     error = failures.refusal(status, response.headers, body)
     if hint := {401: endpoint.key_source, 404: "the model's name and the base URL"}.get(status):
-        return ModelError(f"{str(error).rstrip('.')}. Check {hint}")
+        return type(error)(f"{str(error).rstrip('.')}. Check {hint}")
     return error

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentconsole.providers import history
-from agentconsole.providers.transport.stream import part, well_formed
-from agentconsole.sdk import jsontext
+from agentconsole.providers.transport.stream import arguments_in, part, well_formed
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.model import ToolCall
 
@@ -50,7 +49,7 @@ class CallAssembler:
         function = part(fragment, "function", dict)
         index = None if fragment.get("index") is None else part(fragment, "index", int)
         call_id, name = str(fragment.get("id") or ""), part(function, "name", str)
-        arguments = _as_text(function.get("arguments"))
+        arguments = arguments_in(function)
 
         draft = self._addressed(index, call_id)
         if draft is None or self._opens_another(draft, call_id, name, arguments):
@@ -102,9 +101,3 @@ class CallAssembler:
             name = name or previous.name
         self._drafts.append(draft := _Draft(call_id, name, follows=previous))
         return draft
-
-
-def _as_text(arguments: Any) -> str:
-    if arguments is None:
-        return ""
-    return arguments if isinstance(arguments, str) else jsontext.dumps(arguments)

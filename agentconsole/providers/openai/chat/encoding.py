@@ -1,10 +1,10 @@
-"""A history as chat completion messages."""
+"""A request as chat completion messages."""
 
 from collections.abc import Sequence
 
-from agentconsole.providers import history
+from agentconsole.providers import history, images
+from agentconsole.providers.openai.dialect import Dialect
 from agentconsole.providers.schemas import offered_schema
-from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.model import (
     AssistantMessage,
@@ -16,9 +16,21 @@ from agentconsole.sdk.model import (
     UserMessage,
 )
 
+# Google documents this value for calls that Gemini did not make.
+_PLACEHOLDER_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
-def encode_messages(request: ModelRequest, model: str) -> list[JsonObject]:
-    messages = [_message(each, model) for each in request.messages]
+
+def encode_request(
+    request: ModelRequest, settings: JsonObject, model: str, dialect: Dialect
+) -> JsonObject:
+    body = {"stream_options": {"include_usage": True}, **settings}
+    if "max_tokens" in body and dialect.renames_max_tokens:
+        body.setdefault("max_completion_tokens", body.pop("max_tokens"))
+    return body | {"messages": _messages(request, model, dialect), "tools": _tools(request.tools)}
+
+
+def _messages(request: ModelRequest, model: str, dialect: Dialect) -> list[JsonObject]:
+    messages = [_message(each, model, dialect) for each in request.messages]
     # A server that wants its reasoning back wants the field on another model's calls too.
     if any("reasoning_content" in each for each in messages):
         for each in messages:
@@ -29,7 +41,7 @@ def encode_messages(request: ModelRequest, model: str) -> list[JsonObject]:
     return messages or [{"role": "user", "content": history.NOTHING}]
 
 
-def encode_tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:
+def _tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:
     return [
         {
             "type": "function",
@@ -43,30 +55,32 @@ def encode_tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:
     ]
 
 
-def _message(message: Message, model: str) -> JsonObject:
+def _message(message: Message, model: str, dialect: Dialect) -> JsonObject:
     match message:
         case UserMessage():
             return {"role": "user", "content": _user_content(message)}
         case AssistantMessage():
-            return _assistant_message(message, model)
+            return _assistant_message(message, model, dialect)
         case ToolResult(call_id=call_id, text=text):
             return {"role": "tool", "tool_call_id": history.call_id(call_id), "content": text}
 
 
 def _user_content(message: UserMessage) -> str | list[JsonObject]:
-    text, images = history.text_and_images(message)
-    if not images:
+    text, attached = images.text_and_images(message)
+    if not attached:
         return text
-    urls = [f"data:{media_type};base64,{data}" for media_type, data in images]
-    parts: list[JsonObject] = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    parts = [{"type": "image_url", "image_url": {"url": each.url}} for each in attached]
     return [{"type": "text", "text": text}, *parts] if text.strip() else parts
 
 
-def _assistant_message(message: AssistantMessage, model: str) -> JsonObject:
+def _assistant_message(message: AssistantMessage, model: str, dialect: Dialect) -> JsonObject:
     encoded: JsonObject = {"role": "assistant", "content": message.text}
     if message.calls:
         encoded["content"] = message.text or None
         encoded["tool_calls"] = [_call(each, model) for each in message.calls]
+        if dialect.signs_calls and message.model != model:
+            for call in encoded["tool_calls"]:
+                call.setdefault("extra_content", _PLACEHOLDER_SIGNATURE)
     state = history.own_state(message.provider_state, model)
     if "reasoning_details" in state:
         encoded["reasoning_details"] = state["reasoning_details"]
@@ -76,12 +90,10 @@ def _assistant_message(message: AssistantMessage, model: str) -> JsonObject:
 
 
 def _call(call: ToolCall, model: str) -> JsonObject:
-    is_valid = history.arguments_of(call) is not None
-    arguments = call.arguments if is_valid else jsontext.dumps(history.quoted_arguments(call))
     encoded: JsonObject = {
         "id": history.call_id(call.id),
         "type": "function",
-        "function": {"name": history.tool_name(call), "arguments": arguments},
+        "function": {"name": history.tool_name(call), "arguments": history.arguments_text(call)},
     }
     if extra := history.own_state(call.provider_state, model).get("extra_content"):
         encoded["extra_content"] = extra

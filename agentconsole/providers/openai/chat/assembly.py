@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from agentconsole.providers.openai.calls import CallAssembler
+from agentconsole.providers.openai.chat.calls import CallAssembler
 from agentconsole.providers.transport import failures
 from agentconsole.providers.transport.stream import part, well_formed
 from agentconsole.providers.usage import Tokens, count
@@ -89,7 +89,8 @@ def _tokens_in(usage: Any) -> Tokens | None:
     prompt, output = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
     if not (prompt or output):
         return None
+    if prompt:  # Gemini counts its thinking, which is billed as output, only in the total
+        output = max(output, count(usage, "total_tokens") - prompt)
     details = usage.get("prompt_tokens_details")
-    read = min(prompt, count(details, "cached_tokens") or count(usage, "prompt_cache_hit_tokens"))
-    written = min(prompt - read, count(details, "cache_write_tokens"))
-    return Tokens(prompt - read - written, output, read, written)
+    read = count(details, "cached_tokens") or count(usage, "prompt_cache_hit_tokens")
+    return Tokens.of_prompt(prompt, output, read, count(details, "cache_write_tokens"))

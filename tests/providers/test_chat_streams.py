@@ -5,7 +5,15 @@ import pytest
 
 from agentconsole.providers import Price, Usage
 from agentconsole.sdk.model import ReasoningDelta, TextDelta, ToolSpec
-from tests.providers.model_server import DONE, HELLO, ask, chunk, continued, frame, saying
+from tests.providers.model_server import HELLO, ask, continued
+from tests.providers.streams import (
+    DONE,
+    chunk,
+    frame,
+    odd_chunk,
+    saying,
+    usage_chunk,
+)
 
 WITH_TOOLS = replace(HELLO, tools=[ToolSpec(name, "", {}) for name in ("refund", "ping")])
 FIVE, SIX, PING = ("refund", '{"amount":5}'), ("refund", '{"amount":6}'), ("ping", "{}")
@@ -63,7 +71,7 @@ DIALECTS = {
 @pytest.mark.parametrize("finish", ["tool_calls", "stop"])
 @pytest.mark.parametrize(("pieces", "expected"), DIALECTS.values(), ids=DIALECTS)
 def test_calls_come_out_the_same_from_every_dialect(pieces, expected, finish):
-    stream = [*(chunk(tool_calls=[each]) for each in pieces), chunk(finish), DONE]
+    stream = [*(odd_chunk(tool_calls=[each]) for each in pieces), chunk(finish), DONE]
     reply = ask(stream, request=WITH_TOOLS).reply
     assert [(call.name, call.arguments) for call in reply.calls] == expected
     assert not reply.truncated
@@ -111,12 +119,17 @@ def test_a_refusal_is_the_replys_text_and_a_filtered_reply_is_a_failure():
 
 def test_usage_is_the_last_running_total_and_is_priced_exactly():
     def usage(output):
-        counts = {"prompt_tokens": 1000, "completion_tokens": output}
-        return frame({"usage": counts | {"prompt_tokens_details": {"cached_tokens": 400}}})
+        return usage_chunk(1000, output, prompt_tokens_details={"cached_tokens": 400})
 
     stream = [usage(1), chunk(content="Hi"), usage(2), chunk("stop"), usage(30), DONE]
     price = Price(input=2.5, output=10, cache_read=0.1)
     assert ask(stream, price=price).reply.usage == Usage(1000, 30, 400, Decimal("0.00184"))
+
+
+def test_thinking_that_gemini_counts_only_in_the_total_is_output():
+    stream = [usage_chunk(100, 10, total_tokens=610), *saying("Hi")]
+    reply = ask(stream, price=Price(input=1, output=10)).reply
+    assert reply.usage == Usage(100, 510, 0, Decimal("0.0052"))
 
 
 def test_missing_usage_is_estimated_and_has_no_cost():

@@ -1,0 +1,1 @@
+"""Chat Completions, and the many servers that speak a dialect of it."""

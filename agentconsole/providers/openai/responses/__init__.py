@@ -1,0 +1,1 @@
+"""The Responses API, used without any state on the server."""
