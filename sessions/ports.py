@@ -31,6 +31,8 @@ class Proposal:
     ref: str = ""  # set when `ctx.call` made it: pass it to `proposals.find_tool`
     tool_version: str = ""
     facts: JsonObject = field(default_factory=dict)
+    facts_stale: bool = False  # they were sent from outside, before a person changed the arguments
+    modifiable: bool = True
     locked: tuple[str, ...] = ()
     secret: tuple[str, ...] = ()
     preview: str = ""
