@@ -87,7 +87,7 @@ class Conversation:
             call,
             conversation=self.name or call.conversation,
             customer=self.customer,
-            metadata=self.metadata,
+            metadata=as_facts(self.metadata),
             messages=[_shortened(each) for each in messages[-_RECENT_MESSAGES:]],
         )
 

@@ -9,6 +9,7 @@ from agentconsole.client.transport import Transport
 from agentconsole.client.values import Event, Session, StreamToken
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.plain import as_facts
 
 
 def start(
@@ -19,7 +20,7 @@ def start(
     customer: Customer | None = None,
     metadata: JsonObject | None = None,
 ) -> Script[Session]:
-    body = {"agent": agent, "message": message, "metadata": metadata or {}}
+    body = {"agent": agent, "message": message, "metadata": as_facts(metadata or {})}
     if customer:
         body["customer"] = asdict(customer)
     return Session.model_validate((yield from http.post("sessions", body)))

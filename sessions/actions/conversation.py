@@ -15,6 +15,7 @@ from agentconsole.sdk.agent import IfBusy
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.errors import FieldError
 from agentconsole.sdk.evidence import File
+from agentconsole.sdk.plain import as_facts
 from sessions import files as stored
 from sessions import registry, stopping
 from sessions.actions.access import audit, steering
@@ -46,7 +47,7 @@ def start_session(
         session = Session.objects.create(
             agent=agent,
             title=title_from(message or files[0].name),
-            metadata=dict(metadata or {}),
+            metadata=as_facts(metadata or {}),
             started_by=by,
             **customer_columns(customer),
         )

@@ -58,3 +58,11 @@ def test_decimals_inside_an_object_compare_as_numbers(console, floor, refunded, 
 def test_a_rule_about_a_fact_that_is_out_of_range_asks(console, floor, huge):
     floor.rules({"tool": "repay", "when": "facts.owed < 50", "then": "allow"})
     assert console.request(start(console, {"owed": huge})).code == "rule_failed"
+
+
+def test_metadata_takes_decimals_as_facts_do(console, floor):
+    floor.rules({"tool": "repay", "when": "metadata.order.total / 2 == 450.25", "then": "allow"})
+
+    session = start(console, {}, metadata={"order": Order(Decimal("900.50"), Decimal(0))})
+
+    assert [each.outcome for each in console.results(session)] == ["ok"]

@@ -18,6 +18,7 @@ from agentconsole.cli.run.prompts import Prompter
 from agentconsole.cli.run.turn import Turn
 from agentconsole.core.problems import Invalid, NotFound
 from agentconsole.processes import startup
+from agentconsole.sdk import jsontext
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.jsontext import JsonObject
@@ -108,7 +109,7 @@ def _piped_message() -> str:
 
 def _object(text: str) -> JsonObject:
     try:
-        value = json.loads(text)
+        value = jsontext.loads_exactly(text)
     except ValueError:
         value = None
     if not isinstance(value, dict):
