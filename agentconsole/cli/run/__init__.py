@@ -1,6 +1,5 @@
 """`agentconsole run`: one turn, in this process, shown on the terminal or as JSON lines."""
 
-import json
 import sys
 from contextlib import suppress
 from pathlib import Path
