@@ -13,12 +13,11 @@ from agentconsole.sdk.tools import AnyTool, plain_headline
 from interventions import opening
 from interventions.controls import snapshot
 from interventions.models import PRIORITIES, Interrupt
-from interventions.policy.cases import Case
+from interventions.policy.cases import PROPOSE_AGAIN, Case
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Ask, Deny, HandOver
 from sessions import proposals
 from sessions.log import Log
-from sessions.models import Mode
 from sessions.ports import Proposal
 
 
@@ -27,7 +26,7 @@ def propose(interrupt: Interrupt, args: Any) -> Proposal:
     if not isinstance(args, dict):
         raise Invalid.field("args", "Send the complete new arguments, as a JSON object.")
     try:
-        if interrupt.session.mode == Mode.OUTSIDE:
+        if interrupt.is_outside:
             return _outside(interrupt, _settle(interrupt, SchemaArguments(interrupt.schema), args))
         tool = _same_tool(interrupt)
         settled = _settle(interrupt, tool.arguments, args)
@@ -44,6 +43,8 @@ def revise(log: Log, interrupt: Interrupt, proposal: Proposal) -> None:
     """The policy judges the new arguments afresh, and approvals of the old ones are void."""
     policy = snapshot.of(log).policy
     match policy.judge(Case.of_call(log.session, proposal), allows_suspended=True):
+        case Deny(reason=reason, stale=True):
+            raise Invalid.field("args", f"{reason} {PROPOSE_AGAIN}")
         case Deny(rule=rule, reason=reason):
             raise Invalid.field("args", f"The rule {rule} denies these arguments. {reason}")
         case HandOver(terms=terms):
@@ -107,7 +108,7 @@ def _refuse(changed: list[str]) -> None:
 
 
 def _outside(interrupt: Interrupt, args: JsonObject) -> Proposal:
-    """Its tool runs elsewhere. The old headline may name old values, and is marked as old."""
+    """Its tool runs elsewhere, so the headline and the facts are kept, and marked as old."""
     headline, plain = interrupt.summary, plain_headline(interrupt.tool)
     if interrupt.revision == 1 and headline != plain:
         headline = f"{plain}, changed from “{headline}”"
@@ -119,5 +120,6 @@ def _outside(interrupt: Interrupt, args: JsonObject) -> Proposal:
         schema=interrupt.schema,
         summary=headline,
         facts=interrupt.facts,
+        facts_stale=True,
         evidence=tuple(interrupt.exhibits),
     )

@@ -46,7 +46,6 @@ def record_settled(log: Log, proposal: Proposal, verdict: Allowed | Denied) -> I
 
 
 def about_call(proposal: Proposal) -> JsonObject:
-    names = {*proposal.args, *Schema.of(proposal.schema).names}
     return about_revision(proposal) | {
         "call_id": proposal.call_id,
         "tool": proposal.tool,
@@ -58,7 +57,7 @@ def about_call(proposal: Proposal) -> JsonObject:
         "proposed_args": proposal.args,
         "locked": list(proposal.locked),
         "secret": list(proposal.secret),
-        "modifiable": bool(names - {*proposal.locked, *proposal.secret}),
+        "modifiable": proposal.modifiable and _has_something_to_modify(proposal),
     }
 
 
@@ -68,6 +67,7 @@ def about_revision(proposal: Proposal) -> JsonObject:
         "args": proposal.args,
         "summary": proposal.summary,
         "facts": proposal.facts,
+        "facts_stale": proposal.facts_stale,
         "preview": proposal.preview,
         "evidence": [each.model_dump() for each in proposal.evidence],
     }
@@ -106,6 +106,14 @@ def search_text(interrupt: Interrupt) -> str:
         jsontext.dumps(list((interrupt.shown_args or {}).values()))[:_MOST_SEARCHED],
     ]
     return " ".join(parts).casefold()
+
+
+def _has_something_to_modify(proposal: Proposal) -> bool:
+    """A call with no arguments may still take some."""
+    schema = Schema.of(proposal.schema)
+    if names := {*proposal.args, *schema.names}:
+        return bool(names - {*proposal.locked, *proposal.secret})
+    return schema.takes_other_names
 
 
 def _new(log: Log, kind: Kind, terms: Terms, about: JsonObject) -> Interrupt:

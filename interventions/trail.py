@@ -52,6 +52,7 @@ def as_shown(interrupt: Interrupt) -> JsonObject:
         "revision": interrupt.revision,
         "proposed_args": interrupt.shown_proposed_args,
         "facts": interrupt.shown_facts or None,
+        "facts_stale": interrupt.facts_stale or None,
         "preview": interrupt.preview,
         "model": interrupt.model,
         "rules": list(terms.rules) or ([interrupt.rule] if interrupt.rule else None),

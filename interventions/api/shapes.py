@@ -54,6 +54,7 @@ class InterruptOut(BaseModel):
     default: Any
     locked: list[str]
     facts: JsonObject
+    facts_stale: bool = Field(description="An outside agent sent them before a modification.")
     preview: str
     evidence: list[JsonObject]
     skills: list[str]
@@ -132,6 +133,7 @@ def interrupt_out(interrupt: Interrupt) -> InterruptOut:
         default=interrupt.default,
         locked=interrupt.locked,
         facts=interrupt.shown_facts,
+        facts_stale=interrupt.facts_stale,
         preview=interrupt.preview,
         evidence=interrupt.evidence,
         skills=list(terms.skills),

@@ -17,7 +17,7 @@ from agentconsole.sdk.operations import Priority
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 from sessions.files import Exhibit
-from sessions.models import Session
+from sessions.models import Mode, Session
 
 PRIORITIES: tuple[Priority, ...] = ("critical", "high", "normal", "low")
 
@@ -136,6 +136,7 @@ class Interrupt(models.Model):
     locked = ExactJsonField(default=list)
     secret = ExactJsonField(default=list)
     facts = WrittenJsonField(default=dict)
+    facts_stale = models.BooleanField(default=False, db_default=False)  # sent for other arguments
     preview = LabelField(default="")
     evidence = ExactJsonField(default=list)
 
@@ -208,6 +209,10 @@ class Interrupt(models.Model):
         return self.status == Status.OPEN
 
     @property
+    def is_outside(self) -> bool:
+        return self.session.mode == Mode.OUTSIDE
+
+    @property
     def priority(self) -> Priority:
         return PRIORITIES[self.rank]
 
@@ -226,6 +231,8 @@ class Interrupt(models.Model):
             args={"reason": self.summary, "default": self.default} if asked else self.args or {},
             schema=self.schema,
             facts=self.facts,
+            facts_stale=self.facts_stale,
+            outside=self.is_outside,
             metadata=self.session.metadata,
             customer=self.session.customer,
         )

@@ -63,6 +63,8 @@ class Call(models.Model):
             schema=request.schema,
             summary=request.summary,
             facts=request.facts,
+            facts_stale=request.facts_stale,
+            modifiable=request.modifiable,
             locked=tuple(request.locked),
             secret=tuple(request.secret),
         )

@@ -92,6 +92,7 @@ def _screened(sent: CallIn) -> Proposal:
         facts=sent.facts,
         locked=tuple(dict.fromkeys([*sent.locked, *sent.secret]) if sent.modifiable else names),
         secret=tuple(sent.secret),
+        modifiable=sent.modifiable,
     )
 
 

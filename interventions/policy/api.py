@@ -55,6 +55,7 @@ class CallIn(Input):
     facts: JsonObject = {}
     metadata: JsonObject = {}
     customer: Customer | None = None
+    outside: bool = Field(False, description="Sent from outside, though the agent is hosted")
     policy: Draft | None = Field(None, description="In place of the rules in force")
 
 

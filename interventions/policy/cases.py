@@ -7,10 +7,13 @@ from typing import Any, Self
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Priority
-from interventions.policy.evaluation import ConditionFailed
+from interventions.policy.evaluation import ConditionFailed, holds
 from interventions.policy.numbers import comparable
-from sessions.models import Session
+from sessions.models import Mode, Session
 from sessions.ports import Proposal, Question
+
+STALE_FACTS = "it needs facts, and the agent sent those before the arguments were changed"
+PROPOSE_AGAIN = "Reject the call and say what to change, so that the agent proposes it again."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,8 @@ class Case:
     args: JsonObject = field(default_factory=dict)
     schema: JsonObject = field(default_factory=dict)  # of the arguments, or of the answer
     facts: JsonObject = field(default_factory=dict)
+    facts_stale: bool = False  # they were sent for other arguments
+    outside: bool = False  # another program sent the call, its facts and its agent's name
     metadata: JsonObject = field(default_factory=dict)
     customer: Customer | None = None
     reason: str = ""  # a question's own
@@ -36,6 +41,8 @@ class Case:
             args=proposal.args,
             schema=proposal.schema,
             facts=proposal.facts,
+            facts_stale=proposal.facts_stale,
+            outside=session.mode == Mode.OUTSIDE,
             metadata=session.metadata,
             customer=session.customer,
         )
@@ -66,3 +73,16 @@ class Case:
             }
         except (ValueError, RecursionError):
             raise ConditionFailed("a value is too large or too deeply nested") from None
+
+    def rests_on_stale_facts(self, condition: str, **more: Any) -> bool:
+        """Whether other facts could change the answer of a condition that has one.
+
+        `false && facts.x` has an answer without them, so it does not.
+        """
+        if not self.facts_stale:
+            return False
+        try:
+            holds(condition, {k: v for k, v in self.variables.items() if k != "facts"} | more)
+        except ConditionFailed:
+            return True
+        return False

@@ -83,7 +83,7 @@ class Rule(BaseModel):
 
     name: Name
     agent: Name | None = None
-    outside: bool = False  # its agent runs elsewhere, so its names cannot be checked
+    outside: bool = False  # its names cannot be checked, and it may allow calls from outside
     tool: Name | None = None
     question: Name | None = None  # the code of a `ctx.ask`
     when: Annotated[Text, _condition(conditions.CASE_VARIABLES)] | None = None

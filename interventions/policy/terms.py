@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from agentconsole.accounts.models import Person
 from agentconsole.sdk.operations import Priority
 from interventions.policy import conditions, evaluation
-from interventions.policy.cases import Case
+from interventions.policy.cases import PROPOSE_AGAIN, STALE_FACTS, Case
 from interventions.policy.durations import Rate
 from interventions.policy.numbers import comparable
 from interventions.policy.rules import OnTimeout, Rule
@@ -59,12 +59,19 @@ class Terms(BaseModel):
         own = {"name": person.name, "role": person.role, "skills": person.skills}
         for source in self.approvers:
             try:
-                variables = case.variables | {"person": comparable(person.attributes | own)}
-                if not evaluation.holds(source, variables):
+                known = comparable(person.attributes | own)
+                if not evaluation.holds(source, case.variables | {"person": known}):
                     return f"Approving this takes {source}{_attributes(source, person)}."
+                if case.rests_on_stale_facts(source, person=known):
+                    return f"Approving this takes {source}, but {STALE_FACTS}. {PROPOSE_AGAIN}"
             except evaluation.ConditionFailed as failure:
                 return f"Approving this takes {source}, but for {person.name} {failure}."
         return None
+
+
+def may_allow(rule: Rule, case: Case) -> bool:
+    """An outside program can claim any agent's name and any facts, so a rule must opt in."""
+    return rule.outside or not case.outside
 
 
 def merge(case: Case, asking: Sequence[Rule], failures: Sequence[tuple[Rule, str]] = ()) -> Terms:
@@ -90,7 +97,7 @@ def merge(case: Case, asking: Sequence[Rule], failures: Sequence[tuple[Rule, str
         key=lambda rule: (rule.deadline, rule.on_timeout != "expire"),
     )
     on_timeout = (timed[0].on_timeout if timed else None) or "escalate"
-    if on_timeout == "allow" and (failed or any(rule.on_timeout != "allow" for rule in rules)):
+    if on_timeout == "allow" and (failed or not all(_allows_on_timeout(r, case) for r in rules)):
         on_timeout = "escalate"
     storms = [rule.storm for rule in rules if rule.storm]
     return Terms(
@@ -111,6 +118,10 @@ def merge(case: Case, asking: Sequence[Rule], failures: Sequence[tuple[Rule, str
     )
 
 
+def _allows_on_timeout(rule: Rule, case: Case) -> bool:
+    return rule.on_timeout == "allow" and may_allow(rule, case)
+
+
 def _code(leading: Sequence[Rule], failed: bool) -> str:
     if leading:
         return leading[0].code or leading[0].name
@@ -118,7 +129,8 @@ def _code(leading: Sequence[Rule], failed: bool) -> str:
 
 
 def _by_effect(case: Case) -> str:
-    return f"{case.tool} makes a change, and no rule allows this call."
+    reason = f"{case.tool} makes a change, and no rule allows this call."
+    return f"{reason} Only a rule for outside agents could." if case.outside else reason
 
 
 def _distinct(texts: Iterable[str | None]) -> tuple[str, ...]:

@@ -50,6 +50,7 @@ def made_up_case(
     facts: JsonObject,
     metadata: JsonObject,
     customer: Customer | None,
+    outside: bool = False,
 ) -> Case:
     """Arguments are settled as a real call's are. An unknown agent counts as an outside one."""
     if bool(tool) == bool(question):
@@ -57,6 +58,8 @@ def made_up_case(
     around: dict[str, Any] = {"facts": facts, "metadata": metadata, "customer": customer}
     if question:
         return Case(agent=agent, question=question, args=args, **around)
+    if outside or agent not in registry.agents():
+        return Case(agent=agent, tool=tool, args=args, outside=True, **around)
     known = {each.name: each for each in reversed(catalog.tools_of(agent))}
     if found := known.get(tool or ""):
         try:
@@ -65,7 +68,7 @@ def made_up_case(
             errors = [FieldError(("args", *each.path), each.message) for each in invalid.errors]
             raise Invalid(errors) from None
         around |= {"effect": found.effect, "schema": found.arguments.schema}
-    elif (registered := registry.agents().get(agent)) and not registered.toolsets:
+    elif not registry.find(agent).toolsets:
         hint = nearest(tool or "", known, "tools")
         raise Invalid.field("tool", f"{agent} has no such tool. {hint}")
     return Case(agent=agent, tool=tool, args=args, **around)

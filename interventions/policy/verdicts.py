@@ -7,9 +7,9 @@ from typing import Any
 from agentconsole.sdk import jsontext, schemas
 from agentconsole.sdk.errors import InvalidArguments
 from interventions.policy import evaluation
-from interventions.policy.cases import Case
+from interventions.policy.cases import STALE_FACTS, Case
 from interventions.policy.rules import Rule
-from interventions.policy.terms import Terms, merge
+from interventions.policy.terms import Terms, may_allow, merge
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class HandOver:
 class Deny:
     rule: str
     reason: str
+    stale: bool = False  # the rule did not match, but might on fresh facts
 
 
 Verdict = Allow | Ask | HandOver | Deny
@@ -70,6 +71,10 @@ class Policy:
             return Deny(rule.name, rule.reason or f"The rule {rule.name} does not permit this.")
         if handing := [rule for rule in matched if rule.then == "hand_over"]:
             return HandOver(merge(case, handing))
+        # Asking would let the person who changed the arguments approve what the rule forbids.
+        if barring := [r.name for r, cause in failures if cause == STALE_FACTS and r.then != "ask"]:
+            name = min(barring)
+            return Deny(name, f"The rule {name} cannot clear this call: {STALE_FACTS}.", stale=True)
         if (asking := [rule for rule in matched if rule.then == "ask"]) or failures:
             return Ask(merge(case, asking, failures))
         if len({jsontext.digest(rule.answer) for rule in matched}) > 1:
@@ -89,12 +94,16 @@ class Policy:
             if rule.question == case.question
             and rule.tool in (None, case.tool)
             and rule.agent in (None, case.agent)
+            and (rule.then != "allow" or may_allow(rule, case))
         ]
 
 
 def _examine(rule: Rule, case: Case) -> Finding:
     try:
-        if rule.when and not evaluation.holds(rule.when, case.variables):
+        matches = not rule.when or evaluation.holds(rule.when, case.variables)
+        if rule.when and case.rests_on_stale_facts(rule.when):
+            return _on_stale_facts(rule, matches)
+        if not matches:
             return Finding(rule, matches=False)
         if rule.question and rule.then == "allow":
             schemas.validate(rule.answer, case.schema)
@@ -103,6 +112,13 @@ def _examine(rule: Rule, case: Case) -> Finding:
     except InvalidArguments:
         return Finding(rule, matches=False, failure="its answer does not fit the question")
     return Finding(rule, matches=True)
+
+
+def _on_stale_facts(rule: Rule, matched: bool) -> Finding:
+    """Such facts can still hold a call back, but they cannot allow it or clear it of a rule."""
+    if rule.then == "allow":
+        return Finding(rule, matches=False)
+    return Finding(rule, matches=matched, failure=STALE_FACTS)
 
 
 def _past_limit(case: Case, rule: Rule) -> Terms:

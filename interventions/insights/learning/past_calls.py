@@ -77,6 +77,7 @@ def as_proposed(requests: QuerySet[Interrupt], most: int) -> list[tuple[Interrup
                 effect="read" if row.effect == "read" else "write",
                 args=row.proposed_args or {},
                 facts=facts.get(str(row.id), row.facts) or {},
+                facts_stale=False,
             ),
         )
         for row in rows
@@ -152,7 +153,12 @@ def _proposals(
 
 
 def _around(session: Session, tool: AnyTool | None) -> Case:
-    case = Case(agent=session.agent, metadata=session.metadata, customer=session.customer)
+    case = Case(
+        agent=session.agent,
+        metadata=session.metadata,
+        customer=session.customer,
+        outside=session.mode == Mode.OUTSIDE,
+    )
     if tool is None:
         return case
     return replace(case, tool=tool.name, effect=tool.effect, schema=tool.arguments.schema)

@@ -87,6 +87,8 @@ def examples(requests: QuerySet[Interrupt]) -> list[Example]:
     policy = store.current()
     found = []
     for row, case in as_proposed(requests.filter(DECIDED, kind=Kind.APPROVAL), MOST_DECISIONS):
+        if case.outside and case.agent in registry.agents():  # no evidence about the hosted agent
+            continue
         verdict = policy.judge(case)
         if isinstance(verdict, Ask) and not verdict.terms.rules and _is_readable(case):
             approved = row.status == Status.APPROVED and not row.modified

@@ -45,7 +45,7 @@ class RuleForm(forms.Form):
     agent = _line("Agent", "Any agent", among="agents")
     tool = _line("Tool", "Any tool", among="tools")
     question = _line("Or a question's code", among="questions")
-    outside = _switch("This agent runs elsewhere, so its names cannot be checked")
+    outside = _switch("This agent runs elsewhere: check no names, and trust what it sends")
     when = _code("Condition", "Always", "Over args, facts, metadata and customer.")
     then = forms.CharField(required=False)
     limit = _line("Limit", "No limit", "Like 3 per 24h, for each customer. Past it, people decide.")
@@ -121,6 +121,7 @@ class CallForm(forms.Form):
     metadata = _code("Metadata", "{}")
     customer = _line("Customer's id")
     question = _line("A question's code, in place of the tool", among="questions")
+    outside = _switch("Another program sends it under this agent's name")
 
     def case(self) -> Case:
         """Raises `Invalid`."""
@@ -135,6 +136,7 @@ class CallForm(forms.Form):
             tool=None if given["question"] else given["tool"],
             question=given["question"] or None,
             customer=Customer(given["customer"]) if given["customer"] else None,
+            outside=given["outside"],
             **{name: _json_object(name, given[name]) for name in ("args", "facts", "metadata")},
         )
 
