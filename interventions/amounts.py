@@ -1,10 +1,13 @@
 """Flattens a call's arguments, for comparing them with another call's."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from agentconsole.sdk.jsontext import JsonObject
 from interventions.policy.numbers import comparable
+
+_ID = re.compile(r"((^|_)(ids?|IDS?)|[a-z0-9]I[dD]s?|^Id|^UUID)$")
 
 
 def amounts(args: JsonObject, schema: JsonObject) -> dict[str, list[float]]:
@@ -21,7 +24,7 @@ def amounts(args: JsonObject, schema: JsonObject) -> dict[str, list[float]]:
 
 def is_id(path: str) -> bool:
     name = path.rpartition(".")[2].removesuffix("[]")
-    return name in ("id", "ids") or name.endswith(("_id", "_ids", "Id", "ID"))
+    return _ID.search(name) is not None
 
 
 def _walk(value: Any, path: str) -> Iterator[tuple[str, float]]:

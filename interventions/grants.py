@@ -1,7 +1,7 @@
 """Approve, and allow this tool for the rest of this session.
 
-A grant covers one version of one tool in one session, and no number larger than the approved call
-had. It applies only where no rule asks or denies, and passes to no fork or sub-agent.
+A grant covers one version of one tool in one session, within the limits that follow from the
+approved call. It applies only where no rule asks or denies, and passes to no fork or sub-agent.
 """
 
 from datetime import timedelta
@@ -12,8 +12,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
 from agentconsole.core.problems import NotFound
-from agentconsole.sdk.jsontext import JsonObject
-from interventions import changes, lookup, trail
+from interventions import changes, grant_limits, lookup, trail
 from interventions.amounts import amounts
 from interventions.models import Grant, Interrupt, Kind
 from interventions.policy.terms import Terms
@@ -26,11 +25,19 @@ Bounds = dict[str, float]
 
 
 def offer(interrupt: Interrupt) -> Bounds | None:
-    """The bounds that a grant would have, or None if this request can give none."""
+    """The largest numbers that a grant would allow, or None if this request can give none."""
     if interrupt.kind != Kind.APPROVAL or not no_rule_asks(interrupt.terms):
         return None
-    found = _amounts(interrupt.shown_args or {}, interrupt.schema)
-    return None if found is None else {path: max(each, key=abs) for path, each in found.items()}
+    try:
+        found = amounts(interrupt.shown_args or {}, interrupt.schema)
+    except (ValueError, RecursionError):
+        return None
+    return {path: max(each, key=abs) for path, each in found.items()}
+
+
+def limits(approved: Interrupt) -> dict[str, str]:
+    """What a grant on this request lets each argument be, in words."""
+    return dict(grant_limits.in_words(_limits(approved)))
 
 
 def no_rule_asks(terms: Terms) -> bool:
@@ -47,7 +54,8 @@ def give(interrupt: Interrupt, bounds: Bounds, by: Person) -> None:
         by=by,
         ends_at=clock.now() + LASTS,
     )
-    trail.record("grant.given", interrupt, by=by, bounds=bounds, ends_at=grant.ends_at.isoformat())
+    shown = {"bounds": bounds, "limits": limits(interrupt), "ends_at": grant.ends_at.isoformat()}
+    trail.record("grant.given", interrupt, by=by, **shown)
 
 
 def active(session_id: UUID) -> list[Grant]:
@@ -76,30 +84,11 @@ def revoke(grant_id: int, *, by: Person) -> None:
 
 def _covers(grant: Grant, proposal: Proposal) -> bool:
     approved = grant.interrupt
-    if (approved.tool, approved.tool_version, approved.schema) != (
-        proposal.tool,
-        proposal.tool_version,
-        proposal.schema,
-    ):
+    tool = (approved.tool, approved.tool_version, approved.schema)
+    if tool != (proposal.tool, proposal.tool_version, proposal.schema):
         return False
-    # Nobody saw a secret, so nobody can have bounded it.
-    if any(proposal.args.get(name) != approved.args.get(name) for name in approved.secret):
-        return False
-    found = _amounts(approved.shown(proposal.args) or {}, proposal.schema)
-    if found is None or not grant.bounds.keys() >= found.keys():
-        return False
-    # A bounded argument that is left out, or null, may well mean "all of it".
-    if any("[]" not in path and path not in found for path in grant.bounds):
-        return False
-    return all(
-        min(0, grant.bounds[path]) <= number <= max(0, grant.bounds[path])
-        for path, numbers in found.items()
-        for number in numbers
-    )
+    return grant_limits.allows(_limits(approved), proposal.args)
 
 
-def _amounts(args: JsonObject, schema: JsonObject) -> dict[str, list[float]] | None:
-    try:
-        return amounts(args, schema)
-    except (ValueError, RecursionError):
-        return None
+def _limits(approved: Interrupt) -> grant_limits.Limit:
+    return grant_limits.of_call(approved.args or {}, approved.schema, approved.secret)

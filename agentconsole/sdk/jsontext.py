@@ -71,6 +71,15 @@ def digest(value: Any) -> str:
     return hashlib.sha256(canonical.encode()).hexdigest()[:24]
 
 
+def same(one: Any, other: Any) -> bool:
+    """Whether two JSON values are equal. Python counts `True` equal to 1, and JSON does not."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
+
+
 def _has_digits_to_keep(value: Any) -> bool:
     parts = [value]
     while parts:

@@ -56,6 +56,7 @@ class GrantOut(BaseModel):
     id: int
     tool: str
     bounds: dict[str, float]
+    limits: dict[str, str]
     by: str
     ends_at: datetime
 
@@ -91,7 +92,12 @@ def list_grants(request: ApiRequest, id: UUID) -> Page[GrantOut]:
     require(request.auth, Permission.READ)
     items = [
         GrantOut(
-            id=each.id, tool=each.tool, bounds=each.bounds, by=each.by.name, ends_at=each.ends_at
+            id=each.id,
+            tool=each.tool,
+            bounds=each.bounds,
+            limits=grants.limits(each.interrupt),
+            by=each.by.name,
+            ends_at=each.ends_at,
         )
         for each in reversed(grants.active(id))
     ]

@@ -77,6 +77,7 @@ class EarlierWriteOut(BaseModel):
 class ContextOut(BaseModel):
     objections: dict[str, str] = Field(description="Why you may not take an action.")
     grant_bounds: dict[str, float] | None
+    grant_limits: dict[str, str] | None
     earlier_write: EarlierWriteOut | None
     same_customer: list[BriefOut]
 
@@ -150,10 +151,11 @@ def get_context(request: ApiRequest, id: str) -> ContextOut:
         action.value: authority.objection(request.auth, interrupt, action)
         for action in interrupt.actions
     }
-    earlier = context.earlier_write(interrupt)
+    earlier, bounds = context.earlier_write(interrupt), grants.offer(interrupt)
     return ContextOut(
         objections={action: why for action, why in objections.items() if why},
-        grant_bounds=grants.offer(interrupt),
+        grant_bounds=bounds,
+        grant_limits=None if bounds is None else grants.limits(interrupt),
         earlier_write=EarlierWriteOut(**vars(earlier)) if earlier else None,
         same_customer=[BriefOut.of(each) for each in context.same_customer(interrupt)],
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentconsole.sdk import jsontext
-from interventions.forms.shapes import ABSENT, Kind, Shape, same
+from interventions.forms.shapes import ABSENT, Kind, Shape
 
 _LONGEST_LINE = 48
 _MOST_COLUMNS = 5
@@ -42,7 +42,7 @@ class Field:
 
     @property
     def changed(self) -> bool:
-        return not same(self.value, self.original)
+        return not jsontext.same(self.value, self.original)
 
     @property
     def has_original(self) -> bool:

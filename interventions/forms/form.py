@@ -9,12 +9,12 @@ from django.http import QueryDict
 from agentconsole.core.problems import TooLarge
 from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import FieldError, InvalidArguments
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.jsontext import JsonObject, same
 from agentconsole.sdk.secrets import MASK
 from interventions.forms import scalars
 from interventions.forms.fields import Field
 from interventions.forms.reading import ROOT, Reader
-from interventions.forms.shapes import ABSENT, Kind, same
+from interventions.forms.shapes import ABSENT, Kind
 
 
 class SchemaForm:

@@ -10,7 +10,7 @@ from agentconsole.core.display.text import is_unseen
 from agentconsole.sdk import jsontext
 from interventions.forms.dates import read_date, read_moment
 from interventions.forms.numbers import Unreadable, read_number
-from interventions.forms.shapes import ABSENT, Kind, Shape, same
+from interventions.forms.shapes import ABSENT, Kind, Shape
 
 _BOUNDS = (
     ("minimum", operator.ge, "Must be {} or more"),
@@ -25,7 +25,7 @@ def write(shape: Shape, value: Any) -> str:
     if value is ABSENT or value is None:
         return ""
     if shape.kind == Kind.CHOICE:
-        return str([same(value, each) for each in shape.choices].index(True))
+        return str([jsontext.same(value, each) for each in shape.choices].index(True))
     if shape.kind == Kind.JSON:
         text = jsontext.dumps(value, indent=2)
         return "".join(json.dumps(each)[1:-1] if is_unseen(each) else each for each in text)

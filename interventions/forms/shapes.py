@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from agentconsole.core.display.text import is_unseen
+from agentconsole.sdk.jsontext import same
 from agentconsole.sdk.schema_walker import Schema
 
 ABSENT: Any = object()
@@ -134,15 +135,6 @@ def _can_show(shape: Shape, value: Any) -> bool:
             return isinstance(value, list)
         case _:  # JSON's escapes show what a text box would hide or lose
             return isinstance(value, str) and not any(map(is_unseen, value))
-
-
-def same(one: Any, other: Any) -> bool:
-    """Python counts `True` equal to 1, and JSON does not."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(same, one, other))
-    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
 
 
 def _is_number(value: Any) -> bool:

@@ -59,7 +59,7 @@ def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         "approval_pips": [n < len(interrupt.approvers) for n in range(terms.approvals)],
         "decisions": list(interrupt.decisions.select_related("by__user")),
         "notes": notes.notes_of(interrupt, by=person),
-        "grants": grants.active(interrupt.session_id),
+        "grants": [(g, grants.limits(g.interrupt)) for g in grants.active(interrupt.session_id)],
         "others": context.same_customer(interrupt),
         "earlier_write": interrupt.is_open and context.earlier_write(interrupt),
         "viewers": [each.name for each in presence.viewers(interrupt.id, by=person)],
@@ -75,7 +75,7 @@ def _choices(interrupt: Interrupt, person: Person, *, is_stale: bool) -> dict[st
         "objection": objections.get(authority.consent(interrupt)),
         "may_escalate": interrupt.assignee_id in (None, person.id)
         or person.may(Permission.SUPERVISE),
-        "grant_bounds": grants.offer(interrupt),
+        "grant_limits": None if grants.offer(interrupt) is None else grants.limits(interrupt),
         "colleagues": colleagues(person),
         "priorities": PRIORITIES,
     }

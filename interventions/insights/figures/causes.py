@@ -1,11 +1,12 @@
 """Why people are asked, what they change, why they reject, and what fails after a yes."""
 
+import json
 import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -13,6 +14,7 @@ from django.db.models import QuerySet
 from agentconsole.core.display.diffs import Difference, differences
 from agentconsole.core.fields import storable
 from agentconsole.sdk import secrets
+from agentconsole.sdk.jsontext import JsonObject
 from interventions.insights.figures.totals import Request
 from interventions.insights.scope import OUTCOMES, Scope
 from interventions.models import Interrupt, Kind
@@ -121,9 +123,16 @@ def edits(requests: QuerySet[Interrupt]) -> list[Edit]:
         Edit(request, agent, tool, storable(re.sub(r"\[\d+\]", "[]", difference.path)), difference)
         for request, agent, tool, schema, secret, *both in rows
         for difference in differences(
-            *(comparable(secrets.masked(a, secret), schema) for a in both)
+            *(_as_numbers(secrets.masked(a, secret), schema) for a in both)
         )
     ]
+
+
+def _as_numbers(args: JsonObject, schema: JsonObject) -> Any:
+    try:
+        return comparable(args, schema)
+    except ValueError:  # a number too large to compare is only seen to have been replaced
+        return json.loads(json.dumps(args), parse_int=str)
 
 
 def changed_arguments(scope: Scope) -> list[ChangedArgument]:

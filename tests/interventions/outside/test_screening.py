@@ -143,3 +143,15 @@ def test_a_reviewer_cannot_enter_such_a_number_and_text_that_resembles_one_is_te
 
     with pytest.raises(Invalid, match=r"args\.x: This number is too large"):
         console.decide(request, "modify", args=request.args | {"x": "1e100000"})
+
+
+def test_a_very_long_whole_number_breaks_no_page(console, program, client):
+    schema = of({"type": "number", "multipleOf": 0.5, "minimum": 0.5})
+    request = program.propose(schema=schema, args={"x": 10**400}, locked=[])
+    client.force_login(console.person("admin").user)
+    assert client.get(f"/inbox/{request.id}").status_code == 200
+
+    console.decide(request, "modify", args={"x": 10**4000})
+
+    assert client.get("/insights").status_code == 200
+    assert program.start(request).json()["args"] == {"x": 10**4000}
