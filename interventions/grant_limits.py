@@ -12,9 +12,9 @@ from typing import Any
 
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.numerals import has_leading_zero, is_in_range, is_numeral
 from agentconsole.sdk.schema_walker import Schema
 from interventions.amounts import is_id
+from interventions.policy.numbers import as_number
 
 # Text that stands for an amount, a date, a duration or a flag.
 _NOT_FREE_TEXT = re.compile(r"(\W*|[A-Z]{3} |PT?)\d.*|(?i:true|false|yes|no|on|off)", re.DOTALL)
@@ -73,7 +73,7 @@ def allows(limit: Limit, value: Any) -> bool:
         case Same():
             return jsontext.same(limit.value, value)
         case UpTo(most=most):
-            number = _number(value, limit.schema)
+            number = as_number(value, limit.schema)
             return number is not None and (0 < number <= most or most <= number < 0)
         case AnyId():
             return type(value) is limit.kind and _is_plain_id(value)
@@ -121,7 +121,7 @@ def _limit(value: Any, schema: Schema, name: str) -> Limit:
         return Items(items, fewest=max([1, *fixed]))
     if is_id(name):
         return AnyId(type(value)) if _is_plain_id(value) else Same(value)
-    if number := _number(value, schema):
+    if number := as_number(value, schema):
         return UpTo(number, schema)
     if isinstance(value, str) and schema.types <= {"string", "null"}:
         return Same(value) if _NOT_FREE_TEXT.fullmatch(value) else AnyText(not value.strip())
@@ -141,12 +141,3 @@ def _is_plain_id(value: Any) -> bool:
     if isinstance(value, str):
         return not re.search("[*%?,]", value) and any(map(str.isalnum, value))
     return type(value) is int and value > 0
-
-
-def _number(value: Any, schema: Schema) -> Decimal | None:
-    if isinstance(value, str):
-        if "number" not in schema.types or has_leading_zero(value):
-            return None
-    elif isinstance(value, bool) or not isinstance(value, int | float):
-        return None
-    return Decimal(text) if is_numeral(text := str(value)) and is_in_range(text) else None

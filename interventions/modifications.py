@@ -7,13 +7,15 @@ from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.sdk import secrets
 from agentconsole.sdk.arguments import Arguments
 from agentconsole.sdk.errors import FieldError, InvalidArguments, SetupError, ToolError
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.jsontext import JsonObject, same
+from agentconsole.sdk.schema_walker import Schema
 from agentconsole.sdk.schemas import SchemaArguments
 from agentconsole.sdk.tools import AnyTool, plain_headline
 from interventions import opening
 from interventions.controls import snapshot
 from interventions.models import PRIORITIES, Interrupt
 from interventions.policy.cases import PROPOSE_AGAIN, Case
+from interventions.policy.numbers import as_number
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Ask, Deny, HandOver
 from sessions import proposals
@@ -97,8 +99,20 @@ def _settle(interrupt: Interrupt, arguments: Arguments, args: JsonObject) -> Jso
     given = {name: value for name, value in args.items() if name not in interrupt.secret}
     kept = {name: value for name, value in current.items() if name in fixed and name not in given}
     settled = arguments.settle(given | kept)
-    _refuse([name for name in dict.fromkeys(fixed) if settled.get(name) != current.get(name)])
+    if _means_the_same(settled, current, Schema.of(arguments.schema)):
+        return dict(current)  # so that it is an approval, and voids nobody's
+    _refuse([n for n in dict.fromkeys(fixed) if not same(settled.get(n), current.get(n))])
     return settled
+
+
+def _means_the_same(new: Any, old: Any, schema: Schema) -> bool:
+    """A decimal is the same however many zeros end it."""
+    if isinstance(new, dict) and isinstance(old, dict) and new.keys() == old.keys():
+        return all(_means_the_same(new[key], old[key], schema.member(key)) for key in new)
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return all(_means_the_same(new[n], old[n], schema.member(n)) for n in range(len(new)))
+    number = as_number(new, schema)
+    return same(new, old) or (number is not None and number == as_number(old, schema))
 
 
 def _refuse(changed: list[str]) -> None:

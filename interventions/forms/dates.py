@@ -20,6 +20,7 @@ _MOMENT = re.compile(
     r"(?P<date>.+?)(?:t|,? (?:at )?)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:\.\d{1,6})?)?)"
     r" ?(?P<half>am|pm)? ?(?P<zone>z|utc|gmt|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?)?"
 )
+_ISO_MOMENT = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d)?", re.ASCII)
 
 
 def read_date(typed: str) -> date:
@@ -47,6 +48,17 @@ def read_moment(typed: str, *, needs_zone: bool) -> datetime:
         return datetime.fromisoformat(f"{day}T{hour:02}{found['rest']}{offset}")
     except ValueError:
         raise Unreadable("There is no such time") from None
+
+
+def iso_moment(typed: str, *, needs_zone: bool) -> str:
+    """Text in the ISO form stays as it is, since the tool may pass it on as text."""
+    iso = _ISO_MOMENT.fullmatch(typed.strip())
+    # Python keeps only six digits of a second.
+    moment = read_moment(iso[1] + (iso[2] or "") if iso else typed, needs_zone=needs_zone)
+    if iso:
+        return iso[0]
+    names_utc = typed.strip().lower().endswith(("z", "utc", "gmt"))
+    return moment.isoformat().replace("+00:00", "Z") if names_utc else moment.isoformat()
 
 
 def _parts(text: str) -> tuple[int, int, int]:

@@ -22,7 +22,7 @@ class Field:
     required: bool
     value: Any = ABSENT
     text: str = ""
-    is_set: bool = True  # an optional object or list may be left out
+    is_set: bool = True  # an optional object, list or text may be left out
     locked: bool = False
     children: list["Field"] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -41,6 +41,17 @@ class Field:
         return self.shape.kind in (Kind.OBJECT, Kind.LIST)
 
     @property
+    def can_be_unset(self) -> bool:
+        """An empty box is empty text where text was proposed, so "not set" needs a button."""
+        return self.shape.kind == Kind.TEXT and self.optional and isinstance(self.original, str)
+
+    @property
+    def has_outer_spaces(self) -> bool:
+        """They are kept, and easy to paste without noticing."""
+        is_line = self.shape.kind == Kind.TEXT and "\n" not in self.text
+        return is_line and self.changed and self.text != self.text.strip()
+
+    @property
     def changed(self) -> bool:
         return not jsontext.same(self.value, self.original)
 
@@ -51,6 +62,10 @@ class Field:
     @property
     def hint(self) -> str:
         return self.shape.hint + (", optional" if self.optional else "")
+
+    @property
+    def placeholder(self) -> str:
+        return "Empty text" if self.can_be_unset and self.is_set else "Not set"
 
     @property
     def description(self) -> str:
@@ -71,7 +86,7 @@ class Field:
             is_whole_answer = self.key == "" and len(self.shape.choices) <= _MOST_RADIOS
             return "radios" if is_whole_answer or self.shape.is_yes_or_no else "select"
         shown = self.original if isinstance(self.original, str) else ""
-        is_long = len(shown) > _LONGEST_LINE or "\n" in shown or self.key == ""
+        is_long = len(shown) > _LONGEST_LINE or "\n" in shown or "\r" in shown or self.key == ""
         is_area = self.shape.kind == Kind.JSON or (self.shape.kind == Kind.TEXT and is_long)
         return "textarea" if is_area else "input"
 

@@ -24,12 +24,17 @@ def plain_digits(typed: str) -> str:
     return " ".join("".join(str(unicodedata.decimal(each, each)) for each in typed).split())
 
 
-def read_number(typed: str, *, replacing: str = "") -> Decimal:
-    """`replacing` is the value that was shown. If it had three decimals, so has `1.250`."""
+def read_number(typed: str, *, replacing: str = "", is_whole: bool = False) -> Decimal:
+    """`replacing` is the value that was shown. If it had three decimals, so has `1.250`.
+
+    Where only a whole number fits, `6,000` is six thousand.
+    """
     found = _NUMBER.fullmatch(plain_digits(typed.translate(_SIGNS)))
     if not found or len(typed) > _LONGEST:
         raise Unreadable("Type a number alone, such as 1200.50")
     sign, digits = found.groups()
+    if is_whole and _EITHER_WAY.fullmatch(digits):
+        digits = digits.replace(",", "")
     follows_suit = "." in digits and re.fullmatch(r"-?\d+\.\d{3}", replacing)
     if _EITHER_WAY.fullmatch(digits) and not follows_suit:
         large, small = re.sub("[.,]", "", digits), digits.replace(",", ".")

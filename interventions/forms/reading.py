@@ -12,6 +12,7 @@ from interventions.forms import scalars
 from interventions.forms.fields import Field
 from interventions.forms.numbers import Unreadable
 from interventions.forms.shapes import ABSENT, Kind, shape_of
+from interventions.forms.text import as_in_a_box
 
 ROOT = "f"
 
@@ -74,19 +75,24 @@ class Reader:
         return was_set and self._edit != f"unset:{field.name}"
 
     def _fill_scalar(self, field: Field, sent: QueryDict) -> None:
-        shown = scalars.write(field.shape, field.original)
-        field.text = re.sub("\r\n?", "\n", str(sent.get(field.name, shown)))
-        if field.text == shown and field.has_original:
+        shown = as_in_a_box(scalars.write(field.shape, field.original))
+        field.text = as_in_a_box(str(sent.get(field.name, shown)))
+        if field.can_be_unset:
+            field.text = "" if self._edit == f"unset:{field.name}" else field.text
+            field.is_set = bool(field.text) or self._is_set(field, sent)
+        # Text that was proposed can be emptied. Leaving it out takes its button.
+        is_text = field.shape.kind == Kind.TEXT and (field.text or _holds(field))
+        if not field.is_set:
+            field.value = _nothing(field)
+        elif field.text == shown and field.has_original:
             field.value = field.original
-        elif field.text.strip():
+        elif field.text.strip() or (is_text and (field.optional or field.has_original)):
             try:
                 field.value = scalars.read(field.shape, field.text, field.original)
             except Unreadable as error:
                 field.errors.append(str(error))
         elif field.optional:
             field.value = _nothing(field)
-        elif field.shape.kind == Kind.TEXT and field.has_original:
-            field.value = ""
         else:
             field.errors.append("Required")
 

@@ -8,9 +8,11 @@ from typing import Any
 
 from agentconsole.core.display.text import is_unseen
 from agentconsole.sdk import jsontext
-from interventions.forms.dates import read_date, read_moment
+from agentconsole.sdk.numerals import has_leading_zero, is_in_range, is_numeral
+from interventions.forms.dates import iso_moment, read_date
 from interventions.forms.numbers import Unreadable, read_number
 from interventions.forms.shapes import ABSENT, Kind, Shape
+from interventions.forms.text import with_line_breaks_of
 
 _BOUNDS = (
     ("minimum", operator.ge, "Must be {} or more"),
@@ -33,8 +35,7 @@ def write(shape: Shape, value: Any) -> str:
 
 
 def read(shape: Shape, typed: str, original: Any) -> Any:
-    """Raises `Unreadable`."""
-    shown = write(shape, original)
+    """What already fits the schema is kept as it was typed. Raises `Unreadable`."""
     match shape.kind:
         case Kind.CHOICE:
             choices = {str(position): each for position, each in enumerate(shape.choices)}
@@ -42,33 +43,51 @@ def read(shape: Shape, typed: str, original: Any) -> Any:
                 raise Unreadable("Choose one of these")
             return choices[typed]
         case Kind.INTEGER | Kind.NUMBER | Kind.DECIMAL:
-            return _as_json(shape, _bounded(shape, read_number(typed, replacing=shown)))
+            return _read_numeric(shape, typed.strip(), original)
         case Kind.DATE:
             return read_date(typed).isoformat()
         case Kind.MOMENT:
-            return read_moment(typed, needs_zone=not _ENDS_WITHOUT_ZONE.search(shown)).isoformat()
+            needs_zone = not _ENDS_WITHOUT_ZONE.search(write(shape, original))
+            return iso_moment(typed, needs_zone=needs_zone)
         case Kind.JSON:
             return _read_json(typed)
-        case _:  # spaces at the ends come from pasting, unless the proposal had some too
-            return typed.strip() if shown == shown.strip() else typed
+        case _:
+            return with_line_breaks_of(write(shape, original), typed)
 
 
-def _bounded(shape: Shape, number: Decimal) -> Decimal:
+def _read_numeric(shape: Shape, typed: str, original: Any) -> Any:
+    shown = write(shape, original)
+    try:
+        number = read_number(typed, replacing=shown, is_whole=shape.kind == Kind.INTEGER)
+    except Unreadable:
+        # An `anyOf` may be a Decimal, which takes no words. A list of types never is one.
+        if shape.schema.types >= {"number", "string"} and any(map(str.isalpha, typed)):
+            return typed
+        raise
+    _require_bounds(shape, number)
+    is_code = shape.may_be_text and has_leading_zero(typed)
+    if not is_code and is_numeral(shown) and is_in_range(shown) and number == Decimal(shown):
+        return original  # 1249 for 1249.00 is no change
+    if is_numeral(typed) and (is_code or shape.kind == Kind.DECIMAL):
+        return typed
+    return _as_json(shape, number)
+
+
+def _require_bounds(shape: Shape, number: Decimal) -> None:
     for keyword, holds, message in _BOUNDS:
         if (bound := shape.limit(keyword)) and not holds(number, Decimal(bound)):
             raise Unreadable(message.format(bound))
-    return number
 
 
 def _as_json(shape: Shape, number: Decimal) -> int | float | str:
     digits = format(number, "f")
     if shape.kind == Kind.DECIMAL:
         return digits
-    if number == number.to_integral_value():
-        return int(number)
-    if shape.kind == Kind.INTEGER:
+    if shape.kind == Kind.NUMBER and "." in digits:
+        return _exact_float(digits)
+    if number != number.to_integral_value():
         raise Unreadable("Must be a whole number")
-    return _exact_float(digits)
+    return int(number)
 
 
 def _exact_float(digits: str) -> float:

@@ -1,17 +1,15 @@
 """Which control suits a part of a schema. Whatever none suits is edited as JSON."""
 
-import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from agentconsole.core.display.text import is_unseen
 from agentconsole.sdk.jsontext import same
+from agentconsole.sdk.numerals import has_leading_zero, is_numeral
 from agentconsole.sdk.schema_walker import Schema
+from interventions.forms.text import fits_a_box
 
 ABSENT: Any = object()
-
-_DECIMAL = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?")
 
 
 class Kind(StrEnum):
@@ -59,6 +57,7 @@ class Shape:
     kind: Kind
     schema: Schema
     nullable: bool
+    may_be_text: bool = False  # of a number
 
     @property
     def choices(self) -> list[Any]:
@@ -93,11 +92,18 @@ def shape_of(schema: Schema, value: Any) -> Shape:
     nullable = len(real) < len(options) or None in schema.keywords.get("enum", ())
     if len(real) == 1:
         shape = Shape(_kind(*real[0], value), real[0][0], nullable)
-    elif [kind for _, kind in real] == ["number", "string"]:  # pydantic's Decimal
-        shape = Shape(Kind.NUMBER if _is_number(value) else Kind.DECIMAL, real[0][0], nullable)
+    elif [kind for _, kind in real] == ["number", "string"]:  # as in pydantic's Decimal
+        shape = _number_or_text(real[0][0], real[1][0], nullable, value)
     else:
         shape = Shape(Kind.JSON, schema, nullable)
     return shape if _can_show(shape, value) else Shape(Kind.JSON, schema, nullable)
+
+
+def _number_or_text(number: Schema, text: Schema, nullable: bool, value: Any) -> Shape:
+    if isinstance(value, str) and (has_leading_zero(value) or not is_numeral(value)):
+        return Shape(Kind.TEXT, text, nullable)
+    kind = Kind.NUMBER if _is_number(value) else Kind.DECIMAL
+    return Shape(kind, number, nullable, may_be_text=True)
 
 
 def _types(schema: Schema) -> list[str | None]:
@@ -128,13 +134,13 @@ def _can_show(shape: Shape, value: Any) -> bool:
         case Kind.INTEGER | Kind.NUMBER:
             return _is_number(value)
         case Kind.DECIMAL:
-            return isinstance(value, str) and bool(_DECIMAL.fullmatch(value))
+            return isinstance(value, str) and is_numeral(value)
         case Kind.OBJECT:
             return isinstance(value, dict)
         case Kind.LIST:
             return isinstance(value, list)
-        case _:  # JSON's escapes show what a text box would hide or lose
-            return isinstance(value, str) and not any(map(is_unseen, value))
+        case _:
+            return isinstance(value, str) and fits_a_box(value)
 
 
 def _is_number(value: Any) -> bool:

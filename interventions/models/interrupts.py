@@ -12,7 +12,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock, statements
 from agentconsole.core.fields import ExactJsonField, LabelField, WrittenJsonField
 from agentconsole.sdk import secrets
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.jsontext import JsonObject, same
 from agentconsole.sdk.operations import Priority
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
@@ -245,7 +245,7 @@ class Interrupt(models.Model):
 
     @property
     def modified(self) -> bool:
-        return bool(self.args != self.proposed_args)
+        return not same(self.args, self.proposed_args)
 
     @property
     def shown_args(self) -> JsonObject | None:

@@ -12,7 +12,9 @@ from django.views.decorators.http import require_POST
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
+from agentconsole.core.display.text import is_unseen
 from agentconsole.core.problems import Conflict, Invalid
+from agentconsole.sdk.errors import FieldError
 from interventions import decisions, lookup
 from interventions.forms.form import SchemaForm
 from interventions.forms.requests import form_for
@@ -32,7 +34,7 @@ def decide(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResp
     action = request.POST.get("action", "")
     form, given = None, dict[str, Any]()
     if action == Action.ANSWER and interrupt.kind == Kind.UNKNOWN_OUTCOME:
-        given["value"] = request.POST.get("result", "").replace("\r\n", "\n").strip()
+        given["value"] = _result_in(request)
     elif action in (Action.MODIFY, Action.ANSWER):
         form = form_for(interrupt, request.POST)
         if form.errors:
@@ -73,6 +75,13 @@ def check_form(request: HttpRequest, person: Person, interrupt_id: UUID) -> Http
 def comment_in(request: HttpRequest) -> str:
     """A common reason, if one was chosen, and then the person's own words."""
     return " ".join(request.POST.get(part, "").strip() for part in ("reason", "comment")).strip()
+
+
+def _result_in(request: HttpRequest) -> str:
+    result = request.POST.get("result", "").replace("\r\n", "\n").strip()
+    if all(each.isspace() or is_unseen(each) for each in result):
+        raise Invalid([FieldError((), "Write the result. The agent reads it as the call's own.")])
+    return result
 
 
 def _was_seen(request: HttpRequest, interrupt: Interrupt) -> bool:

@@ -15,6 +15,13 @@ def comparable(value: Any, schema: JsonObject | None = None) -> Any:
     return _convert(value, Schema.of(schema or {}))
 
 
+def as_number(value: Any, schema: Schema) -> Decimal | None:
+    """The exact value of a number or of a decimal's text, if it is one and is in range."""
+    if not (_is_decimal(value, schema) or type(value) is int or isinstance(value, float)):
+        return None
+    return Decimal(str(value)) if is_in_range(str(value)) else None
+
+
 def read_number(text: str) -> float:
     """Raises `ValueError`."""
     if not (is_numeral(text) and is_in_range(text)):
@@ -28,6 +35,11 @@ def read_number(text: str) -> float:
     return math.nextafter(near, math.inf if exact > shortest else -math.inf)
 
 
+def _is_decimal(value: Any, schema: Schema) -> bool:
+    may_be = isinstance(value, str) and "number" in schema.types
+    return may_be and is_numeral(value) and not has_leading_zero(value)
+
+
 def _convert(value: Any, schema: Schema) -> Any:
     match value:
         case dict():
@@ -35,7 +47,7 @@ def _convert(value: Any, schema: Schema) -> Any:
         case list() | tuple():
             return [_convert(each, schema.member(index)) for index, each in enumerate(value)]
         case str():
-            if "number" in schema.types and is_numeral(value) and not has_leading_zero(value):
+            if _is_decimal(value, schema):
                 return read_number(value)
             return storable(value)  # the evaluator would end the text at a NUL
         case int() if abs(value) >= 2**63:

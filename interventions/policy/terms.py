@@ -129,8 +129,8 @@ def _code(leading: Sequence[Rule], failed: bool) -> str:
 
 
 def _by_effect(case: Case) -> str:
-    reason = f"{case.tool} makes a change, and no rule allows this call."
-    return f"{reason} Only a rule for outside agents could." if case.outside else reason
+    origin = " from outside" if case.outside else ""
+    return f"{case.tool} makes a change, and no rule allows this call{origin}."
 
 
 def _distinct(texts: Iterable[str | None]) -> tuple[str, ...]:

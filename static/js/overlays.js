@@ -5,12 +5,18 @@ const MOST_TOASTS = 3;
 
 const toasts = document.getElementById("toasts");
 
-/** An error stays until it is dismissed. */
-export function toast(text, tone = "info") {
+/** An error stays until it is dismissed, or until its `subject` is tried again and works. */
+export function toast(text, tone = "info", subject = "") {
+  dismiss(subject);
   const made = document.getElementById("toast").content.firstElementChild.cloneNode(true);
   made.classList.toggle("toast--error", tone === "error");
   made.firstElementChild.textContent = text;
+  made.dataset.subject = subject;
   toasts.append(made);
+}
+
+export function dismiss(subject) {
+  for (const each of [...toasts.children]) if (subject && each.dataset.subject === subject) each.remove();
 }
 
 function expire() {
@@ -26,6 +32,7 @@ expire();
 /** `data-fills="a b"` on the button copies its `data-a` and `data-b` into the dialog's form. */
 function openDialog(dialog, given) {
   for (const name of given.fills?.split(" ") ?? []) dialog.querySelector("form").elements[name].value = given[name];
+  dialog.querySelector("[data-complaint]")?.remove();
   dialog.showModal();
 }
 

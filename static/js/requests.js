@@ -1,7 +1,7 @@
 // htmx, with the CSRF token, and with failures shown as toasts rather than swapped in.
 
 import htmx from "../vendor/htmx/htmx.esm.min.js";
-import { toast } from "./overlays.js";
+import { dismiss, toast } from "./overlays.js";
 
 export { htmx };
 
@@ -12,7 +12,9 @@ document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
 });
 
 document.addEventListener("htmx:after:request", (event) => {
-  const { response, text } = event.detail.ctx;
+  const { request, response, text } = event.detail.ctx;
+  dismiss(request.action);
+  event.target.closest?.("dialog")?.querySelector("[data-complaint]")?.remove();
   if (response.headers.has("HX-Redirect")) return;
   if (isSignedOut(response.raw)) {
     event.preventDefault();
@@ -21,12 +23,12 @@ document.addEventListener("htmx:after:request", (event) => {
     const isPage = /^\s*<!doctype/i.test(text) || !response.headers.get("Content-Type")?.includes("html");
     if (ANSWERED_IN_PLACE.includes(response.status) && !isPage) return;
     event.preventDefault();
-    complain(event.target, explain(response, text));
+    complain(event.target, request, explain(response, text));
   }
 });
 
 document.addEventListener("htmx:error", ({ detail, target }) => {
-  if (detail.ctx) complain(target, "The server did not answer. What you typed is still here: try again.");
+  if (detail.ctx) complain(target, detail.ctx.request, "The server did not answer. What you typed is still here: try again.");
 });
 
 // A view that has done its job answers with one of these in `HX-Trigger`.
@@ -39,11 +41,12 @@ for (const name of ["done", "decided"]) {
 }
 
 /** A toast would lie under an open dialog. */
-function complain(source, text) {
+function complain(source, request, text) {
   const buttons = source.closest?.("dialog[open]")?.querySelector(".form__buttons");
-  if (!buttons) return toast(text, "error");
+  if (!buttons) return toast(text, "error", request?.action);
   const line = Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: text });
-  if (buttons.previousElementSibling?.role === "alert") buttons.previousElementSibling.remove();
+  line.dataset.complaint = "";
+  buttons.parentElement.querySelector("[data-complaint]")?.remove();
   buttons.before(line);
 }
 

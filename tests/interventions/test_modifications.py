@@ -139,3 +139,14 @@ def test_of_modifications_at_once_only_the_winners_arguments_run(console, floor)
     won = [amount for amount, each in enumerate(answers, 1) if not isinstance(each, Conflict)]
     assert floor.paid == won
     assert len(won) == 1
+
+
+def test_the_same_amount_with_fewer_zeros_voids_no_approval(console, floor):
+    floor.rules({"approvals": 2})
+    request = floor.request("1249.00")
+    console.decide(request)
+
+    decided = modify(console, request, "1249", by="operator2")
+
+    assert (decided.revision, decided.approvers) == (1, ["operator", "operator2"])
+    assert list(map(str, floor.paid)) == ["1249.00"]

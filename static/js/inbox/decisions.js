@@ -1,6 +1,7 @@
 // After a decision the next request opens, and a held or doubled press cannot decide it too.
 
 import { refreshAll } from "../live.js";
+import { dismiss } from "../overlays.js";
 import { open, openNext, panel } from "./panel.js";
 
 const GUARD = 700;
@@ -28,16 +29,34 @@ document.addEventListener("click", (event) => {
   if (page.guarded === "briefly") liftGuardSoon();
 }, { capture: true });
 
-// What was typed in the action bar goes with whichever dialog decides.
+// A dialog that decides starts from the action bar's comment, and not from its own cancelled one.
 document.addEventListener("click", ({ target }) => {
   const dialog = document.getElementById(target.closest("[data-decides][data-opens]")?.dataset.opens);
   const comment = dialog?.querySelector("[name=comment]");
-  if (comment) comment.value ||= document.getElementById("comment")?.value ?? "";
+  if (!comment) return;
+  comment.value = document.getElementById("comment")?.value ?? "";
+  for (const reason of dialog.querySelectorAll("[name=reason]")) reason.checked = false;
 });
+
+// An open dialog covers the line that says who has decided or changed the request, so it repeats it.
+function repeatNewsInDialog() {
+  const dialog = panel().querySelector("dialog[open]");
+  const news = panel().querySelector("#state [data-news]");
+  const shown = dialog?.querySelector("[data-repeated-news]");
+  if (!dialog || !news || shown?.textContent === news.textContent) return;
+  const banner = Object.assign(document.createElement("div"), { className: "banner banner--warn", role: "alert" });
+  banner.dataset.repeatedNews = "";
+  banner.append(news.cloneNode(true));
+  shown?.remove();
+  dialog.querySelector(".form__buttons").before(banner);
+}
+
+document.addEventListener("htmx:after:settle", repeatNewsInDialog);
 
 document.addEventListener("decided", async ({ target }) => {
   if (!panel().contains(target)) return;
   guard();
+  dismiss("form");
   delete panel().dataset.typed;
   document.getElementById("decision")?.reset();
   await ("ticks" in panel().dataset ? open(panel().dataset.path, { replace: true }) : openNext());

@@ -1,41 +1,59 @@
 // The typed form. The server reads it after every change; nothing here ever parses a number.
 
-import { toast } from "../overlays.js";
+import { dismiss, toast } from "../overlays.js";
 import { morph } from "../regions.js";
 import { panel } from "./panel.js";
 
 const TYPING_REST = 500;
+const PATIENCE = 30_000;
 const CONTROLS = "input:not([type=hidden]), select, textarea";
 
+const unmade = new Set();
 let edits = 0;
 let pending = Promise.resolve();
-let resting;
+let resting, held;
 
 const editor = () => document.getElementById("editor");
 
-/** One at a time, each reading the form as the one before left it. */
+/** One at a time, each reading the form as the one before left it. Resolves to whether it worked. */
 function check(edit = "") {
   const asked = panel();
-  pending = pending.then(() => asked.isConnected && send(edit)).catch(() => {
-    toast("The form could not be checked. What you typed is still here.", "error");
+  pending = pending.then(async () => {
+    if (asked.isConnected) await send(edit);
+    dismiss("form");
+    return true;
+  }).catch(() => {
+    const failure = edit ? "That change was not made" : "The form could not be checked";
+    toast(`${failure}. What you typed is still here.`, "error", "form");
+    return false;
   });
   return pending;
+}
+
+/** A button's edit, such as removing a row, is in the form only once the server has answered. */
+async function press(edit) {
+  const made = check(edit);
+  unmade.add(made);
+  await made;
+  unmade.delete(made);
 }
 
 async function send(edit) {
   const [form, target, seen] = [document.getElementById("decision"), editor(), edits];
   const body = new URLSearchParams(new FormData(form));
   body.set("edit", edit);
-  const response = await fetch(form.dataset.checkUrl, { method: "POST", body });
+  const response = await fetch(form.dataset.checkUrl, { method: "POST", body, signal: AbortSignal.timeout(PATIENCE) });
   const html = await response.text();
   if (!response.ok || response.redirected) throw new Error(html);
-  if (!html || !target.isConnected || (!edit && seen !== edits)) return;
+  if (!html || !target.isConnected) return;
+  // The answer would undo what was typed meanwhile. Typing has its own check coming.
+  if (seen !== edits) return edit ? send(edit) : undefined;
   const before = new Set(target.querySelectorAll(CONTROLS));
   const above = controlsAbove(edit);
   await morph(target, html);
   if (!edit) return;
   const controls = [...editor().querySelectorAll(CONTROLS)];
-  if (/^(undo|reset)/.test(edit)) controls.forEach(restore);
+  if (/^(undo|unset|reset)/.test(edit)) controls.forEach(restore);
   const added = controls.find((control) => !before.has(control));
   // When the pressed button is gone, its reader stays in that part of the form.
   const nearest = above.findLast((control) => control.isConnected) ?? controls[0];
@@ -54,6 +72,7 @@ function restore(control) {
 }
 
 function show(mode) {
+  held = null;
   for (const each of panel().querySelectorAll("[data-mode]")) each.hidden = each.dataset.mode !== mode;
 }
 
@@ -71,7 +90,7 @@ document.addEventListener("click", async ({ target }) => {
   const mode = target.closest("[data-shows]")?.dataset.shows;
   if (edit) {
     panel().dataset.typed = edit === "reset" ? "" : "yes";
-    check(edit);
+    press(edit);
   } else if (target.closest("[data-focuses-editor]")) {
     editor().querySelector(CONTROLS)?.focus();
   } else if (mode) {
@@ -79,6 +98,17 @@ document.addEventListener("click", async ({ target }) => {
     (mode === "modify" ? editor().querySelector(CONTROLS) : panel().querySelector(".pane__body"))?.focus();
   }
 });
+
+// Sending the form waits for the edits that are under way, and is dropped if one of them fails.
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("#decision :is([value=modify], [value=answer], [hx-post])");
+  if (!button || !unmade.size) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+  const attempt = (held = {});
+  const areMade = (await Promise.all(unmade)).every(Boolean);
+  if (areMade && held === attempt && button.isConnected) button.click();
+}, { capture: true });
 
 // With edits made, Esc leaves the field before it leaves Modify. Otherwise the usual way to a
 // comment (Esc, C, Ctrl+Enter) would approve the arguments as they were proposed.
@@ -92,5 +122,6 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("refused", () => {
   edits++;
   clearTimeout(resting);
-  editor()?.querySelector("[aria-invalid]")?.focus();
+  editor()?.querySelector("[aria-invalid]")?.focus({ preventScroll: true });
+  editor()?.querySelector(".error")?.scrollIntoView({ block: "center" });
 });

@@ -2,20 +2,28 @@
 
 import { setTitle } from "../desk.js";
 import { onPart, refreshAll, watch } from "../live.js";
-import { toast } from "../overlays.js";
+import { dismiss, toast } from "../overlays.js";
 import { htmx, isSignedOut } from "../requests.js";
 import { leaveStorm, neighbour, select } from "./queue.js";
+
+const AGREEMENT_LASTS = 1000;
 
 const inbox = document.getElementById("filters").getAttribute("action");
 const isWide = matchMedia("(min-width: 961px)");
 const drafts = new Map();
 let loading, latest;
+let agreedAt = -Infinity;
 
 export const panel = () => document.getElementById("panel");
 
+const mayLeave = () => !panel().dataset.typed || confirm("Leave this request, and lose what you typed?");
+
 export async function open(path, { replace = false } = {}) {
-  if (panel().dataset.typed && !confirm("Leave this request, and lose what you typed?")) return;
   const before = panel().dataset.path;
+  if (!mayLeave()) {
+    if (location.pathname !== before) history.pushState(null, "", before + location.search); // after Back
+    return;
+  }
   drafts.set(before, panel().querySelector("#comment")?.value ?? "");
   loading?.abort();
   const { signal } = (loading = new AbortController());
@@ -30,11 +38,13 @@ export async function open(path, { replace = false } = {}) {
     history[replace ? "replaceState" : "pushState"](null, "", path + location.search);
     await htmx.swap({ text, target: panel(), sourceElement: document.body, swap: "outerHTML" });
     settle();
+    dismiss("opening");
+    dismiss("form");
   } catch (error) {
     if (signal.aborted) return;
     panel().inert = false;
     select(before);
-    toast(`That request could not be opened (${error.message}). Try again.`, "error");
+    toast(`That request could not be opened (${error.message}). Try again.`, "error", "opening");
   }
 }
 
@@ -73,6 +83,18 @@ document.addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   open(link.getAttribute("href"), { replace: Boolean(stepper) });
+});
+
+// Links ask here, since phones ignore `beforeunload`. This is on the window, to hear a click last.
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]:not([target], [download], [href^='#'])");
+  if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (mayLeave()) agreedAt = performance.now();
+  else event.preventDefault();
+});
+
+addEventListener("beforeunload", (event) => {
+  if (panel().dataset.typed && performance.now() - agreedAt > AGREEMENT_LASTS) event.preventDefault();
 });
 
 addEventListener("popstate", () => {

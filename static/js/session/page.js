@@ -1,6 +1,6 @@
 // Keeps a session's page current. An event is only a cue: the server draws what it means.
 
-import { toast } from "../overlays.js";
+import { dismiss, toast } from "../overlays.js";
 import { isSignedOut, parse } from "../requests.js";
 import { connect } from "../socket.js";
 import * as composer from "./composer.js";
@@ -75,8 +75,9 @@ async function loadEarlier() {
   earlier.disabled = true;
   const fresh = await load(`through=${steps.firstShown() - 1}`);
   earlier.disabled = false;
+  dismiss("earlier steps");
   if (fresh) steps.prepend(fresh.getElementById("steps"));
-  else toast("The earlier steps did not load. Try again.", "error");
+  else toast("The earlier steps did not load. Try again.", "error", "earlier steps");
 }
 
 earlier.addEventListener("click", loadEarlier);

@@ -130,7 +130,7 @@ def test_each_kind_of_field_is_read_into_its_own_type():
         "insured": True,
         "day": "2030-02-02",
         "items": [{"sku": "A", "quantity": 3}, PROPOSED["items"][1]],
-        "note": None,
+        "note": "",
         "extras": {"b": 2},
     }
 
@@ -169,7 +169,7 @@ def test_rows_are_removed_and_added_without_disturbing_the_others():
     editor = Editor()
     editor.send(press="Remove items item 1")
     editor.send(press="Add item to items")
-    form = editor.send({"items item 2 sku": " C ", "items item 2 quantity": "7"})
+    form = editor.send({"items item 2 sku": "C", "items item 2 quantity": "7"})
     assert form.value["items"] == [PROPOSED["items"][1], {"sku": "C", "quantity": 7}]
     assert editor.send(press="Undo the change to items").value == PROPOSED
 
@@ -252,3 +252,109 @@ def test_whatever_is_sent_gives_errors_or_arguments_that_the_tool_accepts(sent, 
 @pytest.mark.parametrize("schema", WAYS_TO_SAY_MONEY.values(), ids=WAYS_TO_SAY_MONEY)
 def test_a_field_is_found_through_any_kind_of_reference(schema):
     assert Editor(schema, {"amount": "5.00"}).send({"amount": "6.50"}).value == {"amount": "6.50"}
+
+
+EITHER = {"type": ["number", "string"]}
+DECIMAL = {"anyOf": [{"type": "number"}, {"type": "string"}]}
+MOMENT = {"type": "string", "format": "date-time"}
+TEXT = {"type": "string"}
+NOON = "2030-03-24T12:00:00Z"
+
+
+def one_field(part, proposed):
+    return Editor({"properties": {"x": part}}, {"x": proposed})
+
+
+@pytest.mark.parametrize(
+    ("part", "proposed", "typed"),
+    [
+        *((part, old, "00421") for part in (EITHER, DECIMAL) for old in ("00420", "421", 421)),
+        (EITHER, "420", "A-421"),
+        (DECIMAL, "49170", "+49171"),
+        (DECIMAL, "1.5", "2.50"),
+        (MOMENT, NOON, "2030-03-25T12:00:00Z"),
+        (MOMENT, NOON, "2030-03-25T12:00:00.000Z"),
+        (MOMENT, NOON, "2030-03-25T12:00:00.123456789+00:00"),
+        (TEXT, "a = 1\nb = 2", "    a = 1\n    b = 2\n"),
+        *((TEXT, "Old", typed) for typed in ("", " ", "  New ", "\tNew")),
+        ({"type": ["string", "null"]}, "Old", ""),
+    ],
+    ids=repr,
+)
+def test_what_is_typed_and_fits_the_schema_is_kept_as_it_is(part, proposed, typed):
+    form = one_field(part, proposed).send({"x": typed})
+    assert (form.value, form.errors) == ({"x": typed}, [])
+
+
+@pytest.mark.parametrize(
+    ("part", "proposed", "typed", "read"),
+    [
+        (MOMENT, NOON, "25 March 2030 12:00 UTC", "2030-03-25T12:00:00Z"),
+        ({"type": "integer"}, 5, "6,000", 6000),
+        ({"type": "number"}, 1.5, "2.0", 2.0),
+    ],
+)
+def test_what_does_not_fit_as_typed_is_read_as_it_was_meant(part, proposed, typed, read):
+    assert repr(one_field(part, proposed).send({"x": typed}).value) == repr({"x": read})
+
+
+@pytest.mark.parametrize(
+    ("part", "proposed", "typed"),
+    [
+        ({"type": "integer"}, 5, "6.000"),
+        (DECIMAL, "5", "6,000"),
+        (DECIMAL, "5", "1e100000"),
+        (DECIMAL, "5", "9" * 400),
+        ({"type": "object"}, {}, '{"n": 1e100000}'),
+        ({"type": "object"}, {}, '{"n": 0e-999999999}'),
+        (MOMENT, NOON, "2030-02-30T12:00:00Z"),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_what_could_be_misread_or_is_out_of_range_is_refused(part, proposed, typed):
+    assert one_field(part, proposed).send({"x": typed}).errors
+
+
+@pytest.mark.parametrize("typed", ["1249", "1,249.0", " 1249.000 "])
+def test_the_same_amount_typed_another_way_is_no_change(typed):
+    form = one_field(DECIMAL, "1249.00").send({"x": typed})
+    assert (form.value, form.changes) == ({"x": "1249.00"}, 0)
+
+
+@pytest.mark.parametrize(
+    ("part", "unset"), [(TEXT, {}), ({"type": ["string", "null"]}, {"x": None})]
+)
+def test_optional_text_is_unset_by_its_button_and_set_again_by_typing(part, unset):
+    editor = one_field(part, "Old")
+    editor.send({"x": ""})
+    assert editor.send(press="Unset x").value == editor.send().value == unset
+    assert editor.send({"x": "New"}).value == {"x": "New"}
+    assert editor.send({"x": ""}).value == {"x": ""}
+
+
+def test_a_space_at_the_end_of_typed_text_is_pointed_out():
+    assert "ends with a space" in Filled(one_field(TEXT, "A-1").send({"x": "A-2 "})).html
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        *(("a\r\nb", "text"), ("a\rb", "text"), ("I \u2764\ufe0f it", "text")),
+        ("\U0001f469\U0001f3fd\u200d\U0001f4bb \U0001f3f3\ufe0f\u200d\U0001f308", "text"),
+        *(("1\ufe0f\u20e3", "text"), ("\u0645\u06cc\u200c\u0631\u0648\u0645", "text")),
+        *(("pay\u200dpal", "JSON"), ("a\ufe0f", "JSON"), ("\u2764\ufe0f\ufe0f", "JSON")),
+    ],
+    ids=ascii,
+)
+def test_text_is_edited_as_json_only_if_it_hides_something(text, kind):
+    editor = one_field(TEXT, text)
+    assert editor.form.fields[0].shape.kind == kind
+    assert editor.send().value == {"x": text}
+
+
+@pytest.mark.parametrize(
+    ("proposed", "kept"),
+    [("a\r\nb\r\nc", "a\r\nnew\r\nb\r\nc"), ("a\nb\r\nc\n", "a\nnew\nb\r\nc")],
+)
+def test_edited_text_keeps_its_kind_of_line_break(proposed, kept):
+    assert one_field(TEXT, proposed).send({"x": "a\r\nnew\r\nb\r\nc"}).value == {"x": kept}

@@ -186,3 +186,13 @@ def test_a_decided_request_says_who_and_why_before_its_arguments(console, propos
 
     assert page.count('id="decisions-title"') == 1
     assert page.index("The photos show the damage") < page.index('id="arguments"')
+
+
+@pytest.mark.parametrize("blank", ["", " \r\n\t", "\u200b"], ids=ascii)
+def test_it_happened_takes_no_blank_result(console, propose, as_person, blank):
+    console.decide(propose(refund(order_id=504)))
+
+    refusal = send(as_person(), console.request(), "answer", result=blank)
+
+    assert (refusal.status_code, "Write the result" in refusal.text) == (422, True)
+    assert console.request().kind == "unknown_outcome"
