@@ -19,6 +19,9 @@ from agentconsole.sdk.jsontext import JsonObject
 
 _ALTERNATIVES = ("anyOf", "oneOf")
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+_BRANCHES = (*_ALTERNATIVES, "then", "else")
+_DEPENDENT = ("dependentSchemas", "dependencies")
+_APPLICATORS = frozenset(("allOf", *_REFERENCES, *_BRANCHES, *_DEPENDENT))
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,10 @@ class Subschema:
 
     def inner(self, contents: Any) -> Self:
         """A part that is written inside this one. Its `$id` moves the base of its references."""
-        if not isinstance(contents, dict):
-            return replace(self, contents=contents)
-        resolver = self.resolver.in_subresource(self.dialect.create_resource(contents))
-        return replace(self, contents=contents, resolver=resolver)
+        resolver = self.resolver
+        if isinstance(contents, dict) and self.dialect.id_of(contents):
+            resolver = resolver.in_subresource(self.dialect.create_resource(contents))
+        return type(self)(contents, resolver, self.dialect)
 
     def lookup(self, ref: str) -> Self | None:
         """What a reference points at, or None if that is not in this schema."""
@@ -73,12 +76,12 @@ class Schema:
         self.certain = _reachable(certain, _always_applied)
         self.possible = _reachable([*self.certain, *possible], _maybe_applied)
         self._deadline = deadline
-        self._members: dict[str | int, Schema] = {}
+        self._members: dict[str | int | None, Schema] = {}
 
     @classmethod
     def of(cls, schema: JsonObject) -> Self:
         """Make one for each walk: all its patterns share one budget of time."""
-        return cls([Subschema.root(schema)], [], bounded.new_deadline())
+        return cls([Subschema.root(schema)] if schema else [], [], bounded.new_deadline())
 
     def member(self, key: str | int) -> "Schema":
         """The schema of an object's property or a list's item."""
@@ -86,13 +89,14 @@ class Schema:
             return self
         if isinstance(key, int):
             key = min(key, self.leading_items)  # the later items share a schema
-        if key not in self._members:
+        slot = key if isinstance(key, int) or self._tells_apart(key) else None
+        if slot not in self._members:
             certain, possible = (
                 [each for part in parts for each in _member(part, key, self._deadline)]
                 for parts in (self.certain, self.possible)
             )
-            self._members[key] = Schema(certain, possible, self._deadline)
-        return self._members[key]
+            self._members[slot] = Schema(certain, possible, self._deadline)
+        return self._members[slot]
 
     def at(self, path: Iterable[str | int]) -> "Schema":
         found = self
@@ -149,6 +153,13 @@ class Schema:
         """How many items at a list's start have a schema of their own, as in a tuple."""
         return max((len(_leading(part)) for part in self.possible), default=0)
 
+    def _tells_apart(self, name: str) -> bool:
+        """Whether this property could have another schema than any unlisted one."""
+        return any(
+            name in part.named("properties") or "patternProperties" in part.contents
+            for part in self.possible
+        )
+
 
 def _reachable(
     start: Iterable[Subschema], neighbours: Callable[[Subschema], Iterator[Subschema]]
@@ -160,7 +171,8 @@ def _reachable(
         part = waiting.pop()
         if isinstance(part.contents, dict) and id(part.contents) not in found:
             found[id(part.contents)] = part
-            waiting += list(neighbours(part))[::-1]
+            if not _APPLICATORS.isdisjoint(part.contents):
+                waiting += list(neighbours(part))[::-1]
     return list(found.values())
 
 
@@ -173,9 +185,9 @@ def _always_applied(part: Subschema) -> Iterator[Subschema]:
 
 def _maybe_applied(part: Subschema) -> Iterator[Subschema]:
     yield from _always_applied(part)
-    for keyword in (*_ALTERNATIVES, "then", "else"):
+    for keyword in _BRANCHES:
         yield from part.under(keyword)
-    for keyword in ("dependentSchemas", "dependencies"):
+    for keyword in _DEPENDENT:
         yield from map(part.inner, part.named(keyword).values())
 
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from agentconsole.core.fields import storable
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.jsontext import JsonObject, WrittenFloat
 from agentconsole.sdk.numerals import has_leading_zero, is_in_range, is_numeral
 from agentconsole.sdk.schema_walker import Schema
 
@@ -52,6 +52,6 @@ def _convert(value: Any, schema: Schema) -> Any:
             return storable(value)  # the evaluator would end the text at a NUL
         case int() if abs(value) >= 2**63:
             return read_number(str(value))
-        case float():
+        case float() if isinstance(value, WrittenFloat) or not math.isfinite(value):
             return read_number(str(value))
     return value
