@@ -9,7 +9,7 @@ from agentconsole.core import statements
 from agentconsole.core.problems import Conflict, Invalid, Problem
 from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import InvalidArguments
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.jsontext import JsonObject, same
 from interventions import (
     authority,
     changes,
@@ -127,7 +127,7 @@ def _prepare(seen: Interrupt, decision: Decision, args: JsonObject | None) -> Pr
         # The tool's check may refuse only because a rival decision has already run the call.
         _admit(lookup.get_interrupt(seen.id, decision.by), decision)
         raise
-    if proposal.args != seen.args:
+    if not same(proposal.args, seen.args):
         return proposal
     decision.action = Action.APPROVE
     return None

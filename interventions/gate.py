@@ -136,7 +136,7 @@ def _still_counts(log: Log, earlier: Interrupt, proposal: Proposal, case: Case) 
         case Allow():
             return True
         case Ask(terms=terms) if not terms.stricter_than(earlier.terms, by_timeout=by_deadline):
-            if not terms.approvers or proposal.facts == earlier.facts:
+            if not terms.approvers or (proposal.facts == earlier.facts and not case.facts_stale):
                 return True
             approvers = Person.objects.filter(user__username__in=earlier.approvers)
             return not any(terms.unmet_condition(case, person) for person in approvers)

@@ -162,3 +162,18 @@ def test_a_call_with_no_arguments_has_modify_if_it_can_take_some(
 
     assert ('data-shows="modify"' in client.get(f"/inbox/{request.id}").text) == offered
     assert ("modify" in request.actions) == offered
+
+
+def test_an_earlier_approval_on_facts_that_are_now_marked_stale_is_asked_again(floor, program):
+    floor.rules({"approver": "facts.share < 0.5", **OUTSIDE})
+    request = program.approved(**SMALL)
+    request.change(facts_stale=True)
+
+    assert program.start(request).json()["interrupt"]["status"] == "open"
+
+
+def test_changing_zero_to_false_is_a_modification(console, program):
+    request = program.propose(args={"x": 0}, schema=None, locked=[])
+
+    assert console.decide(request, "modify", args={"x": False}).modified
+    assert program.start(request).json()["args"]["x"] is False
