@@ -76,6 +76,7 @@ class Config(Variables):
     webhooks_allow_private: bool = False
     lease_seconds: float = Field(30, gt=0, le=86_400)
     drain_seconds: float = Field(25, ge=0, le=86_400)
+    deploy_wait_seconds: float = Field(60, gt=0, le=86_400)
     concurrency: int = Field(256, gt=0)
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"

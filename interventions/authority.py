@@ -62,3 +62,18 @@ def consent(interrupt: Interrupt) -> Action:
 
 def has_skill(person: Person, skill: str) -> bool:
     return skill.casefold() in (each.casefold() for each in person.skills)
+
+
+def lapsed_approvers(interrupt: Interrupt) -> list[str]:
+    """Return those who approved this, and have since been disabled or lost a role or a skill."""
+    if not interrupt.approvers:
+        return []
+    people = Person.objects.filter(user__username__in=interrupt.approvers).select_related("user")
+    still_fit = {
+        person.name
+        for person in people
+        if person.user.is_active
+        and person.may(Permission.DECIDE)
+        and all(has_skill(person, skill) for skill in interrupt.terms.skills)
+    }
+    return [name for name in interrupt.approvers if name not in still_fit]

@@ -154,7 +154,8 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
     decision.interrupt, decision.revision = interrupt, interrupt.revision
     statements.insert(decision)
     if consents:
-        interrupt.approvers = [*interrupt.approvers, by.name]
+        lapsed = authority.lapsed_approvers(interrupt)
+        interrupt.approvers = [*(n for n in interrupt.approvers if n not in lapsed), by.name]
     trail.record(
         f"interrupt.{_PAST[action]}",
         interrupt,

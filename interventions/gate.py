@@ -6,7 +6,7 @@ from functools import partial
 from agentconsole.accounts.models import Person
 from agentconsole.sdk import secrets
 from agentconsole.sdk.operations import Priority
-from interventions import closing, grants, outcomes, trail
+from interventions import authority, closing, grants, outcomes, trail
 from interventions.controls import breakers, limits, pauses, snapshot
 from interventions.doubts import open_doubt
 from interventions.models import Breaker, Interrupt, Kind
@@ -18,7 +18,11 @@ from sessions.log import Log
 from sessions.models import Mode
 from sessions.ports import Allowed, Asked, Denied, Held, Proposal, Question
 
-_ASKED_AGAIN = "The policy or the call has changed since it was approved, so it is asked again."
+_ASKED_AGAIN = (
+    "The policy, the call or an approver's rights have changed since it was approved, so it is "
+    "asked again."
+)
+_RESUMING = "This call has begun and paused, and the policy no longer lets it go on unasked."
 
 
 class QueueGate:
@@ -38,11 +42,12 @@ class QueueGate:
         earlier = _approval(log, proposal, approved_in)
         if earlier and _still_counts(log, earlier, proposal, case):
             return Allowed(None if earlier.decided_by_id else earlier.rule)
-        if earlier and earlier.kind == Kind.UNKNOWN_OUTCOME:  # no rule may run it again
-            return _doubt_again(log, proposal, case)
-        match _judge(log, case, proposal.call_id):
+        if earlier and earlier.kind == Kind.UNKNOWN_OUTCOME and not proposal.is_resuming:
+            return _doubt_again(log, proposal, case)  # no rule may run it again
+        match _judge(log, case, proposal.call_id, may_allow=not proposal.repeat_warning):
             case Allow(rule=rule):
-                if rule and proposal.effect != "read" and not (earlier and earlier.rule == rule):
+                is_recorded = proposal.is_resuming or (earlier and earlier.rule == rule)
+                if rule and proposal.effect != "read" and not is_recorded:
                     _record_verdict("call.allowed", log, proposal, rule)
                 return Allowed(rule)
             case Deny(rule=rule, reason=reason):
@@ -51,9 +56,13 @@ class QueueGate:
             case HandOver(terms=terms):
                 return open_request(log, Kind.HAND_OVER, terms, **about_call(proposal))
             case Ask(terms=terms):
-                if granted := _by_grant(log, proposal, terms):
+                if proposal.repeat_warning:
+                    terms = _about_a_repeat(terms, proposal.repeat_warning)
+                elif granted := _by_grant(log, proposal, terms):
                     return granted
-                if earlier:
+                if proposal.is_resuming:
+                    terms = terms.model_copy(update={"reason": f"{_RESUMING} {terms.reason}"})
+                elif earlier:
                     terms = terms.model_copy(update={"reason": f"{_ASKED_AGAIN} {terms.reason}"})
                 return open_request(log, Kind.APPROVAL, terms, **about_call(proposal))
 
@@ -95,13 +104,24 @@ class QueueGate:
         closing.cancel(log, reason=reason, by=by, only=only)
 
 
-def _judge(log: Log, case: Case, call_id: str) -> Verdict:
+def _judge(log: Log, case: Case, call_id: str, *, may_allow: bool = True) -> Verdict:
     controls = snapshot.of(log)
     return controls.policy.judge(
         case,
-        allows_suspended=controls.allows_suspended,
+        allows_suspended=controls.allows_suspended or not may_allow,
         within_limit=partial(limits.use, log.session, call_id),
     )
+
+
+def _about_a_repeat(terms: Terms, warning: str) -> Terms:
+    """A person must read the warning, so neither a batch nor a deadline can approve the call."""
+    changes = {
+        "code": terms.code if terms.rules else "possible_repeat",
+        "reason": f"{warning} {terms.reason}" if terms.rules else warning,
+        "no_batch": True,
+        "on_timeout": "escalate" if terms.on_timeout == "allow" else terms.on_timeout,
+    }
+    return terms.model_copy(update=changes)
 
 
 def _foresee(log: Log, case: Case, *, is_approved: bool) -> Allowed | Denied | Asked:
@@ -128,6 +148,8 @@ def _approval(log: Log, proposal: Proposal, interrupt_id: str | None) -> Interru
 def _still_counts(log: Log, earlier: Interrupt, proposal: Proposal, case: Case) -> bool:
     if (earlier.args, earlier.tool_version) != (proposal.args, proposal.tool_version):
         return False
+    if not proposal.is_resuming and authority.lapsed_approvers(earlier):
+        return False
     controls = snapshot.of(log)
     by_deadline = earlier.decided_by_id is None
     if by_deadline and (controls.allows_suspended or not earlier.deadline_missed):
@@ -150,7 +172,8 @@ def _by_grant(log: Log, proposal: Proposal, terms: Terms) -> Allowed | None:
     if grant is None:
         return None
     rule = f"{grant.by.name}'s permission for this session"
-    _record_verdict("call.allowed", log, proposal, rule)
+    if not proposal.is_resuming:
+        _record_verdict("call.allowed", log, proposal, rule)
     return Allowed(rule)
 
 

@@ -10,7 +10,7 @@ from agentconsole.sdk.errors import FieldError, InvalidArguments, SetupError, To
 from agentconsole.sdk.jsontext import JsonObject, same
 from agentconsole.sdk.schema_walker import Schema
 from agentconsole.sdk.schemas import SchemaArguments
-from agentconsole.sdk.tools import AnyTool, plain_headline
+from agentconsole.sdk.tools import AnyTool, defined_tool, plain_headline
 from interventions import opening
 from interventions.controls import snapshot
 from interventions.models import PRIORITIES, Interrupt
@@ -28,12 +28,13 @@ def propose(interrupt: Interrupt, args: Any) -> Proposal:
     if not isinstance(args, dict):
         raise Invalid.field("args", "Send the complete new arguments, as a JSON object.")
     try:
-        if interrupt.is_outside:
+        if interrupt.is_outside or _is_made_by_running_code(interrupt):
             return _outside(interrupt, _settle(interrupt, SchemaArguments(interrupt.schema), args))
         tool = _same_tool(interrupt)
-        settled = _settle(interrupt, tool.arguments, args)
+        sent = proposals.sent_for(interrupt.session, interrupt.call_id)
+        settled = _settle(interrupt, tool.arguments, args, sent)
         return proposals.propose(
-            interrupt.session, tool, interrupt.call_id, settled, ref=interrupt.ref
+            interrupt.session, tool, interrupt.call_id, settled, sent=sent, ref=interrupt.ref
         )
     except InvalidArguments as invalid:
         raise within("args", invalid) from None
@@ -79,6 +80,11 @@ def within(field: str, invalid: InvalidArguments) -> Invalid:
     return Invalid([replace(error, path=(field, *error.path)) for error in invalid.errors])
 
 
+def _is_made_by_running_code(interrupt: Interrupt) -> bool:
+    """Only the runner has such a tool. It validates and checks the new arguments before it runs."""
+    return "<locals>" in interrupt.ref and defined_tool(interrupt.ref) is None
+
+
 def _same_tool(interrupt: Interrupt) -> AnyTool:
     try:
         tool = proposals.find_tool(interrupt.session, interrupt.tool, interrupt.ref)
@@ -92,13 +98,15 @@ def _same_tool(interrupt: Interrupt) -> AnyTool:
     return tool
 
 
-def _settle(interrupt: Interrupt, arguments: Arguments, args: JsonObject) -> JsonObject:
+def _settle(
+    interrupt: Interrupt, arguments: Arguments, args: JsonObject, sent: Any = None
+) -> JsonObject:
     """A secret comes back masked, or not at all. Comparing a value would let one guess it."""
     current, fixed = interrupt.args, [*interrupt.locked, *interrupt.secret]
     _refuse([name for name in interrupt.secret if args.get(name, secrets.MASK) != secrets.MASK])
     given = {name: value for name, value in args.items() if name not in interrupt.secret}
     kept = {name: value for name, value in current.items() if name in fixed and name not in given}
-    settled = arguments.settle(given | kept)
+    settled = arguments.settle(given | kept, sent)
     if _means_the_same(settled, current, Schema.of(arguments.schema)):
         return dict(current)  # so that it is an approval, and voids nobody's
     _refuse([n for n in dict.fromkeys(fixed) if not same(settled.get(n), current.get(n))])

@@ -205,6 +205,7 @@ class SessionHeld(Payload):
 
     type = "session.held"
     reason: str
+    needs_code: bool = False  # it waits for a worker that has its agent or tool
 
 
 class SessionForked(Payload):
@@ -218,6 +219,13 @@ class SessionForked(Payload):
     rehearsal: bool = False
 
 
+class WritesFlagged(Payload):
+    """Writes that were begun in a related session. No rule may allow one of them here."""
+
+    type = "writes.flagged"
+    keys: tuple[str, ...]
+
+
 # Calls: the model's, and the asks, steps and calls inside user code
 
 
@@ -229,8 +237,10 @@ class CallRequested(Payload):
     parent_id: str
     kind: CallKind
     name: str
-    occurrence: int = 1
+    occurrence: int = 1  # with the kind and the name, this is its place in the journal
     fingerprint: str = ""
+    branch: str | None = None  # this and `captured` are None in the events of 0.1.0
+    captured: str | None = None
     effect: Effect = "read"
     ref: str = ""  # how to find the tool
     args: JsonObject | None = None
@@ -249,6 +259,7 @@ class CallStarted(Payload):
     tool_version: str = ""
     rule: str | None = None  # the rule that allowed it with nobody asked
     child: str | None = None  # a sub-agent's session
+    facts: str | None = None  # as JSON, of a tool that can pause: it is judged again on resuming
 
 
 class CallPaused(Payload):
@@ -277,6 +288,7 @@ class CallFinished(Payload):
     rule: str | None = None  # the rule that denied it
     interrupt_id: str | None = None  # the last request about it
     summary: str = ""  # the headline of a write that started
+    causes: tuple[int, ...] = ()  # the `seq` of each failure inside it that made it fail
 
 
 class CallReportedLate(Payload):

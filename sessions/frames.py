@@ -11,6 +11,9 @@ from agentconsole.sdk import jsontext, secrets
 from agentconsole.sdk.jsontext import JsonObject
 from sessions.events import AgentReplied, CallFinished, Event
 
+# A digest of a short secret gives the secret away.
+_INTERNAL = {"provider_state", "calls", "captured", "facts", "keys"}
+
 
 def group(session_id: object) -> str:
     return f"session.{session_id}"
@@ -19,7 +22,7 @@ def group(session_id: object) -> str:
 def public(event: Event) -> JsonObject:
     """Secret arguments are masked, and what only a provider needs is left out."""
     payload = event.payload
-    data = payload.model_dump(exclude={"provider_state", "calls"})
+    data = payload.model_dump(exclude=_INTERNAL)
     if isinstance(payload, CallFinished):
         del data["value"]  # only `result` has been cleared of secrets
     if isinstance(payload, AgentReplied):
@@ -28,6 +31,8 @@ def public(event: Event) -> JsonObject:
         ]
     elif data.get("secret") and data.get("args"):
         data["args"] = secrets.masked(data["args"], data["secret"])
+        if "fingerprint" in data:
+            data["fingerprint"] = ""
     return {"seq": event.seq, "type": payload.type, "at": event.at.isoformat(), "data": data}
 
 

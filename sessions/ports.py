@@ -38,6 +38,8 @@ class Proposal:
     preview: str = ""
     evidence: tuple[Exhibit, ...] = ()
     model: str = ""  # the one that proposed it
+    is_resuming: bool = False  # it has started before, and paused
+    repeat_warning: str = ""  # why it may repeat a write. Only a person may then allow it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +78,7 @@ class Held:
 
     reason: str
     until: datetime
+    needs_code: bool = False  # this worker lacks the agent or the tool
 
 
 class Gate(Protocol):
@@ -95,8 +98,8 @@ class Gate(Protocol):
         """Asked in the transaction that records the call's start, for reads too.
 
         `approved_in` is the interrupt (an approval or an unknown outcome) that approved these
-        arguments. It counts unless the policy has become stricter since. After a crash a
-        repeatable call comes again with the same id. A pause inside the body does not.
+        arguments. It counts unless the policy has become stricter since. A call comes again with
+        the same id after each pause inside its body, and after a crash if it can be repeated.
         """
 
     def ask(self, log: "Log", question: Question) -> Allowed | Denied | Asked: ...

@@ -3,8 +3,8 @@
 import logging
 from typing import Any
 
-from agentconsole.sdk import secrets
-from agentconsole.sdk.errors import ToolError
+from agentconsole.sdk import jsontext, secrets
+from agentconsole.sdk.errors import FieldError, InvalidArguments, ToolError
 from agentconsole.sdk.evidence import Evidence, Text
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.plain import as_facts, as_text
@@ -12,14 +12,18 @@ from agentconsole.sdk.tools import AnyTool, defined_tool
 from sessions import files, registry
 from sessions.models import Session
 from sessions.ports import Proposal
+from sessions.state import checkpoint
+from sessions.state.calls import Call
 
 logger = logging.getLogger(__name__)
 
 
 def find_tool(session: Session, name: str, ref: str = "") -> AnyTool:
     """Raises `LookupError`, in words for a model or a person."""
-    if ref and (defined := defined_tool(ref)):
-        return defined
+    if ref:
+        if defined := defined_tool(ref):
+            return defined
+        raise LookupError(f"The tool {name[:100]!r} is not defined in this process.")
     offered = registry.find(session.agent).current_tools(session.context())
     if name not in offered:
         others = ", ".join(offered) or "none"
@@ -27,22 +31,43 @@ def find_tool(session: Session, name: str, ref: str = "") -> AnyTool:
     return offered[name]
 
 
+def sent_arguments(call: Call) -> Any:
+    """Return the arguments as the model or the code wrote them. Raises `InvalidArguments`."""
+    try:
+        return jsontext.loads_exactly(call.written.strip() or "{}")
+    except ValueError as error:
+        raise InvalidArguments([FieldError((), f"They are not valid JSON: {error}")]) from None
+
+
+def sent_for(session: Session, call_id: str) -> Any:
+    """The same for a call that is waiting. It is None once the call has ended."""
+    call = checkpoint.load(session).calls.get(call_id)
+    return sent_arguments(call) if call else None
+
+
 def propose(
-    session: Session, tool: AnyTool, call_id: str, proposed: Any, *, ref: str = "", model: str = ""
+    session: Session,
+    tool: AnyTool,
+    call_id: str,
+    proposed: Any,
+    *,
+    sent: Any = None,
+    ref: str = "",
+    model: str = "",
 ) -> Proposal:
     """Settle the arguments and run the hooks. Raises `InvalidArguments` or `ToolError`."""
-    args = tool.arguments.settle(proposed)
+    args = tool.arguments.settle(proposed, sent)
     ctx = session.context(call_id)
     try:
-        facts = as_facts(tool.run_check(ctx, args))
+        facts = as_facts(tool.run_check(ctx, args, sent))
     except ToolError as error:
         raise ToolError(secrets.scrubbed(str(error), args, tool.secret)) from None
     except Exception as error:  # a check that cannot say yes says no
         raise ToolError(f"The check failed: {_explain(error, tool, args)}") from None
     preview, evidence = "", list[Evidence]()
     try:
-        preview = as_text(tool.run_preview(ctx, args)) if tool.preview else ""
-        evidence += tool.gather_evidence(ctx, args)
+        preview = as_text(tool.run_preview(ctx, args, sent)) if tool.preview else ""
+        evidence += tool.gather_evidence(ctx, args, sent)
     except Exception as error:  # the reviewer can decide without them, if told
         evidence.append(Text(_explain(error, tool, args), "The preview or the evidence failed"))
     return Proposal(
@@ -51,7 +76,7 @@ def propose(
         effect=tool.effect,
         args=args,
         schema=tool.arguments.schema,
-        summary=tool.headline(args),
+        summary=tool.headline(args, sent),
         ref=ref,
         tool_version=tool.version,
         facts=facts,

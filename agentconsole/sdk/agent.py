@@ -10,7 +10,7 @@ from agentconsole.sdk import loops
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.model import Model
-from agentconsole.sdk.tools import AnyTool, Tool
+from agentconsole.sdk.tools import AnyTool, Tool, require_bound
 
 IfBusy = Literal["queue", "preempt"]
 
@@ -73,6 +73,8 @@ class Agent:
         return AgentTool(self, name or self.name, description or default)
 
     def _by_name(self, tools: Sequence[AnyTool]) -> dict[str, AnyTool]:
+        for each in tools:
+            require_bound(each)
         if repeated := [name for name, n in Counter(t.name for t in tools).items() if n > 1]:
             raise SetupError(f"{self.name} has two tools named {repeated[0]}. Rename one.")
         return {each.name: each for each in tools}

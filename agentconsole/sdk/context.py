@@ -9,7 +9,9 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypeForm, TypeVar
 
-from agentconsole.sdk.errors import SetupError
+from agentconsole.sdk import captures, jsontext, plain, sets
+from agentconsole.sdk.arguments import Arguments
+from agentconsole.sdk.errors import InvalidArguments, SetupError, ToolError
 from agentconsole.sdk.evidence import Evidence, File
 from agentconsole.sdk.model import Model, ModelRequest, UserMessage
 from agentconsole.sdk.operations import (
@@ -52,7 +54,7 @@ class Approval:
 
 class _Tool(Protocol[R_co]):
     name: str
-    ref: str
+    arguments: Arguments
 
     def __call__(self, *args: Any, **kwargs: Any) -> R_co: ...
 
@@ -62,7 +64,7 @@ class _Agent(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Context:
+class Context(captures.Ignored):
     """Given to a tool whose first parameter has this type.
 
     After a pause the function runs again from the top. Finished asks, steps and calls return
@@ -205,7 +207,7 @@ class Context:
 
     @cached_property
     def _replay(self) -> Replay:
-        return Replay(self._running_host, self.call_id)
+        return Replay(self._running_host)
 
     @property
     def _running_host(self) -> Host:
@@ -227,25 +229,29 @@ class Context:
         name: str | None,
     ) -> Script[T]:
         adapter: TypeAdapter[T] = TypeAdapter(answer)
-        schema, prefilled = adapter.json_schema(), to_jsonable_python(default)
+        schema, prefilled = adapter.json_schema(), to_jsonable_python(sets.fix_order(default))
         question = Ask(reason, code, _checked(priority), schema, tuple(evidence), prefilled)
         return self._replay.ask(name or code, question, adapter)
 
     def _step(
         self, name: str, function: Callable[[], Any], effect: Effect | None, timeout: float | None
     ) -> Script[Any]:
-        return self._replay.step(name, function, Step(known_effect(effect or self.effect), timeout))
+        step = Step(known_effect(effect or self.effect), timeout, captures.digest(function))
+        return self._replay.step(name, function, step)
 
     def _call(self, tool: _Tool[Any], args: Mapping[str, Any]) -> Script[Any]:
-        if not hasattr(tool, "ref"):
+        if not hasattr(tool, "arguments"):
             raise SetupError(f"ctx.call takes a function with @tool on it, not {tool!r}.")
-        operation = CallTool(tool.name, tool.ref, to_jsonable_python(args))
-        return self._replay.perform(tool.name, operation)
+        try:
+            encoded = tool.arguments.encode(args)
+        except InvalidArguments as error:
+            raise ToolError(f"Not run: the arguments do not fit. {error}") from None
+        return self._replay.perform(tool.name, CallTool(tool, encoded, plain.jsonable(args)))
 
     def _receive(self, name: str, answer: TypeForm[T]) -> Script[T]:
         value = yield from self._replay.perform(name, Receive(name))
         adapter: TypeAdapter[T] = TypeAdapter(answer)
-        return adapter.validate_python(value)
+        return sets.fix_order(adapter.validate_python(value))  # type: ignore[no-any-return]
 
     def _run_agent(self, agent: _Agent, message: str) -> Script[str]:
         return self._replay.perform(agent.name, RunAgent(agent.name, message))
@@ -253,9 +259,15 @@ class Context:
     def _generate(self, prompt: str, model: str | Model | None, instructions: str) -> Script[str]:
         request = ModelRequest(instructions, [UserMessage(prompt)])
         host = self._running_host
-        return self._step(
-            "generate", lambda: host.generate(model, request).result().text, "read", None
+        step = Step("read", None, jsontext.digest([prompt, instructions])[:12])
+        return self._replay.step(
+            "generate", lambda: host.generate(model, request).result().text, step
         )
+
+
+def run_with(ctx: Context, function: Callable[[], T]) -> T:
+    """Run the tool or workflow that was given this context. For the runner alone."""
+    return ctx._replay.run(function)
 
 
 def known_effect(effect: Effect) -> Effect:

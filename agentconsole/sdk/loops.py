@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextvars import copy_context
 from typing import Any, TypeVar
 
+from agentconsole.sdk import branches
 from agentconsole.sdk.threads import Threads
 
 T = TypeVar("T")
@@ -27,6 +28,7 @@ class BackgroundLoop:
         with self._lock:
             if self._started is None or self._started[0] != os.getpid():
                 loop = asyncio.new_event_loop()
+                loop.set_task_factory(branches.create_task)  # type: ignore[arg-type]
                 threading.Thread(target=loop.run_forever, name=self._name, daemon=True).start()
                 self._started = os.getpid(), loop
             return self._started[1]

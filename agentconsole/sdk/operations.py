@@ -29,13 +29,21 @@ class Suspend(BaseException):
     """Unwinds user code at a pause or a stop. `except Exception` cannot swallow it."""
 
 
+# The branches of operations made on a thread that user code started: outside a step, and inside.
+THREAD, DETACHED = "thread", "detached"
+# What a person can choose when a run does not match the earlier ones.
+GO_ON, REUSE, STOP = "Go on", "It is the same: use the earlier result", "Stop"
+
+
 @dataclass(frozen=True)
 class Slot:
-    """Where an operation stands in its function, the same on every run from the top."""
+    """Where user code is when it reaches an operation."""
 
-    scope: str  # the id of the enclosing call or step
+    scope: str  # the id of the enclosing step, or empty in the tool or workflow itself
     name: str
-    occurrence: int
+    branch: str = ""
+    waits: int = 0  # how often it has been told `Later`
+    choice: str = ""  # a person's answer to a `Confirm`
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,7 @@ class Ask:
     schema: JsonObject
     evidence: Sequence[Evidence] = ()
     default: Any = None
+    identity: str = ""  # if set, this is matched in place of the other fields
 
 
 @dataclass(frozen=True)
@@ -58,13 +67,14 @@ class HandOver:
 class Step:
     effect: Effect
     timeout: float | None
+    captured: str = ""  # see `captures`
 
 
 @dataclass(frozen=True)
 class CallTool:
-    tool: str
-    ref: str
+    tool: Any  # the `Tool` that was passed, which is the one that must run
     args: JsonObject
+    args_in_0_1: JsonObject | None = None  # as that release wrote them, to match its journals
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,7 @@ class Done:
     value: Any = None
     text: str = ""
     comment: str = ""
+    order: int = 0  # concurrent branches get their results in this order
 
 
 @dataclass(frozen=True)
@@ -101,6 +112,21 @@ class Enter:
 @dataclass(frozen=True)
 class Wait:
     """There is no result yet, so the code must unwind."""
+
+
+@dataclass(frozen=True)
+class Later:
+    """Let the other branches claim their stored operations, then begin this one again."""
+
+
+@dataclass(frozen=True)
+class Confirm:
+    """This run does not match the earlier ones, so a person must answer this first."""
+
+    question: Ask
+
+
+Answer = Done | Enter | Wait | Later | Confirm
 
 
 @dataclass(frozen=True)
@@ -122,7 +148,10 @@ class Host(Protocol):
     @property
     def cancelled(self) -> bool: ...
 
-    def begin(self, slot: Slot, operation: Operation) -> Future[Done | Enter | Wait]: ...
+    def begin(self, slot: Slot, operation: Operation) -> Future[Answer]: ...
+
+    def check_finished(self, scope: str) -> Confirm | None:
+        """Called when a function returns, in case it has passed over a finished write."""
 
     def leave(self, step_id: str, exit: Exit) -> Future[Done | Wait]: ...
 

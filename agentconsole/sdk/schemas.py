@@ -1,6 +1,7 @@
 """Arguments and answers that only a JSON Schema describes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from itertools import islice
 from typing import Any
 
@@ -10,6 +11,7 @@ from jsonschema.exceptions import best_match
 from referencing.exceptions import Unresolvable
 
 from agentconsole.sdk import bounded, numerals
+from agentconsole.sdk.argument_json import to_json
 from agentconsole.sdk.errors import FieldError, InvalidArguments
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.schema_walker import Schema
@@ -27,14 +29,18 @@ class SchemaArguments:
         check_schema(schema)
         self.schema = schema
 
-    def settle(self, proposed: Any) -> JsonObject:
+    def settle(self, proposed: Any, sent: Any = None) -> JsonObject:
         if not isinstance(proposed, dict):
             raise InvalidArguments([FieldError((), "Must be a JSON object")])
         validate(proposed, self.schema)
         return proposed
 
-    def values(self, settled: JsonObject) -> dict[str, Any]:
-        return dict(settled)
+    def values(self, settled: JsonObject, sent: Any = None) -> dict[str, Any]:
+        return deepcopy(settled)  # the log's own must not change
+
+    def encode(self, given: Mapping[str, Any]) -> JsonObject:
+        encoded: JsonObject = to_json(given, skip_unset=True)
+        return encoded
 
 
 def check_schema(schema: JsonObject, *, dialect_of: JsonObject | None = None) -> None:

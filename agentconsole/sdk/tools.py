@@ -4,15 +4,18 @@ import functools
 import inspect
 import re
 import string
+import threading
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from copy import deepcopy
-from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, get_type_hints, overload
-from weakref import WeakValueDictionary
+from types import MethodType
+from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
+from weakref import WeakSet
 
 import docstring_parser
 
-from agentconsole.sdk import jsontext, loops, secrets
+from agentconsole.sdk import callables, captures, jsontext, loops, secrets, sets
 from agentconsole.sdk.arguments import Arguments, TypedArguments
+from agentconsole.sdk.branches import current_branch
 from agentconsole.sdk.context import DEFAULT_TIMEOUT, Context, known_effect
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.evidence import Evidence
@@ -26,7 +29,8 @@ R = TypeVar("R")
 # What both OpenAI and Anthropic accept.
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
-_defined: WeakValueDictionary[str, "Tool[..., Any]"] = WeakValueDictionary()
+_defined: WeakSet["Tool[..., Any]"] = WeakSet()
+_defined_lock = threading.Lock()
 
 
 class ToolOptions(TypedDict, total=False):
@@ -58,13 +62,20 @@ class Tool(Generic[P, R]):
         if unknown := options.keys() - ToolOptions.__annotations__.keys():
             known = ", ".join(ToolOptions.__annotations__)
             raise SetupError(f"@tool has no option {min(unknown)!r}. It has: {known}.")
-        functools.update_wrapper(self, function, updated=())
-        docstring = docstring_parser.parse(inspect.getdoc(function) or "")
-        parameters = list(inspect.signature(function).parameters.values())
+        source = callables.underlying(function)
+        functools.update_wrapper(self, source, updated=())
+        docstring = docstring_parser.parse(inspect.getdoc(source) or "")
+        parameters = callables.parameters(function)
+        self._options = options
+        self._needs_instance = bool(parameters) and _is_receiver(parameters[0], source)
+        parameters = parameters[self._needs_instance :]
+        first = parameters[0].name if parameters else ""
         self.function = function
-        self.takes_context = _takes_context(function)
-        self.name = options.get("name") or function.__name__
-        self.ref = f"{function.__module__}:{function.__qualname__}:{self.name}"
+        self.takes_context = (
+            callables.type_hints(function, include_extras=False).get(first) is Context
+        )
+        self.name = options.get("name") or callables.name_of(function)
+        self.ref = f"{source.__module__}:{source.__qualname__}:{self.name}"
         self.description = options.get("description") or (docstring.description or "").strip()
         self.effect = known_effect(options.get("effect", "write"))
         self.summary = options.get("summary")
@@ -84,7 +95,22 @@ class Tool(Generic[P, R]):
         # An approval holds for one version: rewording a description does not make a new one.
         self.version = jsontext.digest([self.effect, _without_prose(self.arguments.schema)])
         self._refuse_mistakes()
-        _defined[self.ref] = self
+        self._captured = captures.digest(function)
+        self._defined_at = time.time()
+        # One made while a tool or workflow runs may belong to one customer, so no lookup finds it.
+        self._is_local = current_branch.get() is not None and "<locals>" in self.ref
+        if not self._needs_instance:
+            with _defined_lock:
+                _defined.add(self)
+
+    def __get__(self, instance: object, owner: type | None = None) -> "AnyTool":
+        """Bind a method's tool to its instance, once."""
+        if not self._needs_instance or instance is None:
+            return self
+        bound = getattr(instance, "__dict__", {}).setdefault("_bound_tools", {})
+        if self not in bound or bound[self].function.__self__ is not instance:  # or it is a copy
+            bound[self] = Tool(MethodType(self.function, instance), **self._options)
+        return bound[self]  # type: ignore[no-any-return]
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
@@ -92,28 +118,31 @@ class Tool(Generic[P, R]):
     def __repr__(self) -> str:
         return f"<{self.effect} tool {self.name}>"
 
-    def invoke(self, ctx: Context, args: JsonObject) -> Any:
+    def invoke(self, ctx: Context, args: JsonObject, sent: Any = None) -> Any:
         """Call the function with settled arguments. An async tool returns its coroutine."""
         function: Callable[..., Any] = self.function
-        values = self.arguments.values(deepcopy(args))  # the log's own must not change
-        return function(ctx, **values) if self.takes_context else function(**values)
+        values = self.arguments.values(args, sent)
+        if not self.takes_context:
+            return callables.run_generator(function(**values))
+        values = {name: sets.fix_order(each) for name, each in values.items()}
+        return callables.run_generator(function(ctx, **values))
 
-    def headline(self, args: JsonObject) -> str:
+    def headline(self, args: JsonObject, sent: Any = None) -> str:
         """What a reviewer reads first. A faulty summary never keeps a request from opening."""
         plain = plain_headline(self.name)
         if self.summary is None:
             return plain
         try:
-            values = secrets.masked(self.arguments.values(args), self.secret)
+            values = secrets.masked(self.arguments.values(args, sent), self.secret)
             if isinstance(self.summary, str):
                 return self.summary.format_map(values)
             return str(_call_hook(self.summary, None, values))
         except Exception:
             return plain
 
-    def run_check(self, ctx: Context, args: JsonObject) -> Mapping[str, Any]:
+    def run_check(self, ctx: Context, args: JsonObject, sent: Any = None) -> Mapping[str, Any]:
         """Return the facts, or raise `ToolError`. Blocks."""
-        facts = self._run(self.check, ctx, args)
+        facts = self._run(self.check, ctx, args, sent)
         if facts is None:
             return {}
         if isinstance(facts, Mapping) or hasattr(facts, "__dict__"):
@@ -123,15 +152,19 @@ class Tool(Generic[P, R]):
             "facts or None, or raise ToolError to refuse the call."
         )
 
-    def run_preview(self, ctx: Context, args: JsonObject) -> Any:
-        return self._run(self.preview, ctx, args)
+    def run_preview(self, ctx: Context, args: JsonObject, sent: Any = None) -> Any:
+        return self._run(self.preview, ctx, args, sent)
 
-    def gather_evidence(self, ctx: Context, args: JsonObject) -> Sequence[Evidence]:
-        found = self._run(self.evidence, ctx, args) or ()
+    def gather_evidence(
+        self, ctx: Context, args: JsonObject, sent: Any = None
+    ) -> Sequence[Evidence]:
+        found = self._run(self.evidence, ctx, args, sent) or ()
         return [found] if isinstance(found, Evidence) else list(found)
 
-    def _run(self, hook: Callable[..., Any] | None, ctx: Context, args: JsonObject) -> Any:
-        return _call_hook(hook, ctx, self.arguments.values(args)) if hook else None
+    def _run(
+        self, hook: Callable[..., Any] | None, ctx: Context, args: JsonObject, sent: Any
+    ) -> Any:
+        return _call_hook(hook, ctx, self.arguments.values(args, sent)) if hook else None
 
     def _refuse_mistakes(self) -> None:
         if not _NAME.fullmatch(self.name):
@@ -172,24 +205,38 @@ def plain_headline(tool_name: str) -> str:
     return tool_name.replace("_", " ").capitalize()
 
 
-def defined_tool(ref: str) -> AnyTool | None:
-    """Find a tool that `ctx.call` used, which need not be among its agent's tools."""
-    return _defined.get(ref)
+def locator(tool: AnyTool) -> str:
+    """Name a tool so that another process can find it, even among others from one factory."""
+    return f"{tool.ref}#{'local' if tool._is_local else tool._captured}"
+
+
+def captured_by(tool: AnyTool) -> str:
+    return tool._captured
+
+
+def defined_at(tool: AnyTool) -> float:
+    return tool._defined_at
+
+
+def defined_tool(wanted: str) -> AnyTool | None:
+    """Find the one tool with this locator. It need not be among its agent's tools."""
+    found = [each for each in defined_tools() if wanted in (each.ref, locator(each))]
+    return found[0] if len(found) == 1 and not found[0]._is_local else None
 
 
 def defined_tools() -> list[AnyTool]:
-    return list(_defined.values())
+    with _defined_lock:
+        return list(_defined)
 
 
-def _takes_context(function: Callable[..., Any]) -> bool:
-    first = next(iter(inspect.signature(function).parameters), None)
-    try:
-        return get_type_hints(function).get(first or "") is Context
-    except NameError as error:
-        raise SetupError(
-            f"A type hint of {function.__name__} cannot be read ({error}). "
-            "Define or import that type at the top level of the module."
-        ) from None
+def require_bound(tool: AnyTool) -> None:
+    if tool._needs_instance:
+        raise SetupError(f"{tool.name} is a method. Take it from an instance, not from its class.")
+
+
+def _is_receiver(first: inspect.Parameter, function: Callable[..., Any]) -> bool:
+    owner = function.__qualname__.rpartition(".")[0]
+    return first.name in ("self", "cls") and bool(owner) and not owner.endswith("<locals>")
 
 
 def _call_hook(hook: Callable[..., Any], ctx: Context | None, values: dict[str, Any]) -> Any:

@@ -4,7 +4,7 @@ import base64
 import dataclasses
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -13,6 +13,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from agentconsole.sdk import sets
 from agentconsole.sdk.errors import Unstorable
 
 TAG = "$type"
@@ -28,7 +29,7 @@ _SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     bytes: (lambda raw: base64.b64encode(raw).decode(), base64.b64decode),
 }
 _SCALAR_READERS = {kind.__name__: read for kind, (_, read) in _SCALARS.items()}
-_COLLECTIONS: dict[str, type] = {kind.__name__: kind for kind in (tuple, set, frozenset)}
+_SETS: dict[str, type] = {"set": set, "frozenset": frozenset}
 
 
 def encode(value: Any) -> Any:
@@ -50,11 +51,21 @@ def decode(stored: Any) -> Any:
     tag, content = stored[TAG], stored["value"]
     if tag in _SCALAR_READERS:
         return _SCALAR_READERS[tag](content)
-    if tag in _COLLECTIONS:
-        return _COLLECTIONS[tag](decode(content))
+    if tag == "tuple":
+        return tuple(decode(content))
+    if tag in _SETS:
+        return sets.with_fixed_order(_SETS[tag], decode(content))
     if tag == "dict":
         return dict(decode(content))
-    return _rebuild(_find_class(tag), decode(content))
+    return _rebuild(_find_class(tag), decode(content), stored.get("unset", ()))
+
+
+def has_set_of_varying_order(stored: Any) -> bool:
+    """Whether a stored value holds a set that Python orders differently in each process."""
+    if isinstance(stored, dict) and str(stored.get(TAG)) in _SETS:
+        return sets.order_varies(stored["value"])
+    members = stored.values() if isinstance(stored, dict) else stored
+    return isinstance(stored, dict | list) and any(map(has_set_of_varying_order, members))
 
 
 def _encode(value: Any) -> Any:
@@ -69,14 +80,18 @@ def _encode(value: Any) -> Any:
         return _tagged(kind.__name__, _SCALARS[kind][0](value))
     if isinstance(value, list):
         return [_encode(each) for each in value]
-    if kind in _COLLECTIONS.values():
-        return _tagged(kind.__name__, [_encode(each) for each in value])
+    if kind is tuple:
+        return _tagged("tuple", [_encode(each) for each in value])
+    if kind in (set, frozenset, sets.FixedOrderSet, sets.FixedOrderFrozenSet):
+        tag = "set" if isinstance(value, set) else "frozenset"
+        return _tagged(tag, [_encode(each) for each in sets.in_order(value)])
     if isinstance(value, dict):
         if TAG not in value and all(type(key) is str for key in value):
             return {key: _encode(each) for key, each in value.items()}
         return _tagged("dict", [[_encode(key), _encode(each)] for key, each in value.items()])
     if isinstance(value, BaseModel):
-        return _tagged(_name_class(kind), _encode(dict(value)))
+        unset = sorted(kind.model_fields.keys() - value.model_fields_set)
+        return _tagged(_name_class(kind), _encode(dict(value))) | {"unset": unset}
     if dataclasses.is_dataclass(kind):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(kind)}
         return _tagged(_name_class(kind), _encode(fields))
@@ -108,12 +123,12 @@ def _find_class(name: str) -> Any:
     return found
 
 
-def _rebuild(kind: Any, content: Any) -> Any:
+def _rebuild(kind: Any, content: Any, unset: Collection[str]) -> Any:
     """Validators ran when the value was made, and are not run on it again."""
     if issubclass(kind, Enum):
         return kind(content)
     if issubclass(kind, BaseModel):
-        return kind.model_construct(**content)
+        return kind.model_construct(content.keys() - unset, **content)
     if not dataclasses.is_dataclass(kind):
         raise Unstorable(f"{kind.__name__} is no longer a dataclass or a pydantic model")
     instance: Any = object.__new__(kind)  # type: ignore[arg-type]

@@ -11,7 +11,7 @@ from agentconsole.sdk import operations, values
 from agentconsole.sdk.context import Approval, Context, Customer
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.model import Model, ModelRequest, Reply
-from agentconsole.sdk.operations import Done, Enter, Exit, Operation, Raised, Slot, Wait
+from agentconsole.sdk.operations import Answer, Done, Enter, Exit, Operation, Raised, Slot, Wait
 
 T = TypeVar("T")
 
@@ -46,13 +46,16 @@ class _AnsweringHost:
         self._answers = answers
         self._files = files
 
-    def begin(self, slot: Slot, operation: Operation) -> Future[Done | Enter | Wait]:
+    def begin(self, slot: Slot, operation: Operation) -> Future[Answer]:
         if isinstance(operation, operations.Step):
-            return _done(Enter(f"{slot.scope}/{slot.name}.{slot.occurrence}"))
+            return _done(Enter(slot.name))
         answer = self._answer(slot.name)
         if isinstance(operation, operations.Ask | operations.Receive):
             answer = to_jsonable_python(answer)  # people and callbacks answer in JSON
         return _done(Done("ok", values.encode(answer)))
+
+    def check_finished(self, scope: str) -> None:
+        return None
 
     def leave(self, step_id: str, exit: Exit) -> Future[Done | Wait]:
         if isinstance(exit, Raised):

@@ -166,6 +166,17 @@ class Run:
         actions.cancel(self.id, by=self._console.starter)
         self._console.settle()
 
+    def retry(self) -> None:
+        """Go on with a turn that failed."""
+        actions.retry(self.id, by=self._console.starter)
+        self._console.settle()
+
+    def fork(self, at: int | None = None) -> "Run":
+        """Copy the session up to the event with this `seq`, or whole, and let the copy go on."""
+        copy = actions.fork(self.id, by=self._console.starter, at=at)
+        self._console.settle()
+        return Run(self._console, copy.id)
+
     def _family(self) -> list[UUID]:
         return [self.id, *Session.objects.filter(root_id=self.id).values_list("id", flat=True)]
 

@@ -10,8 +10,9 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict, Invalid
 from sessions import log as logs
+from sessions import repeats
 from sessions.actions.access import audit, get_session, require_live
-from sessions.events import ContextCompacted, InterruptResolved, SessionForked
+from sessions.events import ContextCompacted, InterruptResolved, SessionForked, WritesFlagged
 from sessions.log import locked_log
 from sessions.models import EventRow, Mode, Session, StoredFile
 from sessions.state import checkpoint
@@ -27,8 +28,11 @@ def fork(session_id: UUID | str, *, by: Person, at: int | None = None) -> Sessio
     if not 1 <= at <= original.last_seq:
         raise Invalid.field("at", f"Must be a seq from 1 to {original.last_seq}.")
     with transaction.atomic(), locked_log(_copy(original, at, by).id) as log:
-        turn = checkpoint.follow(log).turn
+        state = checkpoint.follow(log)
+        turn, flagged = state.turn, repeats.unrecorded_writes(original.id, at, state)
         log.append(SessionForked(original=str(original.id), at=at, by=by.name))
+        if flagged:
+            log.append(WritesFlagged(keys=tuple(flagged)))
         if turn and turn.guard_id:
             log.append(InterruptResolved(interrupt_id=turn.guard_id, outcome="cancelled"))
         audit("session.forked", log.session, by, original=str(original.id), at=at)

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
+from agentconsole.sdk.tools import AnyTool
 from sessions.runner.body import Body
-from sessions.runner.reports import Answer, Ended, Ready, Result
+from sessions.runner.reports import Answer, Ended, Preparation
 from sessions.runner.thought import Thought
 
 
@@ -16,6 +17,8 @@ class Waiter:
     slot: str
     answer: Answer
     timeout: float | None = None  # of a step
+    tool: AnyTool | None = None  # that was passed to `ctx.call`
+    is_same_function: bool = True
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Activity:
 
     thought: Thought | None = None
     preparing: set[str] = field(default_factory=set)
-    prepared: dict[str, Ready | Result] = field(default_factory=dict)
+    prepared: dict[str, Preparation] = field(default_factory=dict)
     bodies: dict[str, Body] = field(default_factory=dict)  # by the call or step that is running
     waiters: dict[str, Waiter] = field(default_factory=dict)  # by the call that they wait for
     blocked: dict[str, tuple[str, ...]] = field(default_factory=dict)  # what a scope must pause on

@@ -2,7 +2,7 @@
 
 import inspect
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,14 +10,14 @@ from functools import partial
 from typing import Any
 
 from agentconsole import providers
-from agentconsole.sdk import loops, secrets
+from agentconsole.sdk import callables, loops, operations, secrets
 from agentconsole.sdk.agent import Agent
-from agentconsole.sdk.context import Approval, Context
+from agentconsole.sdk.context import Approval, Context, run_with
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.model import Model, ModelRequest, Reply
 from agentconsole.sdk.operations import (
     Ask,
-    Done,
+    Confirm,
     Enter,
     Exit,
     Operation,
@@ -34,7 +34,8 @@ from sessions.runner.compaction import token_usage
 from sessions.runner.database import in_thread, patiently
 from sessions.runner.reports import Answer, Ended, Reached, Report, Result, TimedOut
 from sessions.runner.thought import model_loop
-from sessions.state.calls import Call, Entry, slot_key
+from sessions.state.calls import Call, Entry
+from sessions.state.matching import Matcher, New
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,13 @@ class Body:
         session: Session,
         agent: Agent,
         call: Call,
-        known: Mapping[tuple[str, str], Entry],
+        matcher: Matcher,
         post: Callable[[Report], None],
     ) -> None:
         self.call_id = call.id
         self.cancelled = False
         self._session, self._agent, self._call = session, agent, replace(call)
-        self._known = known  # finished operations by scope and slot, replayed with no tick
+        self._matchers = {call.id: matcher}  # by the call or step whose function is running
         self._post = post
         self._attempts: dict[str, _Attempt] = {}
         self._cancellable: set[Future[Any]] = set()
@@ -70,14 +71,15 @@ class Body:
         call = self._call
         self._note_start(call, timeout)
         ctx = replace(
-            self._session.context(call.id),
+            self._session.context(call.first_id or call.id),
             approval=_approval(call),
             effect="write" if call.kind == "workflow" else call.effect,
             host=self,
         )
         in_thread(lambda: self._end(call.id, self._execute(code, ctx)))
 
-    def enter(self, step: Call, timeout: float | None, answer: Answer) -> None:
+    def enter(self, step: Call, matcher: Matcher, timeout: float | None, answer: Answer) -> None:
+        self._matchers[step.id] = matcher
         attempt = self._note_start(step, timeout)
         if not give(answer, Enter(step.id)):
             never = Result("cancelled", "Not run: the code that wanted it was cancelled.")
@@ -86,37 +88,43 @@ class Body:
 
     def abandon(self, *, interrupt: bool) -> None:
         """Nothing more may start. With `interrupt`, async code is cancelled where it stands."""
-        self.cancelled = self._abandoned = True
+        self._abandoned = True
+        self.cancelled = self.cancelled or self.call_id in self._attempts
         for answer in list(self._unanswered):
             give(answer, Wait())
         if interrupt:
             for future in list(self._cancellable):
                 future.cancel()
 
-    def give_result(self, answer: Answer, finished: CallFinished) -> None:
+    def give_result(self, answer: Answer, finished: CallFinished, order: int) -> None:
         self._answer_with(
             answer,
-            lambda: give(answer, requesting.as_done(self._session.id, finished)),
+            lambda: give(answer, requesting.as_done(self._session.id, finished, order)),
             queries=finished.whole is not None,
         )
 
-    def begin(self, slot: Slot, operation: Operation) -> Future[Done | Enter | Wait]:
+    def begin(self, slot: Slot, operation: Operation) -> Answer:
         answer = self._new_answer()
+        slot = replace(slot, scope=slot.scope or self.call_id)
         shows = operation.evidence if isinstance(operation, Ask) else ()
 
         def reach() -> None:
             evidence = files.exhibit(self._session.id, shows)
-            request = requesting.describe(slot, operation, evidence)
-            entry = self._known.get(
-                (slot.scope, slot_key(request.kind, slot.name, slot.occurrence))
-            )
-            if entry and entry.result and entry.fingerprint == request.fingerprint:
-                self.give_result(answer, entry.result)
-            else:
-                self._post(Reached(self, request, operation, evidence, answer))
+            signature = requesting.describe(slot, operation, evidence)
+            match found := self._matchers[slot.scope].match(signature, slot):
+                case Entry(result=CallFinished() as finished, is_void=False):
+                    self.give_result(answer, finished, found.finished_at)
+                case Entry() | New():
+                    request, is_same = signature.request_at(found), signature.is_same_as(found)
+                    self._post(Reached(self, request, operation, evidence, answer, is_same))
+                case _:
+                    give(answer, found)
 
         self._answer_with(answer, reach, queries=bool(shows))
         return answer
+
+    def check_finished(self, scope: str) -> Confirm | None:
+        return self._matchers[scope or self.call_id].check_finished()
 
     def leave(self, step_id: str, exit: Exit) -> Future[Any]:
         answer = self._new_answer()
@@ -147,13 +155,16 @@ class Body:
         return answer
 
     def _execute(self, code: Callable[[Context], Any], ctx: Context) -> Exit:
-        try:
-            value = code(ctx)
+        def run() -> Any:
+            value = callables.run_generator(code(ctx))
             if inspect.isawaitable(value):
-                value = self._track(loops.tool_loop.submit(value)).result()
+                return self._track(loops.tool_loop.submit(value)).result()
+            return value
+
+        try:
+            return Returned(run_with(ctx, run))
         except BaseException as error:
             return Raised(error)
-        return Returned(value)
 
     def _track(self, future: Future[Any]) -> Future[Any]:
         self._cancellable.add(future)
@@ -194,7 +205,7 @@ class Body:
             run()
 
 
-def give(answer: Answer, value: Done | Enter | Wait) -> bool:
+def give(answer: Answer, value: operations.Answer) -> bool:
     """False if the code that asked has been cancelled."""
     try:
         answer.set_result(value)

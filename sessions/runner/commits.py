@@ -102,8 +102,10 @@ def _follow(log: Log, state: State, news: list[Event], event: Event) -> None:
 
 def _show_hold(scene: Scene) -> None:
     reason = scene.held.reason if scene.held else ""
-    if reason and reason != scene.log.session.held_for:
-        scene.log.append(events.SessionHeld(reason=reason))
+    needs_code = bool(scene.held and scene.held.needs_code)
+    starts_the_clock = needs_code and scene.state.lacks_code_since is None
+    if starts_the_clock or (reason and reason != scene.log.session.held_for):
+        scene.log.append(events.SessionHeld(reason=reason, needs_code=needs_code))
     scene.log.update(held_for=reason)
 
 

@@ -10,6 +10,7 @@ from agentconsole.sdk import values
 from agentconsole.sdk.errors import Rejected, ToolError, Unstorable
 from agentconsole.sdk.operations import Effect, Exit, Raised, Returned, Suspend
 from agentconsole.sdk.plain import as_text
+from agentconsole.sdk.replay import failed_operations
 from sessions.runner.reports import Doubt, Ending, Result, Unwound
 
 logger = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ def interpret(exit: Exit, subject: Subject, scrub: Callable[[str], str]) -> Endi
         case Raised(Rejected() as error):
             return Result("error", scrub(str(error)), comment=error.comment)
         case Raised(ToolError() as error):
-            return Result("error", scrub(str(error)))
+            return Result("error", scrub(str(error)), causes=failed_operations(error))
         case Raised(error):
             if isinstance(error, Exception):
                 trace = "".join(traceback.format_exception(error))
@@ -41,7 +42,7 @@ def interpret(exit: Exit, subject: Subject, scrub: Callable[[str], str]) -> Endi
             cause = scrub(f"{type(error).__name__}: {error}".removesuffix(": "))
             if subject.effect == "write":
                 return Doubt(f"It raised {cause}")
-            return Result("crashed", cause)
+            return Result("crashed", cause, causes=failed_operations(error))
 
 
 def _returned(value: object, subject: Subject, scrub: Callable[[str], str]) -> Result:

@@ -3,10 +3,10 @@
 from django.conf import settings
 
 from agentconsole.sdk.operations import RunAgent
-from sessions import registry
-from sessions.events import CallStarted, MessageReceived, TurnFinished
+from sessions import registry, repeats
+from sessions.events import CallStarted, MessageReceived, TurnFinished, TurnRetried, WritesFlagged
 from sessions.log import Log, locked_log
-from sessions.models import Session, title_from
+from sessions.models import Session, Status, title_from
 from sessions.runner import results
 from sessions.runner.reports import Result
 from sessions.state import checkpoint
@@ -19,6 +19,12 @@ def start_child(log: Log, state: State, call: Call, task: RunAgent) -> None:
     if refusal := _refusal(parent, task, deepest):
         results.finish(log, state, call, Result("error", refusal))
         return
+    if call.child and _retry_child(log, call, call.child):
+        return
+    flagged = [
+        *state.flagged_writes,
+        *(repeats.unrecorded_writes(call.child) if call.child else ()),
+    ]
     child = Session.objects.create(
         agent=task.agent,
         title=title_from(task.message),
@@ -31,8 +37,21 @@ def start_child(log: Log, state: State, call: Call, task: RunAgent) -> None:
         **parent.heritage(),
     )
     with locked_log(child.id) as child_log:
+        if flagged:
+            child_log.append(WritesFlagged(keys=tuple(flagged)))
         child_log.append(MessageReceived(text=task.message, author="agent", by=parent.agent))
     log.append(CallStarted(call_id=call.id, summary=child.title, child=str(child.id)))
+
+
+def _retry_child(log: Log, call: Call, child_id: str) -> bool:
+    """Go on with the child that failed. A new one would not know what that had done."""
+    if not log.session.children.filter(id=child_id, status=Status.FAILED).exists():
+        return False
+    with locked_log(child_id) as child:
+        child.update(parent_call_id=call.id)
+        child.append(TurnRetried(by=log.session.agent))
+    log.append(CallStarted(call_id=call.id, summary=child.session.title, child=child_id))
+    return True
 
 
 def answer_parent(child: Session, finished: TurnFinished) -> None:

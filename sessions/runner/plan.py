@@ -107,7 +107,7 @@ def for_call(state: State, call: Call, live: Container[str]) -> CallMove | None:
             return PauseOn(steps)
         case "running" if call.effect == "write":
             return AskIfItHappened()
-        case "paused" if wanted and not _can_go_on(state, call):
+        case "paused" if wanted and not can_go_on(state, call, live):
             return None
     if not wanted:
         return Cancel()
@@ -130,30 +130,32 @@ def is_wanted(state: State, call: Call, live: Container[str]) -> bool:
 
 
 def writes_cut_off_inside(state: State, call: Call) -> tuple[str, ...]:
-    """The write steps that a call was in. The doubt is then about them, not about the call."""
+    """The write steps and tools that a call was in. The doubt is then about them, not the call."""
     return tuple(
-        step.id
-        for step in state.children(call)
-        if step.kind == "step"
+        inner.id
+        for inner in state.children(call)
+        if inner.kind in ("step", "tool")
         and (
-            step.in_doubt
-            or (step.status == "running" and step.effect == "write")
-            or writes_cut_off_inside(state, step)
+            inner.in_doubt
+            or (inner.status == "running" and (inner.effect == "write" or inner.kind == "tool"))
+            or writes_cut_off_inside(state, inner)
         )
     )
 
 
-def _can_go_on(state: State, call: Call) -> bool:
+def can_go_on(state: State, call: Call, live: Container[str]) -> bool:
     """Whether entering a paused call again would get further than last time."""
-    for awaited in map(state.calls.get, call.waiting_on):
-        if awaited is None:
-            return True
-        if awaited.kind == "step" and (
-            awaited.status == "pending"
-            or (awaited.status == "paused" and _can_go_on(state, awaited))
-        ):
-            return True
-    return False
+    has_news = any(awaited not in state.calls for awaited in call.waiting_on)
+    return has_news or bool(startable_inside(state, call, live))
+
+
+def startable_inside(state: State, call: Call, live: Container[str]) -> list[Call]:
+    """The steps and tools that a paused call waits for, and that only its own code can start."""
+    return [
+        inner
+        for inner in map(state.calls.get, call.waiting_on)
+        if inner and inner.kind in ("step", "tool") and for_call(state, inner, live) == Start()
+    ]
 
 
 def _reason_for_answer(turn: Turn, agent: Agent | None) -> TurnEnd:

@@ -1,48 +1,52 @@
 """Gets a call ready for the gate: finds its tool, settles its arguments and runs its check."""
 
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
 
 from agentconsole.core.database import OUTAGES
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.agent import Agent
-from agentconsole.sdk.errors import FieldError, InvalidArguments, ToolError
+from agentconsole.sdk.errors import InvalidArguments, ToolError
+from agentconsole.sdk.plain import as_facts
 from agentconsole.sdk.tools import AnyTool, defined_tool
 from sessions import proposals
 from sessions.models import Session
 from sessions.ports import Proposal
 from sessions.runner import wording
-from sessions.runner.reports import Ready, Result
+from sessions.runner.reports import MissingTool, Preparation, Ready, Result
 from sessions.state.calls import Call
 
 
 def known_tool(agent: Agent | None, call: Call) -> AnyTool | None:
     """The call's tool, if it can be found without running the author's code."""
-    return defined_tool(call.ref) or (agent.fixed_tools.get(call.name) if agent else None)
+    if call.ref:
+        return defined_tool(call.ref)
+    return agent.fixed_tools.get(call.name) if agent else None
 
 
-def is_quick(agent: Agent, call: Call) -> bool:
+def is_quick(agent: Agent, tool: AnyTool | None) -> bool:
     """Whether only validation is needed, which spares the call a thread and a transaction."""
-    tool = known_tool(agent, call)
     if tool is None:
         return not agent.toolsets
     return not (tool.check or tool.preview or tool.evidence or callable(tool.summary))
 
 
-def prepare(session: Session, call: Call) -> Ready | Result:
+def prepare(session: Session, call: Call, tool: AnyTool | None) -> Preparation:
     if call.truncated:
         return Result("invalid", wording.TRUNCATED)
     try:
-        tool = proposals.find_tool(session, call.name, call.ref)
+        tool = tool or proposals.find_tool(session, call.name, call.ref)
     except LookupError as error:
-        return Result("invalid", str(error))
+        return MissingTool(str(error))
     except Exception as error:
         return Result("error", f"Not run: the tools could not be listed. {error!r}")
     if is_resuming(call, tool):
-        return Ready(tool, as_started(call, tool))  # its own steps may have upset its check
+        return Ready(tool, _resumed(session, call, tool))
     try:
-        proposed = _proposed_arguments(call)
+        sent = proposals.sent_arguments(call)
+        proposed = sent if call.args is None else call.args
         proposal = proposals.propose(
-            session, tool, call.id, proposed, ref=call.ref, model=call.model
+            session, tool, call.id, proposed, sent=sent, ref=call.ref, model=call.model
         )
     except InvalidArguments as error:
         return Result("invalid", f"Not run: the arguments do not fit. {error}")
@@ -56,7 +60,21 @@ def prepare(session: Session, call: Call) -> Ready | Result:
 
 
 def is_resuming(call: Call, tool: AnyTool) -> bool:
-    return call.status == "paused" and call.tool_version == tool.version and call.args is not None
+    """Whether the call has paused in this version of its tool, and has not been cut off since."""
+    has_paused = call.status != "running" and bool(call.waiting_on) and not call.insisted
+    return has_paused and call.tool_version == tool.version and call.args is not None
+
+
+def _resumed(session: Session, call: Call, tool: AnyTool) -> Proposal:
+    """Describe the call with the facts of its start, since its own steps may upset its check."""
+    proposal, facts = as_started(call, tool), {}
+    if call.facts is not None:
+        facts = jsontext.loads_exactly(call.facts)
+    elif tool.check:  # release 0.1.0 stored none
+        with suppress(Exception):
+            facts = as_facts(tool.run_check(session.context(call.id), proposal.args))
+    locked = tuple({*proposal.args, *proposal.schema.get("properties", ())})
+    return replace(proposal, facts=facts, locked=locked, is_resuming=True)
 
 
 def as_started(call: Call, tool: AnyTool | None) -> Proposal:
@@ -73,12 +91,3 @@ def as_started(call: Call, tool: AnyTool | None) -> Proposal:
         secret=call.secret,
         model=call.model,
     )
-
-
-def _proposed_arguments(call: Call) -> Any:
-    if call.args is not None:
-        return call.args
-    try:
-        return jsontext.loads_exactly(call.written.strip() or "{}")
-    except ValueError as error:
-        raise InvalidArguments([FieldError((), f"They are not valid JSON: {error}")]) from None

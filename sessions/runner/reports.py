@@ -4,8 +4,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from agentconsole.sdk import operations
 from agentconsole.sdk.model import Reply
-from agentconsole.sdk.operations import Done, Enter, Operation, Outcome, Wait
+from agentconsole.sdk.operations import Operation, Outcome
 from agentconsole.sdk.tools import AnyTool
 from sessions.events import CallRequested, ContextCompacted, ModelFailed, ModelUsed
 from sessions.files import Exhibit
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from sessions.runner.body import Body
     from sessions.runner.thought import Thought
 
-Answer = Future[Done | Enter | Wait]
+Answer = Future[operations.Answer]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Result:
     value: Any = None
     comment: str = ""
     rule: str | None = None
+    causes: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,17 @@ class Ready:
 
 
 @dataclass(frozen=True)
+class MissingTool:
+    explanation: str
+
+
+Preparation = Ready | Result | MissingTool
+
+
+@dataclass(frozen=True)
 class Prepared:
     call_id: str
-    result: Ready | Result
+    result: Preparation
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,7 @@ class Reached:
     operation: Operation
     evidence: tuple[Exhibit, ...]
     answer: Answer
+    is_same_function: bool  # it has captured the same values as on the earlier run
 
 
 @dataclass(frozen=True)

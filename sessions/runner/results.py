@@ -1,5 +1,6 @@
 """Gives calls their one result, or asks a person when a write's is not known."""
 
+from collections import Counter
 from typing import Any
 
 from django.conf import settings
@@ -39,6 +40,7 @@ def finish(log: Log, state: State, call: Call, result: Result, *, ms: int | None
             ms=ms,
             comment=result.comment,
             rule=result.rule,
+            causes=result.causes,
             interrupt_id=None if call.forked else call.interrupt_id,
             summary="" if call.effect == "read" else call.summary,
         )
@@ -111,8 +113,9 @@ def _set_apart(log: Log, call: Call, result: Result) -> tuple[str, Any, FileRef 
 
 
 def _completed_writes(state: State, call: Call) -> list[str]:
-    return [
+    names = Counter(
         entry.result.tool
         for entry in state.journals.get(call.id, Journal()).entries.values()
         if entry.result and entry.result.outcome == "ok" and entry.result.effect != "read"
-    ]
+    )
+    return [name if count == 1 else f"{name} ({count} times)" for name, count in names.items()]

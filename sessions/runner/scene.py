@@ -47,7 +47,9 @@ class Scene:
 
     def is_held(self, *, tool: str = "", model: str = "") -> bool:
         held = None if self.is_rehearsal else ports.gate().hold(self.log, tool=tool, model=model)
-        if held and (self.held is None or held.until < self.held.until):
+        if held and (
+            self.held is None or (held.until < self.held.until and not self.held.needs_code)
+        ):
             self.held = held
         return held is not None
 

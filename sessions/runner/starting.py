@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from agentconsole.sdk import loops, secrets
+from agentconsole.sdk import jsontext, loops, secrets
 from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import Rejected
@@ -13,18 +13,20 @@ from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect
 from agentconsole.sdk.plain import as_text
 from agentconsole.sdk.tools import AnyTool
-from sessions import ports
+from sessions import ports, proposals, repeats
 from sessions.events import CallStarted
 from sessions.log import NeedsLock
 from sessions.models import Session
 from sessions.ports import Allowed, Asked, Denied
-from sessions.runner import closing, preparing, results, wording
+from sessions.runner import closing, deploys, plan, preparing, results, wording
 from sessions.runner.body import Body
 from sessions.runner.database import in_thread, patiently
-from sessions.runner.reports import Prepared, Ready, Result
+from sessions.runner.reports import MissingTool, Prepared, Ready, Result
 from sessions.runner.scene import Scene, Stage
-from sessions.state.calls import Call, Entry
+from sessions.state.calls import Call, Journal
 from sessions.state.fold import State, rejection_key
+from sessions.state.matching import Matcher
+from sessions.state.repeats import key_of
 
 
 def start(scene: Scene, agent: Agent, call: Call) -> None:
@@ -43,26 +45,36 @@ def _start_tool(scene: Scene, agent: Agent, call: Call) -> None:
     if call.id in scene.activity.preparing:
         return
     prepared = scene.activity.prepared.pop(call.id, None)
+    waiter = scene.activity.waiters.get(call.id)
+    # Only the code that called it has the right tool. That code is gone after a stop.
+    if call.parent in scene.state.calls and waiter is None:
+        return
     if _must_wait(scene, call, tool=call.name):
         return
     session = scene.log.session
-    if prepared is None and preparing.is_quick(agent, call):
-        if tool := preparing.known_tool(agent, call):
+    tool = waiter.tool if waiter else preparing.known_tool(agent, call)
+    if tool and not waiter and deploys.is_outdated(tool, call) and deploys.leave_call(scene, call):
+        return
+    if prepared is None and preparing.is_quick(agent, tool):
+        if tool:
             _lock_for(scene, tool.effect)  # early, so that the author's validators run once
-        prepared = preparing.prepare(session, call)
+        prepared = preparing.prepare(session, call, tool)
     match prepared:
         case None:
             scene.activity.preparing.add(call.id)
-            work = partial(_prepare_apart, session, replace(call), scene.stage)
+            work = partial(_prepare_apart, session, replace(call), tool, scene.stage)
             scene.effects.append(partial(in_thread, work))
         case Result():
             scene.finish(call, prepared)
+        case MissingTool():
+            if not deploys.leave_call(scene, call):
+                scene.finish(call, Result("invalid", prepared.explanation))
         case Ready():
             _pass_gate(scene, agent, call, prepared)
 
 
-def _prepare_apart(session: Session, call: Call, stage: Stage) -> None:
-    stage.post(Prepared(call.id, patiently(lambda: preparing.prepare(session, call))))
+def _prepare_apart(session: Session, call: Call, tool: AnyTool | None, stage: Stage) -> None:
+    stage.post(Prepared(call.id, patiently(lambda: preparing.prepare(session, call, tool))))
 
 
 def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
@@ -73,11 +85,8 @@ def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
     if comment is not None and call.interrupt_id is None and not call.attempt:
         scene.finish(call, Result("rejected", wording.rejected(comment), comment=comment))
         return
-    verdict: Allowed | Denied | Asked = Allowed(call.rule)
-    if not preparing.is_resuming(call, tool):
-        is_what_was_seen = call.tool_version == tool.version and call.args == proposal.args
-        approved_in = call.approved_in if is_what_was_seen else None
-        verdict = ports.gate().review(scene.log, proposal, approved_in)
+
+    verdict = _review(scene, call, ready)
     # A rehearsed approval is nobody's approval, so the call it is about never runs.
     is_only_rehearsed = call.approved_in is not None and not call.attempt
     match verdict:
@@ -89,21 +98,49 @@ def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
         case Asked() if scene.is_rehearsal:
             closing.end_rehearsal(scene, proposal.summary)
         case Allowed():
-            # A plain read's arguments stand in the reply already, and nothing will need them.
-            is_needed = tool.takes_context or tool.secret or call.interrupt_id
-            is_plain = tool.effect == "read" and not is_needed
-            started = CallStarted(
-                call_id=call.id,
-                effect=tool.effect,
-                args=None if is_plain else proposal.args,
-                secret=tool.secret,
-                summary="" if is_plain and tool.summary is None else proposal.summary,
-                tool_version="" if is_plain else tool.version,
-                rule=verdict.rule,
-            )
-            scene.log.append(started)
-            code = _reviewed if tool.review_result else _plain
-            _launch(scene, agent, call, partial(code, tool, proposal.args), tool.timeout)
+            scene.log.append(_started(call, ready, verdict.rule))
+            sent = proposals.sent_arguments(call)
+            invoke = partial(tool.invoke, args=proposal.args, sent=sent)
+            code = partial(_reviewed, tool, proposal.args, invoke) if tool.review_result else invoke
+            _launch(scene, agent, call, code, tool.timeout)
+
+
+def _review(scene: Scene, call: Call, ready: Ready) -> Allowed | Denied | Asked:
+    tool, proposal = ready.tool, ready.proposal
+    if tool.review_result and proposal.is_resuming and _has_run_its_step(scene.state, call):
+        return Allowed(call.rule)
+    if tool.effect != "read" and not call.attempt:
+        key = key_of(call, proposal.args)
+        warning = repeats.warning(scene.log.session, scene.state, call, key)
+        proposal = replace(proposal, repeat_warning=warning)
+    waiter = scene.activity.waiters.get(call.id)
+    is_same_tool = call.tool_version == tool.version and (
+        waiter is None or waiter.is_same_function or call.summary == proposal.summary
+    )
+    is_what_was_seen = is_same_tool and call.args == proposal.args
+    return ports.gate().review(scene.log, proposal, call.approved_in if is_what_was_seen else None)
+
+
+def _has_run_its_step(state: State, call: Call) -> bool:
+    entries = state.journals.get(call.id, Journal()).entries.values()
+    return any(each.kind == "step" and each.result and not each.is_void for each in entries)
+
+
+def _started(call: Call, ready: Ready, rule: str | None) -> CallStarted:
+    tool, proposal = ready.tool, ready.proposal
+    can_pause = tool.takes_context or tool.review_result
+    # A plain read's arguments stand in the reply already, and nothing will need them.
+    is_plain = tool.effect == "read" and not (can_pause or tool.secret or call.interrupt_id)
+    return CallStarted(
+        call_id=call.id,
+        effect=tool.effect,
+        args=None if is_plain else proposal.args,
+        secret=tool.secret,
+        summary="" if is_plain and tool.summary is None else proposal.summary,
+        tool_version="" if is_plain else tool.version,
+        rule=rule,
+        facts=jsontext.dumps_exactly(proposal.facts) if can_pause and tool.check else None,
+    )
 
 
 def _start_workflow(scene: Scene, agent: Agent, call: Call) -> None:
@@ -123,11 +160,21 @@ def _start_step(scene: Scene, step: Call) -> None:
     _lock_for(scene, step.effect)
     if scene.is_rehearsal and step.effect != "read":
         scene.finish(step, Result("simulated", wording.simulated()))
+    elif warning := _repeat_warning(scene, step):
+        results.doubt(scene.log, scene.agent, step, warning)
     elif not _must_wait(scene, step):
         scene.log.append(CallStarted(call_id=step.id, effect=step.effect, summary=step.name))
         del scene.activity.waiters[step.id]
         body = scene.activity.bodies[step.id] = waiter.body
-        scene.effects.append(partial(body.enter, replace(step), waiter.timeout, waiter.answer))
+        matcher = _matcher(scene.state, step)
+        enter = partial(body.enter, replace(step), matcher, waiter.timeout, waiter.answer)
+        scene.effects.append(enter)
+
+
+def _repeat_warning(scene: Scene, step: Call) -> str:
+    if step.effect == "read" or step.attempt or step.doubted:
+        return ""
+    return repeats.warning(scene.log.session, scene.state, step, key_of(step))
 
 
 def _lock_for(scene: Scene, effect: Effect) -> None:
@@ -137,44 +184,41 @@ def _lock_for(scene: Scene, effect: Effect) -> None:
 
 
 def _must_wait(scene: Scene, call: Call, *, tool: str = "") -> bool:
-    if scene.draining or scene.is_held(tool=tool):
+    if scene.draining or scene.is_held(tool=tool) or _waits_for_held_calls(scene, call):
         scene.held_calls.add(call.id)
         return True
     return False
 
 
+def _waits_for_held_calls(scene: Scene, call: Call) -> bool:
+    """Whether entering a paused call would only bring it to calls that cannot start here now."""
+    if call.status != "paused":
+        return False
+    startable = plan.startable_inside(scene.state, call, scene.activity.bodies)
+    if any(deploys.lacks_tool(each) and deploys.leave_call(scene, each) for each in startable):
+        return True  # older code might not make the approved call at all
+    return all(each in scene.state.calls for each in call.waiting_on) and all(
+        _must_wait(scene, each, tool=each.name if each.kind == "tool" else "") for each in startable
+    )
+
+
 def _launch(
     scene: Scene, agent: Agent, call: Call, code: Callable[[Context], Any], timeout: float | None
 ) -> None:
-    known = _finished_operations(scene.state, call)
-    body = Body(scene.log.session, agent, call, known, scene.stage.post)
+    body = Body(scene.log.session, agent, call, _matcher(scene.state, call), scene.stage.post)
     scene.activity.bodies[call.id] = body
     scene.effects.append(partial(body.start, code, timeout))
 
 
-def _finished_operations(state: State, call: Call) -> dict[tuple[str, str], Entry]:
-    journal = state.journals.get(call.id)
-    if journal is None:
-        return {}
-    known = {
-        (call.id, slot): entry
-        for slot, entry in journal.entries.items()
-        if entry.result and not entry.is_void
-    }
-    for step in state.children(call):
-        known |= _finished_operations(state, step)
-    return known
+def _matcher(state: State, call: Call) -> Matcher:
+    return Matcher(state.journals.get(call.id, Journal()), state.calls)
 
 
-def _plain(tool: AnyTool, args: JsonObject, ctx: Context) -> Any:
-    return tool.invoke(ctx, args)
-
-
-def _reviewed(tool: AnyTool, args: JsonObject, ctx: Context) -> str:
+def _reviewed(
+    tool: AnyTool, args: JsonObject, invoke: Callable[[Context], Any], ctx: Context
+) -> str:
     """As a step, so that the pause after it does not run the tool again."""
-    text = ctx.step(
-        tool.name, lambda: as_text(loops.resolved(tool.invoke(ctx, args))), timeout=None
-    )
+    text = ctx.step(tool.name, lambda: as_text(loops.resolved(invoke(ctx))), timeout=None)
     text = secrets.scrubbed(text, args, tool.secret)
     reason = f"Check the result of {tool.name} before the agent reads it."
     try:

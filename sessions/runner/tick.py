@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sessions import registry
 from sessions.events import CallPaused, ModelUsed, TurnAborted
-from sessions.runner import closing, plan, results, starting, turns, user_code
+from sessions.runner import closing, deploys, plan, results, starting, turns, user_code
 from sessions.runner.reports import Ended, FromModel, Prepared, Reached, Report, TimedOut
 from sessions.runner.scene import Scene
 from sessions.state.calls import Call
@@ -55,6 +55,9 @@ def _hear(scene: Scene, report: Report) -> None:
 
 def _move_turn(scene: Scene) -> None:
     turn = scene.state.turn
+    has_work = (not turn.ending and turn.answer is None) if turn else scene.state.wants_turn
+    if scene.agent is None and has_work and deploys.leave_agent(scene):
+        return
     if turn and not turn.ending and turn.answer is None and (abort := _obstacle(scene)):
         scene.log.append(abort)
     is_thinking = scene.activity.thought is not None
@@ -66,6 +69,8 @@ def _move_call(scene: Scene, call: Call) -> None:
     match move := plan.for_call(scene.state, call, scene.activity.bodies):
         case plan.Start() if scene.agent:
             starting.start(scene, scene.agent, call)
+        case plan.Start() if call.insisted and not deploys.leave_agent(scene):
+            closing.cancel(scene, call)
         case plan.Settle():
             closing.settle(scene, call)
         case plan.Cancel():

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agentconsole.sdk.operations import Ask, HandOver, RunAgent, Step
+from agentconsole.sdk.operations import Ask, CallTool, HandOver, RunAgent, Step
 from sessions import ports
 from sessions.events import CallPaused
 from sessions.ports import Allowed, Denied, Question
@@ -23,8 +23,7 @@ def reach(scene: Scene, reached: Reached) -> None:
     request, activity, state = reached.request, scene.activity, scene.state
     scope = state.calls.get(request.parent_id)
     is_live = scope is not None and activity.bodies.get(scope.id) is reached.body
-    # Code that swallowed a pause must not go on to its effects.
-    if scope is None or not is_live or (request.kind == "step" and scope.id in activity.blocked):
+    if scope is None or not is_live:
         scene.turn_away(reached.answer)
         return
     slot = slot_key(request.kind, request.name, request.occurrence)
@@ -36,8 +35,16 @@ def reach(scene: Scene, reached: Reached) -> None:
             _open(scene, state.calls[call_id], reached)
     else:
         call_id = entry.call_id
-    timeout = reached.operation.timeout if isinstance(reached.operation, Step) else None
-    activity.waiters[call_id] = Waiter(reached.body, scope.id, slot, reached.answer, timeout)
+    operation = reached.operation
+    activity.waiters[call_id] = Waiter(
+        reached.body,
+        scope.id,
+        slot,
+        reached.answer,
+        timeout=operation.timeout if isinstance(operation, Step) else None,
+        tool=operation.tool if isinstance(operation, CallTool) else None,
+        is_same_function=reached.is_same_function,
+    )
 
 
 def record_endings(scene: Scene) -> None:
@@ -51,6 +58,8 @@ def record_endings(scene: Scene) -> None:
             continue
         else:
             del activity.bodies[ended.call_id]
+            if ended.call_id == ended.body.call_id:  # tasks that it left behind must unwind
+                scene.effects.append(partial(ended.body.abandon, interrupt=False))
             _record(scene, ended, activity.blocked.pop(ended.call_id, ()))
         activity.leaving.remove(ended)
 
@@ -71,13 +80,16 @@ def time_out(scene: Scene, timed_out: TimedOut) -> None:
 
 def answer_waiters(scene: Scene) -> None:
     activity = scene.activity
-    for call_id, waiter in list(activity.waiters.items()):
-        call, entry = scene.state.calls.get(call_id), _entry(scene, waiter.scope, waiter.slot)
+    waiting = [(key, w, _entry(scene, w.scope, w.slot)) for key, w in activity.waiters.items()]
+    # In the order of the log, which is the order in which a later run gets them.
+    for call_id, waiter, entry in sorted(waiting, key=lambda w: w[2].finished_at if w[2] else 0):
+        call = scene.state.calls.get(call_id)
         if call and (call_id in activity.bodies or call_id in activity.preparing):
             continue
         del activity.waiters[call_id]
         if entry and entry.result and entry.result.outcome != "cancelled":
-            scene.effects.append(partial(waiter.body.give_result, waiter.answer, entry.result))
+            give = partial(waiter.body.give_result, waiter.answer, entry.result, entry.finished_at)
+            scene.effects.append(give)
         else:
             activity.blocked[waiter.scope] = (*activity.blocked.get(waiter.scope, ()), call_id)
             scene.turn_away(waiter.answer)

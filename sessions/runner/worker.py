@@ -5,12 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from datetime import datetime, timedelta
 from functools import partial
 from uuid import UUID
 
 from django.conf import settings
 from django.db import connections
 
+from agentconsole.core import clock
 from agentconsole.core.database import OUTAGES
 from sessions import ports, registry
 from sessions.models import Session
@@ -22,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 0.2  # how soon a run hears of a stop that another process took
 _SWEEP_SECONDS = 1.0
+_LEAVE_TO_OTHERS = timedelta(seconds=5)
 
 
 class Worker:
@@ -34,6 +37,7 @@ class Worker:
         self._queued: dict[UUID, Future[None]] = {}  # oldest first
         self._again: set[UUID] = set()
         self._late: set[Future[None]] = set()
+        self._left_at: dict[UUID, datetime] = {}  # sessions whose code this worker lacks
         self._renewed_at = 0.0
         self._draining = False
         self._stopped = threading.Event()
@@ -96,7 +100,9 @@ class Worker:
 
     def _end(self, session_id: UUID, done: Future[None], _: object) -> None:
         with self._changed:
-            del self._runs[session_id]
+            last = self._runs.pop(session_id).commits.last
+            if last and last.scene.held and last.scene.held.needs_code:
+                self._left_at[session_id] = clock.now()
             if session_id in self._again and not self._draining:
                 self._queued[session_id] = done
             else:
@@ -121,7 +127,11 @@ class Worker:
         room = self._capacity - len(self._runs) - len(self._queued)
         if self._draining or room <= 0:
             return []
-        return [self.submit(session_id) for session_id in lease.unattended(room)]
+        with self._changed:
+            since = clock.now() - _LEAVE_TO_OTHERS
+            left = self._left_at = {key: at for key, at in self._left_at.items() if at > since}
+        due = lease.unattended(room + len(left))
+        return [self.submit(session_id) for session_id in due if session_id not in left]
 
     def _run_jobs(self) -> None:
         for job in ports.sweeper_jobs:

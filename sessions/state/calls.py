@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.operations import Effect
+from agentconsole.sdk.operations import STOP, Effect
 from sessions.events import CallFinished, CallKind, InterruptKind, InterruptResolved
 
 CallStatus = Literal[
@@ -14,6 +14,9 @@ CallStatus = Literal[
     "running",  # started; if no body is at work on it, it was cut off
     "paused",
 ]
+
+# The codes of the questions that are asked when a run does not match the earlier ones.
+SKIPPED_WRITE, REORDERED = "replay_skipped_write", "replay_reordered"
 
 
 @dataclass
@@ -29,12 +32,16 @@ class Call:
     status: CallStatus = "pending"
     effect: Effect = "read"
 
-    written: str = ""  # the model's text of the arguments
+    branch: str = ""
+    first_id: str = ""  # of the call that this one retries, whose idempotency key it keeps
+    written: str = ""  # the arguments as JSON text, before validation
     truncated: bool = False
     args: JsonObject | None = None
     secret: tuple[str, ...] = ()
     summary: str = ""
     tool_version: str = ""
+    facts: str | None = None
+    asked_at: float = 0  # a timestamp
 
     interrupt_id: str | None = None
     interrupt_kind: InterruptKind | None = None
@@ -56,6 +63,11 @@ class Call:
         return self.status == "asked" and self.interrupt_kind == "unknown_outcome"
 
     @property
+    def is_only_asked(self) -> bool:
+        """Whether it waits for a person, and nothing of it has run."""
+        return self.status == "asked" and not (self.attempt or self.doubted or self.first_id)
+
+    @property
     def approved_in(self) -> str | None:
         approved = self.resolution is not None and self.resolution.outcome == "approved"
         return self.interrupt_id if approved else None
@@ -75,9 +87,28 @@ class Entry:
 
     call_id: str
     kind: CallKind
+    name: str
+    occurrence: int
     fingerprint: str
+    branch: str | None
+    captured: str | None
+    seq: int  # at which it was first requested
     result: CallFinished | None = None
-    retried: bool = False  # it failed the turn, which a person then retried
+    finished_at: int = 0
+    has_written: bool = False  # it, or something inside it, may have changed something
+    attempt: Call | None = None  # its call as it ended, if that began and did not succeed
+    retried: bool = False  # it is to be made again, because of a Retry or a fork
+    is_redone: bool = False  # it has taken the place of an earlier entry
+    is_inherited: bool = False  # from the session that this one was forked from
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.name
+
+    @property
+    def is_yes(self) -> bool:
+        """Whether a person said to go on, if this is a question about a mismatch."""
+        return bool(self.result and self.result.outcome == "ok" and self.result.value != STOP)
 
     @property
     def is_void(self) -> bool:
@@ -95,7 +126,29 @@ class Journal:
     """The operations of one call or step, by slot."""
 
     entries: dict[str, Entry] = field(default_factory=dict)
-    last_finished: str = ""
+    causes: tuple[int, ...] = ()  # of its function's failure
+
+    @property
+    def has_written(self) -> bool:
+        return any(entry.has_written for entry in self.entries.values())
+
+    def failures(self) -> list[str]:
+        """Return the slots of the failures that ended the function, or one of its branches."""
+        later: set[str] = set()
+        found = []
+        for slot, entry in reversed(self.entries.items()):
+            path = f"{entry.branch or ''}."
+            if entry.name in (SKIPPED_WRITE, REORDERED):
+                found += [] if entry.is_yes else [slot]
+                continue
+            failed = entry.result and entry.result.outcome in ("error", "crashed", "timeout")
+            went_on = failed and any(
+                path.startswith(each) or each.startswith(path) for each in later
+            )
+            if failed and (entry.finished_at in self.causes or not went_on):
+                found.append(slot)
+            later.add(path)
+        return found
 
 
 def slot_key(kind: CallKind, name: str, occurrence: int) -> str:

@@ -6,8 +6,10 @@ from typing import Any
 from agentconsole.sdk import jsontext
 from sessions import events
 from sessions.events import Event, TurnEnd
-from sessions.state import circles
+from sessions.state import circles, repeats
 from sessions.state.calls import Call, Entry, Journal, slot_key
+
+_SIGNS_OF_A_CAPABLE_WORKER = (events.AgentReplied, events.CallStarted, events.TurnFinished)
 
 
 @dataclass
@@ -48,6 +50,9 @@ class State:
     unanswered: bool = False
     callbacks: dict[str, list[Any]] = field(default_factory=dict)
     taken_over_by: str = ""
+    flagged_writes: tuple[str, ...] = ()  # see `repeats`
+    has_delegated: bool = False
+    lacks_code_since: float | None = None  # a timestamp, while no worker has made progress
 
     @property
     def wants_turn(self) -> bool:
@@ -76,10 +81,18 @@ class State:
     def children(self, call: Call) -> list[Call]:
         return [each for each in self.calls.values() if each.parent == call.id]
 
+    def is_resumed_by_a_fork(self, call: Call) -> bool:
+        """Whether it is a workflow's unfinished write, which a fork finds in its journal."""
+        turn = self.turn or self.failed_turn
+        in_workflow = turn is not None and turn.message is not None and call.turn == turn.number
+        return in_workflow and call.effect == "write" and bool(call.attempt or call.doubted)
+
     def apply(self, event: Event) -> None:
         self.seq = event.seq
         self._follow_conversation(event)
         self._follow_calls(event)
+        if isinstance(event.payload, _SIGNS_OF_A_CAPABLE_WORKER):
+            self.lacks_code_since = None
         if self.turn:
             self._follow_turn(self.turn, event.payload)
 
@@ -116,6 +129,10 @@ class State:
                 self.callbacks.setdefault(payload.name, []).append(payload.value)
             case events.SessionForked():
                 self._fork(payload)
+            case events.WritesFlagged():
+                self.flagged_writes += payload.keys
+            case events.SessionHeld(needs_code=True):
+                self.lacks_code_since = self.lacks_code_since or event.at.timestamp()
 
     def _follow_turn(self, turn: Turn, payload: events.Payload) -> None:
         match payload:
@@ -167,23 +184,27 @@ class State:
                         truncated=payload.truncated,
                     )
             case events.CallRequested():
-                self._request(payload)
+                self._request(payload, event.seq)
             case events.CallStarted() if call := self.calls.get(payload.call_id):
                 call.status, call.attempt, call.effect = "running", event.seq, payload.effect
                 call.args = call.args if payload.args is None else payload.args
                 call.summary, call.secret = payload.summary, payload.secret
                 call.rule, call.child = payload.rule, payload.child
-                call.tool_version = payload.tool_version
+                call.tool_version, call.facts = payload.tool_version, payload.facts
+                self.has_delegated |= bool(payload.child)
+                if payload.effect != "read" or payload.child:
+                    self._note_write(call)
             case events.CallPaused() if call := self.calls.get(payload.call_id):
                 call.status, call.waiting_on = "paused", payload.on
             case events.CallFinished() if call := self.calls.get(payload.call_id):
-                self._finish(call, payload)
+                self._finish(call, payload, event.seq)
             case events.InterruptOpened() if call := self.calls.get(payload.call_id or ""):
                 call.status, call.resolution = "asked", None
                 call.interrupt_id, call.interrupt_kind = payload.interrupt_id, payload.kind
                 call.doubted |= payload.kind == "unknown_outcome"
                 if payload.kind == "approval":
                     call.args, call.tool_version = payload.args, payload.tool_version
+                    call.summary, call.asked_at = payload.summary, event.at.timestamp()
                     if call.change_comment is None:
                         call.proposed = payload.args
             case events.InterruptResolved():
@@ -214,31 +235,34 @@ class State:
 
     def _void_the_cause(self, call_id: str) -> None:
         journal = self.journals.get(call_id, Journal())
-        cause = journal.entries.get(journal.last_finished)
-        if cause and cause.result and cause.result.outcome in ("error", "crashed", "timeout"):
-            journal.entries[journal.last_finished] = replace(cause, retried=True)
-            self._void_the_cause(cause.call_id)
+        for slot in journal.failures():
+            journal.entries[slot] = replace(journal.entries[slot], retried=True)
+            self._void_the_cause(journal.entries[slot].call_id)
 
     def _fork(self, forked: events.SessionForked) -> None:
         self.taken_over_by = ""
         for call in self.calls.values():
+            may_have_run = call.status == "running" or call.doubted
             if call.kind == "workflow":
                 call.status = "pending"
+            elif forked.rehearsal:
+                call.forked = call.status == "running"
+            elif may_have_run and self.is_resumed_by_a_fork(call):
+                # It counts as cut off, so a person is asked here too whether it happened.
+                call.status, call.insisted = "running", False
+                call.interrupt_id = call.resolution = call.rule = None
             else:
-                call.forked = not forked.rehearsal or call.status == "running"
+                call.forked = True
         if not forked.rehearsal:  # an answer may have been someone's approval
             for journal in self.journals.values():
-                journal.entries = {k: e for k, e in journal.entries.items() if e.kind != "ask"}
+                for slot, entry in journal.entries.items():
+                    retried = entry.retried or entry.kind == "ask"
+                    journal.entries[slot] = replace(entry, is_inherited=True, retried=retried)
 
-    def _request(self, new: events.CallRequested) -> None:
+    def _request(self, new: events.CallRequested, seq: int) -> None:
         slot = slot_key(new.kind, new.name, new.occurrence)
         entries = self.journals.setdefault(new.parent_id, Journal()).entries
-        if slot in entries and (earlier := self.calls.get(entries[slot].call_id)):
-            earlier.superseded = True
-        elif slot in entries:
-            self._pass_on_journal(entries[slot].call_id, new.call_id)
-        entries[slot] = Entry(new.call_id, new.kind, new.fingerprint)
-        self.calls[new.call_id] = Call(
+        call = self.calls[new.call_id] = Call(
             new.call_id,
             new.kind,
             new.name,
@@ -246,10 +270,23 @@ class State:
             parent=new.parent_id,
             slot=slot,
             ref=new.ref,
+            branch=new.branch or "",
             effect=new.effect,
-            args=new.args,
+            written="" if new.args is None else jsontext.dumps_exactly(new.args),
             secret=new.secret,
         )
+        place = (new.name, new.occurrence, new.fingerprint, new.branch, new.captured)
+        entry = Entry(new.call_id, new.kind, *place, seq)
+        if earlier := entries.get(slot):
+            entry = replace(entry, seq=earlier.seq, is_redone=True)
+            if earlier.call_id in self.calls:
+                self.calls[earlier.call_id].superseded = True
+            elif earlier.fingerprint == new.fingerprint:
+                entry = replace(entry, has_written=earlier.has_written, attempt=earlier.attempt)
+                self._take_over_from(earlier, call)
+            else:
+                self._drop_journal(earlier.call_id)
+        entries[slot] = entry
 
     def _resolve(self, call: Call, resolved: events.InterruptResolved) -> None:
         call.resolution = resolved
@@ -262,29 +299,58 @@ class State:
         if resolved.outcome == "rejected" and call.interrupt_kind == "approval" and self.turn:
             self.turn.rejections[rejection_key(call.name, call.proposed)] = resolved.comment
 
-    def _finish(self, call: Call, finished: events.CallFinished) -> None:
+    def _finish(self, call: Call, finished: events.CallFinished, seq: int) -> None:
         del self.calls[call.id]
-        may_be_entered_again = call.kind == "workflow" or (
-            call.kind == "step" and finished.outcome != "ok" and call.parent in self.journals
+        succeeded = finished.outcome == "ok"
+        # Only a `ToolError` says that nothing happened.
+        may_have_run = bool(call.attempt or call.doubted) and finished.outcome != "error"
+        has_written = (
+            bool(call.child)
+            or (call.effect != "read" and may_have_run)
+            or self.journals.get(call.id, Journal()).has_written
         )
-        if not may_be_entered_again:
+        if call.id in self.journals:
+            self.journals[call.id].causes = finished.causes
+        if call.kind != "workflow" and (succeeded or call.parent not in self.journals):
             self._drop_journal(call.id)
-        if call.kind == "receive" and finished.outcome == "ok":
+        if call.kind == "receive" and succeeded:
             self.callbacks[call.name].pop(0)
-        journal = self.journals.get(call.parent)
-        entry = journal.entries.get(call.slot) if journal else None
-        if journal and entry and entry.call_id == call.id:
-            journal.entries[call.slot] = replace(entry, result=finished)
-            if finished.outcome != "cancelled":
-                journal.last_finished = call.slot
+        if succeeded and self.flagged_writes:
+            self._unflag(repeats.key_of(call))
+        if entry := self._entry_of(call):
+            attempt = None if succeeded else (call if call.attempt else entry.attempt)
+            self.journals[call.parent].entries[call.slot] = replace(
+                entry, result=finished, finished_at=seq, has_written=has_written, attempt=attempt
+            )
 
-    def _pass_on_journal(self, old_id: str, new_id: str) -> None:
-        """A step that is made afresh must not repeat what had finished inside it."""
-        if journal := self.journals.pop(old_id, None):
-            self.journals[new_id] = journal
-            for call in self.calls.values():
-                if call.parent == old_id:
-                    call.parent = new_id
+    def _entry_of(self, call: Call) -> Entry | None:
+        entry = self.journals.get(call.parent, Journal()).entries.get(call.slot)
+        return entry if entry and entry.call_id == call.id else None
+
+    def _note_write(self, call: Call) -> None:
+        if entry := self._entry_of(call):
+            self.journals[call.parent].entries[call.slot] = replace(entry, has_written=True)
+        if parent := self.calls.get(call.parent):
+            self._note_write(parent)
+
+    def _unflag(self, key: str) -> None:
+        """A person has had their say on one write with this key."""
+        flagged = list(self.flagged_writes)
+        if key in flagged:
+            flagged.remove(key)
+        self.flagged_writes = tuple(flagged)
+
+    def _take_over_from(self, earlier: Entry, call: Call) -> None:
+        """An operation that is made afresh keeps its key, its arguments and its finished steps."""
+        if attempt := earlier.attempt:
+            call.first_id = attempt.first_id or attempt.id
+            call.args, call.child = attempt.args, attempt.child
+            call.proposed, call.change_comment = attempt.proposed, attempt.change_comment
+        if journal := self.journals.pop(earlier.call_id, None):
+            self.journals[call.id] = journal
+            for each in self.calls.values():
+                if each.parent == earlier.call_id:
+                    each.parent = call.id
 
     def _drop_journal(self, call_id: str) -> None:
         for entry in self.journals.pop(call_id, Journal()).entries.values():

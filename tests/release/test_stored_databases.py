@@ -1,6 +1,12 @@
+import gzip
+import json
+import subprocess
+import sys
+
 import pytest
 
 from tests.harness.commands import run
+from tests.harness.programs import without_inherited_settings
 from tests.harness.stack import CLI, Stack
 from tests.release.store import AGENTS, ENV, STORED
 
@@ -24,3 +30,20 @@ def test_a_releases_database_migrates_and_its_waiting_sessions_resume(archive, t
             "Refunded 80.10."
         )
         stack.command("audit", "verify")
+
+
+def test_workflows_that_0_1_0_ran_half_way_make_only_their_remaining_writes(tmp_path):
+    stored = (STORED / "0.1.0-journals.sqlite3.gz").read_bytes()
+    (tmp_path / "console.sqlite3").write_bytes(gzip.decompress(stored))
+    env = without_inherited_settings() | ENV
+    env |= {"AGENTCONSOLE_HOME": str(tmp_path), "DJANGO_SETTINGS_MODULE": "agentconsole.settings"}
+    finish = [sys.executable, "-m", "tests.release.journals", "finish"]
+    writes, answers = json.loads(subprocess.check_output(finish, env=env))
+    # The release had written branch B, call A, invoices 3 and 1, and the reservation.
+    assert sorted(writes) == ["book", "branch A", "call B", "invoice 0", "invoice 2"]
+    assert {name: json.loads(answer) for name, answer in answers.items()} == {
+        "branches": ["branch A", "branch B"],
+        "loop": [[f"invoice {n}"] * 2 for n in range(4)],
+        "calls": ["call A", "call B"],
+        "paused_tool": ["reserve", "Go on", "book"],
+    }

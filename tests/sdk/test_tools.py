@@ -1,3 +1,4 @@
+import functools
 import subprocess
 import sys
 from datetime import date
@@ -8,6 +9,7 @@ import pytest
 from pydantic import AfterValidator, SecretStr
 
 from agentconsole import Agent, Context, Link, Region, tool, workflow
+from agentconsole.sdk import loops
 from agentconsole.sdk.errors import InvalidArguments, SetupError
 
 
@@ -113,3 +115,49 @@ def test_evidence_refuses_a_script_link_and_a_region_in_pixels():
         Link("javascript:alert(1)")
     with pytest.raises(ValueError, match="fractions"):
         Region(10, 10, 40, 40)
+
+
+class Ledger:
+    def __init__(self, name):
+        self.name = name
+
+    @tool
+    def credit(self, ctx: Context, amount: int) -> str:
+        """Add money."""
+        return f"{amount} to {self.name}"
+
+    def __call__(self, amount: int) -> str:
+        return f"{amount} to {self.name}"
+
+
+def credit(amount: int, ledger: str = "other") -> str:
+    return f"{amount} to {ledger}"
+
+
+def lines(amount: int):
+    yield f"{amount} to main"
+
+
+async def awaited_lines(amount: int):
+    yield f"{amount} to main"
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        Ledger("main").credit,
+        tool(Ledger("main")),
+        tool(functools.partial(credit, ledger="main")),
+        tool(lines),
+        tool(awaited_lines),
+    ],
+)
+def test_a_method_an_object_a_partial_or_a_generator_is_a_tool(made):
+    assert list(made.spec.schema["properties"]) == ["amount"]
+    result = loops.resolved(made.invoke(Context(session_id="s"), {"amount": 5}))
+    assert result in ("5 to main", ["5 to main"])
+
+
+def test_a_method_needs_its_instance():
+    with pytest.raises(SetupError, match="Take it from an instance"):
+        Agent(name="a", model="openai:x", tools=[Ledger.credit])

@@ -1,3 +1,4 @@
+import copy
 import enum
 import json
 from dataclasses import dataclass
@@ -57,3 +58,13 @@ def test_what_could_not_come_back_is_refused_at_once():
 def test_stored_data_imports_nothing_and_calls_nothing(tag):
     with pytest.raises(Unstorable):
         values.decode({"$type": tag, "value": {"args": "true"}})
+
+
+@pytest.mark.parametrize("kind", ["set", "frozenset"])
+def test_a_stored_set_is_iterated_in_its_stored_order(kind):
+    stored = [f"invoice {n}" for n in (5, 3, 9, 1, 7, 2)]
+    restored = values.decode({"$type": kind, "value": stored})
+    assert (list(restored), restored) == (stored, set(stored))
+    assert list(restored - {"invoice 9"}) == [each for each in stored if each != "invoice 9"]
+    assert list(copy.deepcopy(restored)) == stored
+    assert values.encode(restored) == {"$type": kind, "value": stored}

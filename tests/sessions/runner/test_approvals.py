@@ -153,10 +153,12 @@ def test_a_tool_or_agent_that_was_removed_while_it_waited_fails_clearly(console,
     shop.refund = tool(name="other")(lambda: None)
     console.add(shop.agent(REFUND, "Sorry."))
     console.decide(console.request(first))
+    console.advance(61)
     assert "no tool named 'refund'" in shop.told()[0]
 
     registry.unregister("support")
     console.decide(console.request(second))
+    console.advance(61)
     assert console.ending(second).reason == "failed"
     assert "gents" in console.ending(second).detail
     assert shop.refunds == []

@@ -1,0 +1,51 @@
+"""Leaves a session to another worker when this one lacks its code, as in a rolling deploy."""
+
+from datetime import timedelta
+
+from django.conf import settings
+
+from agentconsole.core import clock
+from agentconsole.sdk import tools
+from agentconsole.sdk.tools import AnyTool
+from sessions.ports import Held
+from sessions.runner.scene import Scene
+from sessions.state.calls import Call
+
+_OFFER_AFTER = timedelta(seconds=1)
+
+
+def leave_agent(scene: Scene) -> bool:
+    """Hold the session for a worker that has its agent. False once that has taken too long."""
+    return _leave(scene, f"the agent {scene.log.session.agent}")
+
+
+def leave_call(scene: Scene, call: Call) -> bool:
+    """The same for a call's tool, if some worker has had it. A model may also invent a tool."""
+    is_left = bool(call.tool_version) and _leave(scene, f"the tool {call.name}")
+    if is_left:
+        scene.held_calls.add(call.id)
+    return is_left
+
+
+def lacks_tool(call: Call) -> bool:
+    """Whether user code called a top-level tool that this process lacks or has outdated."""
+    ref = call.ref.partition("#")[0]
+    if not ref or call.ref.endswith("#local") or ("<locals>" in ref and ref == call.ref):
+        return False
+    if tool := tools.defined_tool(call.ref):
+        return is_outdated(tool, call)
+    return all(each.ref != ref for each in tools.defined_tools())
+
+
+def is_outdated(tool: AnyTool, call: Call) -> bool:
+    """Whether the request came from another version of the tool, after this one was loaded."""
+    return call.tool_version not in ("", tool.version) and tools.defined_at(tool) < call.asked_at
+
+
+def _leave(scene: Scene, needed: str) -> bool:
+    now, since = clock.now(), scene.state.lacks_code_since
+    if since and now.timestamp() - since >= settings.CONFIG.deploy_wait_seconds:
+        return False
+    reason = f"Waiting for a worker that has {needed}."
+    scene.held = Held(reason, now + _OFFER_AFTER, needs_code=True)
+    return True
