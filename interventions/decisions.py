@@ -5,7 +5,6 @@ from typing import Any
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.core import statements
 from agentconsole.core.problems import Conflict, Invalid, Problem
 from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import InvalidArguments
@@ -152,7 +151,7 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
     if not decision.comment and (needs_comment or interrupt.terms.comment_required):
         raise Invalid.field("comment", "The rule for this request requires a comment.")
     decision.interrupt, decision.revision = interrupt, interrupt.revision
-    statements.insert(decision)
+    decision.save(force_insert=True)
     if consents:
         lapsed = authority.lapsed_approvers(interrupt)
         interrupt.approvers = [*(n for n in interrupt.approvers if n not in lapsed), by.name]

@@ -8,7 +8,6 @@ from uuid import UUID
 from agentconsole.accounts.models import Person
 from agentconsole.core.database import OUTAGES
 from agentconsole.core.problems import Conflict, NotFound
-from agentconsole.core.statements import Query
 from interventions.models import Interrupt, Kind, Status
 from interventions.models.interrupts import InterruptQuerySet
 from sessions.files import Exhibit
@@ -18,19 +17,17 @@ logger = logging.getLogger(__name__)
 
 InterruptId = UUID | str
 
-_whole, _owners = Query(Interrupt.objects.all()), Query(Interrupt.objects.only("session_id"))
-_about_running = Query(
-    Interrupt.objects.filter(kind__in=[Kind.APPROVAL, Kind.UNKNOWN_OUTCOME]).order_by("opened_seq")
-)
-
 
 def get_interrupt(interrupt_id: InterruptId, by: Person) -> Interrupt:
-    return _one(with_people(Interrupt.objects.visible_to(by)).filter, interrupt_id)
+    return _one(with_people(Interrupt.objects.visible_to(by)), interrupt_id)
 
 
 def requests_to_run(log: Log, call_id: str) -> list[Interrupt]:
     """Oldest first: the approvals and the unknown outcomes of one call."""
-    requests = _about_running.filter(session=log.session.id, call_id=call_id)
+    about_running = Interrupt.objects.filter(kind__in=[Kind.APPROVAL, Kind.UNKNOWN_OUTCOME])
+    requests = list(
+        about_running.filter(session=log.session, call_id=call_id).order_by("opened_seq")
+    )
     for each in requests:
         each.session = log.session
     return requests
@@ -50,9 +47,9 @@ def with_people(interrupts: InterruptQuerySet) -> InterruptQuerySet:
 def locked(interrupt: Interrupt | InterruptId) -> Iterator[tuple[Log, Interrupt]]:
     """Read a request afresh under its session's lock, for one transaction."""
     if not isinstance(interrupt, Interrupt):
-        interrupt = _one(_owners.filter, interrupt)
+        interrupt = _one(Interrupt.objects.only("session_id"), interrupt)
     with locked_log(interrupt.session_id) as log:
-        fresh = _one(_whole.filter, interrupt.id)
+        fresh = _one(Interrupt.objects.all(), interrupt.id)
         fresh.session = log.session
         yield log, fresh
 
@@ -103,9 +100,9 @@ def _runs_modified(interrupt: Interrupt) -> bool:
     return interrupt.status == Status.APPROVED and interrupt.modified
 
 
-def _one(find: Callable[..., Iterable[Interrupt]], interrupt_id: InterruptId) -> Interrupt:
+def _one(among: InterruptQuerySet, interrupt_id: InterruptId) -> Interrupt:
     try:
-        (found,) = find(id=UUID(str(interrupt_id)))
+        (found,) = among.filter(id=UUID(str(interrupt_id)))
     except ValueError:
         raise NotFound(f"There is no request {str(interrupt_id)[:40]!r}.") from None
     return found

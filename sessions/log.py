@@ -1,36 +1,26 @@
-"""Reads and appends events. A session changes only in `locked_log` or `unlocked_log`."""
+"""Reads and appends events. A session changes only in `locked_log`."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import transaction
 
 from agentconsole.core import clock
 from agentconsole.core.problems import NotFound
-from agentconsole.core.statements import Query
 from agentconsole.sdk.jsontext import JsonObject
-from sessions import events, frames, ports, tables, wake
+from sessions import events, frames, ports, wake
 from sessions.events import Event, Payload
 from sessions.models import EventRow, Mode, Session, Status
-
-_in_order = Query(EventRow.objects.order_by("seq"))
-
-
-class NeedsLock(BaseException):
-    """Do it again under `locked_log`. Not an `Exception`, so that nothing takes it for a fault."""
 
 
 class Log:
     """A session being changed. Its events are stored, and its row saved, when the block ends."""
 
-    def __init__(self, session: Session, *, wakes: bool = True, is_locked: bool = True) -> None:
+    def __init__(self, session: Session, *, wakes: bool = True) -> None:
         self.session = session
-        self.is_locked = is_locked
-        self.assumptions: dict[str, Any] = {}  # without the lock: SQL, and what it must still give
         self.on_append: Callable[[Event], None] | None = None
         self._needs_waking = wakes and session.mode != Mode.OUTSIDE
         self._unsaved: list[Event] = []
@@ -63,19 +53,13 @@ class Log:
 
     def flush(self) -> None:
         """Write now, for a query later in this transaction that must see it."""
-        changes, new = self._take()
-        if changes:
-            tables.save(self.session.id, changes, new)
-        self._announce(new)
-
-    def _take(self) -> tuple[dict[str, Any], list[Event]]:
-        taken = self._changes, self._unsaved
+        changes, new = self._changes, self._unsaved
         self._changes, self._unsaved = {}, []
-        return taken
-
-    def _announce(self, new: list[Event]) -> None:
+        if changes:
+            Session.objects.filter(id=self.session.id).update(**changes)
         if not new:
             return
+        EventRow.objects.bulk_create(_as_row(self.session, event) for event in new)
         frames.publish_on_commit(self.session.id, new)
         if self.session.mode != Mode.REHEARSAL:
             for listener in ports.listeners:
@@ -114,7 +98,7 @@ def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
     guards the session's interrupts, and comes before any other, the audit chain's last of all.
     """
     with transaction.atomic():
-        session = tables.lock(UUID(str(session_id)))
+        session = _lock(session_id)
         if session is None:
             raise NotFound(f"There is no session {session_id}.")
         log = Log(session, wakes=wakes)
@@ -122,41 +106,29 @@ def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
         log.flush()
 
 
-@contextmanager
-def unlocked_log(session: Session) -> Iterator[Log]:
-    """Change a leased session in one statement, starting from its row as the runner remembers it.
-
-    The block may not use the database, and its changes are stored only if the log, the lease and
-    the block's own assumptions still stand. Otherwise nothing is, and `NeedsLock` is raised.
-    """
-    log = Log(session, wakes=False, is_locked=False)
-    log.assumptions |= {"last_seq": session.last_seq, "fence": session.fence}
-    log.assumptions["lease_until IS NULL"] = False
-    with _without_database() as after_commit:
-        yield log
-        changes, new = log._take()
-        log._announce(new)
-    if not (changes and tables.save(session.id, changes, new, only_if=log.assumptions)):
-        raise NeedsLock
-    for hook in after_commit:
-        hook()
+def _lock(session_id: UUID | str) -> Session | None:
+    """On SQLite the transaction itself is the lock."""
+    # A long workflow's checkpoint is large, and only a run's first tick needs it.
+    locking = Session.objects.defer("checkpoint").select_for_update(no_key=True)
+    for session in locking.filter(id=session_id, root_id=None):
+        return session
+    root_id = Session.objects.filter(id=session_id).values_list("root_id", flat=True).first()
+    if root_id is None:
+        return None
+    locking.filter(id=root_id).first()
+    return locking.filter(id=session_id).first()
 
 
-@contextmanager
-def _without_database() -> Iterator[list[Callable[[], None]]]:
-    """Refuse queries, and keep `on_commit` hooks, which outside a transaction would run at once."""
-    database, hooks = connections[DEFAULT_DB_ALIAS], list[Callable[[], None]]()
-    on_commit = database.on_commit
-    vars(database)["on_commit"] = lambda *hook: hooks.append(partial(on_commit, *hook))
-    try:
-        with database.execute_wrapper(_refuse_query):
-            yield hooks
-    finally:
-        del vars(database)["on_commit"]
-
-
-def _refuse_query(*_: object) -> NoReturn:
-    raise NeedsLock
+def _as_row(session: Session, event: Event) -> EventRow:
+    payload = event.payload
+    return EventRow(
+        session_id=session.id,
+        seq=event.seq,
+        at=event.at,
+        type=payload.type,
+        version=payload.version,
+        data=payload.model_dump(exclude_defaults=True),
+    )
 
 
 def read(
@@ -175,12 +147,6 @@ def read(
         rows = rows.filter(type__in=[each.type for each in types])
     found = rows.values_list("seq", "at", "type", "version", "data")[:limit]
     return [Event(seq, at, parse(kind, version, data)) for seq, at, kind, version, data in found]
-
-
-def read_news(session: Session, after: int) -> list[Event]:
-    """What a reader of the log has yet to see of this row's events. Quicker than `read`."""
-    rows = _in_order.filter(session=session.id, seq__gt=after, seq__lte=session.last_seq)
-    return [Event(row.seq, row.at, parse(row.type, row.version, row.data)) for row in rows]
 
 
 def parse(kind: str, version: int, data: JsonObject) -> Payload:

@@ -14,13 +14,10 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.audit.chain import COMMAND_LINE, record
 from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Invalid, NotFound
-from agentconsole.core.statements import Query
 
 _PREFIX = "ac_"
 _LONGEST_LABEL = 100
 _LAST_USE_PRECISION = timedelta(minutes=5)
-
-_with_owners = Query(Token.objects.select_related("person__user"))
 
 
 def hash_secret(secret: str) -> str:
@@ -80,7 +77,11 @@ def authenticate(token: str) -> Person | None:
 
 def find_token(secret: str) -> Token | None:
     """One query, but for a write every few minutes that notes the use."""
-    token = _with_owners.first(hash=hash_secret(secret.strip()))
+    token = (
+        Token.objects.select_related("person__user")
+        .filter(hash=hash_secret(secret.strip()))
+        .first()
+    )
     if token is None or token.status != "active" or not token.person.user.is_active:
         return None
     now = clock.now()

@@ -9,7 +9,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.audit import keys
 from agentconsole.audit.hashing import GENESIS, digest_of, hash_of
 from agentconsole.audit.models import Details, Entry
-from agentconsole.core import clock, statements
+from agentconsole.core import clock
 from agentconsole.core.fields import storable
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
@@ -18,8 +18,6 @@ SYSTEM = "system"
 COMMAND_LINE = "command line"
 
 _LOCK = int.from_bytes(b"ac-audit")
-
-_newest = statements.Query(Entry.objects.only("hash", "key_id").order_by("-seq"), limit=1)
 
 
 def record(
@@ -57,21 +55,22 @@ def record(
     with transaction.atomic(savepoint=False):
         lock()
         _link(entry, signed_with)
-        statements.insert(entry)
+        entry.save(force_insert=True)
         erasable.entry = entry
-        statements.insert(erasable)
+        erasable.save(force_insert=True)
     return entry
 
 
 def lock() -> None:
     """Be the chain's only writer until this transaction ends. SQLite has one writer anyway."""
     if connection.vendor == "postgresql":
-        statements.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
 
 
 def _link(entry: Entry, key: keys.ChainKey | None) -> None:
-    last = _newest.first()
-    seq, entry.previous, key_id = (last.seq, last.hash, last.key_id) if last else (0, GENESIS, "")
+    last = Entry.objects.order_by("-seq").values_list("seq", "hash", "key_id").first()
+    seq, entry.previous, key_id = last or (0, GENESIS, "")
     key = key or (keys.key_named(key_id) if key_id else keys.check_key())
     entry.seq, entry.at, entry.key_id = seq + 1, clock.now(), key.id
     entry.hash = hash_of(entry, key)

@@ -17,8 +17,6 @@ else:
     _AnyField, _TextField = models.Field, models.TextField
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_SHORTEST_PACKED = 512
-_WINDOW_BITS = 12  # setting up a larger one takes longer than packing a short text
 
 
 def storable(text: str) -> str:
@@ -58,29 +56,12 @@ class WrittenJsonField(ExactJsonField):
 
 
 class PackedJsonField(ExactJsonField):
-    """Long JSON is stored as "z" and its zlib stream in Base64. Short JSON stays readable.
-
-    PostgreSQL compresses nothing under 2 KB, as most tools' results are, and SQLite nothing at all.
-    """
+    """Also reads what release 0.1.0 stored for long JSON: "z" and its zlib stream in Base64."""
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
-        return None if value is None else unpack(value)
-
-    def get_prep_value(self, value: Any) -> str | None:
-        return None if value is None else pack(value)
-
-
-def pack(value: Any) -> str:
-    text = jsontext.dumps(value)
-    if len(text) < _SHORTEST_PACKED:
-        return text
-    plain = text.encode()
-    packed = b"z" + base64.b64encode(zlib.compress(plain, level=1, wbits=_WINDOW_BITS))
-    return packed.decode() if len(packed) < len(plain) else text
-
-
-def unpack(text: str) -> Any:
-    return json.loads(zlib.decompress(base64.b64decode(text[1:])) if text[0] == "z" else text)
+        if value and value[0] == "z":
+            return json.loads(zlib.decompress(base64.b64decode(value[1:])))
+        return super().from_db_value(value, expression, connection)
 
 
 def mentions(column: str, word: str) -> models.Q:

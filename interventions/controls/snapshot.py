@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from agentconsole.core.statements import execute
+from django.db import connection
+
 from interventions import changes
 from interventions.models import Breaker, ControlStamp, Pause
 from interventions.policy import store
@@ -21,7 +22,6 @@ _STAMP_SQL = f"COALESCE(({store.STAMP_SQL}), '') || ' ' || COALESCE(({_CONTROLS_
 class Snapshot:
     """The keys are a scope and a name. Threads share these rows, so never change them."""
 
-    stamp: str = " "  # the policy's and the controls', with a space between
     policy: Policy = field(default_factory=Policy)
     pauses: Mapping[tuple[str, str], Pause] = field(default_factory=dict)
     breakers: Mapping[tuple[str, str], Breaker] = field(default_factory=dict)
@@ -37,14 +37,15 @@ _last_read = Snapshot()
 
 def of(log: Log) -> Snapshot:
     if log not in _by_transaction:
-        snapshot = _by_transaction[log] = read() if log.is_locked else _last_read
-        log.assumptions[_STAMP_SQL] = snapshot.stamp
+        _by_transaction[log] = read()
     return _by_transaction[log]
 
 
 def read() -> Snapshot:
     global _last_read
-    (stamp,) = execute(f"SELECT {_STAMP_SQL}").fetchone()
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {_STAMP_SQL}")
+        (stamp,) = cursor.fetchone()
     snapshot = _last_read = _stamped(stamp)
     return snapshot
 
@@ -66,9 +67,8 @@ def renew(log: Log | None = None) -> None:
 def _stamped(stamp: str) -> Snapshot:
     policy, controls = stamp.split(" ")
     if not controls:
-        return Snapshot(stamp, store.stamped(policy))
+        return Snapshot(store.stamped(policy))
     return Snapshot(
-        stamp,
         store.stamped(policy),
         {(each.scope, each.name): each for each in Pause.objects.select_related("by__user")},
         {(each.scope, each.name): each for each in Breaker.objects.all()},

@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.core import clock, statements
+from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField, WrittenJsonField
 from agentconsole.sdk import secrets
 from agentconsole.sdk.jsontext import JsonObject, same
@@ -271,7 +271,7 @@ class Interrupt(models.Model):
     def change(self, **fields: Any) -> None:
         for name, value in fields.items():
             setattr(self, name, value)
-        statements.update(self, fields)
+        self.save(update_fields=fields)
 
 
 class Decision(models.Model):

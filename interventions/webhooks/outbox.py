@@ -4,7 +4,6 @@ import uuid
 from collections.abc import Sequence
 
 from agentconsole.core import live
-from agentconsole.core.statements import Query
 from interventions.models import Interrupt
 from interventions.webhooks import messages
 from interventions.webhooks.models import Delivery, Format, Topic, Webhook
@@ -14,12 +13,10 @@ from sessions.models import Session
 
 _TOPICS = frozenset(Topic.values)
 
-_enabled = Query(Webhook.objects.filter(enabled=True))
-
 
 def listen(log: Log, events: Sequence[Event]) -> None:
     news = [event for event in events if event.payload.type in _TOPICS]
-    webhooks = _enabled.filter() if news else []
+    webhooks = list(Webhook.objects.filter(enabled=True)) if news else []
     deliveries = [each for event in news for each in _deliveries(event, log.session, webhooks)]
     if deliveries:
         Delivery.objects.bulk_create(deliveries, ignore_conflicts=True)

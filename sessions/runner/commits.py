@@ -1,7 +1,6 @@
 """Commits the ticks of one run, and remembers what each leaves for the next."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -10,8 +9,7 @@ from uuid import UUID
 from agentconsole.core import clock
 from sessions import events, registry, wake
 from sessions.events import Event
-from sessions.log import Log, NeedsLock, locked_log, unlocked_log
-from sessions.models import Session
+from sessions.log import Log, locked_log
 from sessions.runner import lease, tick
 from sessions.runner.activity import Activity
 from sessions.runner.reports import Report
@@ -39,19 +37,12 @@ class Commits:
     def __init__(self, session_id: UUID, stage: Stage) -> None:
         self.last: Commit | None = None
         self._session_id, self._stage = session_id, stage
-        self._row: Session | None = None  # as the last commit left it
 
-    def make(self, reports: Sequence[Report], *, draining: bool, expects_news: bool) -> Commit:
-        """Most ticks need nothing but what the run remembers, and take one statement."""
-        row, self._row = self._row, None
-        if row and not expects_news:
-            with suppress(NeedsLock):
-                with unlocked_log(row) as log:
-                    commit = self._play(log, reports, draining)
-                return self._keep(commit)
+    def make(self, reports: Sequence[Report], *, draining: bool) -> Commit:
         with locked_log(self._session_id, wakes=False) as log:
             commit = self._play(log, reports, draining)
-        return self._keep(commit)
+        self.last = commit
+        return commit
 
     def check_lease(self) -> None:
         with locked_log(self._session_id) as log:
@@ -80,10 +71,6 @@ class Commits:
         commit = Commit(scene, news, fence)
         if commit.is_last:
             _release(scene)
-        return commit
-
-    def _keep(self, commit: Commit) -> Commit:
-        self.last, self._row = commit, commit.scene.log.session
         return commit
 
     def _hold(self, log: Log) -> int:

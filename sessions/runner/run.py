@@ -107,8 +107,8 @@ class Run:
 
     def _commit(self) -> Commit:
         with self._lock:
-            reports, is_nudged, self._is_nudged = list(self._reports), self._is_nudged, False
-        commit = self.commits.make(reports, draining=self.draining, expects_news=is_nudged)
+            reports, self._is_nudged = list(self._reports), False
+        commit = self.commits.make(reports, draining=self.draining)
         with self._lock:
             del self._reports[: len(reports)]
         self.memory.note(commit.events)

@@ -10,12 +10,10 @@ from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import Rejected
 from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.operations import Effect
 from agentconsole.sdk.plain import as_text
 from agentconsole.sdk.tools import AnyTool
 from sessions import ports, proposals, repeats
 from sessions.events import CallStarted
-from sessions.log import NeedsLock
 from sessions.models import Session
 from sessions.ports import Allowed, Asked, Denied
 from sessions.runner import closing, deploys, plan, preparing, results, wording
@@ -56,8 +54,6 @@ def _start_tool(scene: Scene, agent: Agent, call: Call) -> None:
     if tool and not waiter and deploys.is_outdated(tool, call) and deploys.leave_call(scene, call):
         return
     if prepared is None and preparing.is_quick(agent, tool):
-        if tool:
-            _lock_for(scene, tool.effect)  # early, so that the author's validators run once
         prepared = preparing.prepare(session, call, tool)
     match prepared:
         case None:
@@ -79,7 +75,6 @@ def _prepare_apart(session: Session, call: Call, tool: AnyTool | None, stage: St
 
 def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
     tool, proposal, turn = ready.tool, ready.proposal, scene.state.turn
-    _lock_for(scene, tool.effect)
     rejections = turn.rejections if turn else None
     comment = rejections.get(rejection_key(tool.name, proposal.args)) if rejections else None
     if comment is not None and call.interrupt_id is None and not call.attempt:
@@ -157,7 +152,6 @@ def _start_step(scene: Scene, step: Call) -> None:
     waiter = scene.activity.waiters.get(step.id)
     if waiter is None:
         return
-    _lock_for(scene, step.effect)
     if scene.is_rehearsal and step.effect != "read":
         scene.finish(step, Result("simulated", wording.simulated()))
     elif warning := _repeat_warning(scene, step):
@@ -175,12 +169,6 @@ def _repeat_warning(scene: Scene, step: Call) -> str:
     if step.effect == "read" or step.attempt or step.doubted:
         return ""
     return repeats.warning(scene.log.session, scene.state, step, key_of(step))
-
-
-def _lock_for(scene: Scene, effect: Effect) -> None:
-    """A statement that waits for a row would miss a pause that came meanwhile. No write may."""
-    if effect != "read" and not scene.log.is_locked:
-        raise NeedsLock
 
 
 def _must_wait(scene: Scene, call: Call, *, tool: str = "") -> bool:

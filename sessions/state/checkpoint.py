@@ -3,7 +3,6 @@
 from pydantic import TypeAdapter
 
 from sessions import log as logs
-from sessions import tables
 from sessions.events import Event
 from sessions.log import Log
 from sessions.models import Session
@@ -16,7 +15,7 @@ _adapter = TypeAdapter(State)
 
 
 def load(session: Session) -> State:
-    saved = tables.checkpoint(session.id)
+    saved = Session.objects.values_list("checkpoint", flat=True).get(id=session.id)
     usable = saved is not None and saved["version"] == _VERSION
     state = _adapter.validate_python(saved["state"]) if usable else State()
     catch_up(state, session)
@@ -27,7 +26,7 @@ def catch_up(state: State, session: Session) -> list[Event]:
     """Fold what others have appended, and return it."""
     if state.seq >= session.last_seq:
         return []
-    new = logs.read_news(session, state.seq)
+    new = logs.read(session.id, after=state.seq, through=session.last_seq)
     for event in new:
         state.apply(event)
     return new

@@ -1,13 +1,10 @@
 import threading
-import zlib
-from contextlib import suppress
 
 import pytest
 from django.db import connection
 
 from agentconsole import Agent, Customer, File, tool
 from agentconsole.audit.verification import verify
-from agentconsole.core.fields import unpack
 from agentconsole.providers import ScriptedModel, call
 from interventions.retention import expiry, holds
 from sessions import actions
@@ -20,8 +17,6 @@ CUSTOMER = f"{MARK}@example.com"
 
 def tables_with(text):
     def holds_it(value):
-        with suppress(ValueError, TypeError, LookupError, zlib.error):
-            value = unpack(value)  # a long event
         raw = bytes(value) if isinstance(value, bytes | memoryview) else str(value).encode()
         return text.encode() in raw.lower()
 

@@ -193,7 +193,7 @@ def test_a_result_that_arrives_while_the_database_is_away_is_recorded_once(
     shop.may_finish.clear()
     console.decide(console.request(), settle=False)
     assert shop.entered.wait(60)
-    failures, play, keep = [], Commits._play, Commits._keep
+    failures, play, make = [], Commits._play, Commits.make
 
     def refused(*args):
         if len(failures) < 3:
@@ -201,13 +201,15 @@ def test_a_result_that_arrives_while_the_database_is_away_is_recorded_once(
             raise OperationalError("connection refused")
         return play(*args)
 
-    def lost(self, commit):
+    def lost(self, *args, **options):
+        before, commit = self.last, make(self, *args, **options)
         if commit.events and not failures:
+            self.last = before
             failures.append(1)
             raise OperationalError("the connection was lost after the commit")
-        return keep(self, commit)
+        return commit
 
-    monkeypatch.setattr(Commits, *(("_keep", lost) if committed else ("_play", refused)))
+    monkeypatch.setattr(Commits, *(("make", lost) if committed else ("_play", refused)))
     shop.may_finish.set()
 
     assert console.settle(session).status == "idle"

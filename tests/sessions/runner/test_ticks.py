@@ -1,4 +1,4 @@
-"""A tick that trusts what its run remembers must notice all that changed behind its back."""
+"""A tick notices all that has changed since the last one, even if nobody told its worker."""
 
 import threading
 from typing import Any
@@ -7,17 +7,17 @@ import pytest
 from django.db import connection
 from django.db.backends.utils import CursorWrapper
 
-from agentconsole import Agent, Context, tool, workflow
+from agentconsole import Agent, Context, tool
 from agentconsole.core import push
 from agentconsole.providers import ScriptedModel, call
 from interventions.controls import pauses
-from sessions import events, ports, wake
+from sessions import events, wake
 from sessions.models import Session
 from sessions.runner import Worker
 
 
 @pytest.fixture
-def untold(console):
+def worker_without_heartbeat(console):
     """Starts a session on a worker that has no heartbeat and gets no task, so hears no news."""
     wake.send_with(None)
     console.workers.append(worker := Worker())
@@ -44,8 +44,8 @@ class Reader:
         self.model = ScriptedModel([call(read, page=1), call(read, page=2), "Done."])
         self.agent = Agent(name="reader", model=self.model, tools=[read])
 
-    def run(self, untold, meanwhile):
-        session, done = untold(self.agent)
+    def run(self, worker_without_heartbeat, meanwhile):
+        session, done = worker_without_heartbeat(self.agent)
         assert self.entered.wait(60)
         meanwhile(session)
         self.may_finish.set()
@@ -53,7 +53,7 @@ class Reader:
         return session
 
 
-def test_a_step_that_reads_takes_two_statements(console, untold, monkeypatch):
+def test_a_step_that_reads_takes_two_transactions(console, worker_without_heartbeat, monkeypatch):
     statements, execute = [], CursorWrapper._execute
 
     def noted(cursor, sql, *args):
@@ -65,37 +65,43 @@ def test_a_step_that_reads_takes_two_statements(console, untold, monkeypatch):
         read = tool(effect="read", name="read")(lambda page: page)
         model = ScriptedModel([*(call(read, page=n) for n in range(steps)), "Done."])
         statements.clear()
-        untold(Agent(name="reader", model=model, tools=[read]))[1].result(60)
+        worker_without_heartbeat(Agent(name="reader", model=model, tools=[read]))[1].result(60)
         return len(statements)
 
     monkeypatch.setattr(CursorWrapper, "_execute", noted)
     cost(1)  # fills the process's caches
-    each = 1 if connection.vendor == "postgresql" else 3  # SQLite: begin, update and insert
+    each = 4 if connection.vendor == "postgresql" else 5  # lock, policy, update, insert; BEGIN
     assert cost(12) - cost(2) == 10 * 2 * each
 
 
-def test_it_sees_a_stop(console, untold):
+def test_it_sees_a_stop(console, worker_without_heartbeat):
     reader = Reader()
-    session = reader.run(untold, lambda session: console.cancel(session, settle=False))
+    session = reader.run(
+        worker_without_heartbeat, lambda session: console.cancel(session, settle=False)
+    )
     assert (len(reader.model.requests), console.ending(session).reason) == (1, "cancelled")
 
 
-def test_it_sees_a_pause(console, untold):
+def test_it_sees_a_pause(console, worker_without_heartbeat):
     reader, supervisor = Reader(), console.person("supervisor")
-    session = reader.run(untold, lambda _: pauses.pause("tool", "read", by=supervisor))
+    session = reader.run(
+        worker_without_heartbeat, lambda _: pauses.pause("tool", "read", by=supervisor)
+    )
     assert (reader.reads, len(console.events(session, events.SessionHeld))) == ([1], 1)
 
 
-def test_it_sees_a_new_rule(console, untold, floor):
+def test_it_sees_a_new_rule(console, worker_without_heartbeat, floor):
     reader = Reader()
-    session = reader.run(untold, lambda _: floor.rules({"tool": "read", "then": "deny"}))
+    session = reader.run(
+        worker_without_heartbeat, lambda _: floor.rules({"tool": "read", "then": "deny"})
+    )
     assert (reader.reads, console.results(session)[1].outcome) == ([1], "denied")
 
 
 @pytest.mark.parametrize("change", [{"fence": 99}, {"lease_until": None}])
-def test_it_sees_that_its_lease_is_gone(console, untold, change):
+def test_it_sees_that_its_lease_is_gone(console, worker_without_heartbeat, change):
     reader = Reader()
-    session = reader.run(untold, lambda _: Session.objects.update(**change))
+    session = reader.run(worker_without_heartbeat, lambda _: Session.objects.update(**change))
     assert (len(reader.model.requests), console.results(session)) == (1, [])
 
 
@@ -128,21 +134,3 @@ def test_what_a_tool_adds_to_its_arguments_is_never_pushed(console, floor, monke
 
     frames = str([message() for message in pushes if callable(message)])
     assert ("call.started" in frames, "a secret key" in frames) == (True, False)
-
-
-def test_a_write_starts_only_under_the_lock(console, untold, monkeypatch):
-    locked = {}
-
-    def listen(log, new):
-        locked.update(
-            {e.payload.effect: log.is_locked for e in new if e.payload.type == "call.started"}
-        )
-
-    @workflow
-    def flow(ctx: Context, message: str):
-        ctx.step("look", lambda: None, effect="read")
-        ctx.step("pay", lambda: None)
-
-    monkeypatch.setattr(ports, "listeners", [listen])
-    untold(flow)[1].result(60)
-    assert locked == {"read": False, "write": True}
