@@ -10,12 +10,13 @@ from agentconsole.core.database import OUTAGES, query
 from agentconsole.core.problems import Invalid, NotFound, Unauthenticated
 from agentconsole.core.sockets import LiveSocket
 from agentconsole.sdk import jsontext
+from agentconsole.sdk.backoff import Backoff
 from sessions import actions, frames, log
 from sessions.models import Session
 
 HEARTBEAT = '{"type":"heartbeat"}'
 HEARTBEAT_SECONDS = 15
-SHORTEST_SILENCE, LONGEST_SILENCE = 1.0, 8.0
+SILENCE = Backoff.doubling(1, 8)  # how long to wait for a push before reading the log
 _BATCH = 200
 
 
@@ -39,12 +40,12 @@ class SessionSocket(LiveSocket):
     async def stream(self) -> None:
         self._seq = self._after()
         self._sent_at = time.monotonic()
-        silence = SHORTEST_SILENCE
+        idle_reads = 0
         with hints.listen(frames.group(self.session_id)) as pushed:
             await self._catch_up()
             while True:
                 before = self._seq
-                messages = await pushed.take(silence)
+                messages = await pushed.take(SILENCE.after(idle_reads + 1))
                 for message in messages:
                     for seq, frame in message["frames"]:
                         await self._relay(seq, frame)
@@ -52,7 +53,7 @@ class SessionSocket(LiveSocket):
                     await self._catch_up()
                 # An idle session is read less and less often.
                 is_idle = not messages and self._seq == before
-                silence = min(silence * 2, LONGEST_SILENCE) if is_idle else SHORTEST_SILENCE
+                idle_reads = idle_reads + 1 if is_idle else 0
                 if time.monotonic() - self._sent_at > HEARTBEAT_SECONDS:
                     await self._send(HEARTBEAT)
 

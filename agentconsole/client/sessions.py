@@ -7,9 +7,12 @@ from typing import Literal
 from agentconsole.client.scripts import Script, sleep
 from agentconsole.client.transport import Transport
 from agentconsole.client.values import Event, Session, StreamToken
+from agentconsole.sdk.backoff import Backoff
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.plain import as_facts
+
+_POLLING = Backoff.doubling(0.05, 1)
 
 
 def start(
@@ -32,12 +35,12 @@ def get(http: Transport, session: str) -> Script[Session]:
 
 def settled(http: Transport, session: str, *, timeout: float = 300) -> Script[Session]:
     """Wait until the session is no longer running. Raises `TimeoutError`."""
-    deadline, pause = time.monotonic() + timeout, 0.05
+    deadline, polls = time.monotonic() + timeout, 0
     while (found := (yield from get(http, session))).status == "running":
         if time.monotonic() > deadline:
             raise TimeoutError(f"Session {session} is still running after {timeout:g} seconds.")
-        yield sleep(pause)
-        pause = min(pause * 1.5, 1)
+        polls += 1
+        yield sleep(_POLLING.after(polls))
     return found
 
 

@@ -1,7 +1,6 @@
 """One exchange with the API, retried without a second effect."""
 
 import os
-import random
 import ssl
 import uuid
 from collections.abc import AsyncIterator, Mapping
@@ -14,10 +13,12 @@ import httpx
 from agentconsole.client.errors import ApiError, Unreachable
 from agentconsole.client.scripts import Script, Step, sleep
 from agentconsole.sdk import jsontext
+from agentconsole.sdk.backoff import Backoff
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.jsontext import JsonObject
 
 _LONGEST_PAUSE = 30.0
+_BACKOFF = Backoff.doubling(0.5, jitter=(0.5, 1))
 
 
 class Transport:
@@ -79,7 +80,7 @@ class Transport:
         tries = 1 + (self._retries if retries is None else retries)
         send = Step(lambda: self._pool.send(request), lambda: self._send_async(request))
         for attempt in range(1, tries + 1):
-            pause = random.uniform(0.125, 0.25) * 2**attempt
+            pause = _BACKOFF.after(attempt)
             try:
                 response: httpx.Response = yield send
             except httpx.RequestError as error:

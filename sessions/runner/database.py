@@ -14,6 +14,7 @@ from django.db import DEFAULT_DB_ALIAS, Error, connection, connections
 
 from agentconsole.core.database import OUTAGES
 from agentconsole.sdk import loops
+from agentconsole.sdk.backoff import Backoff
 from agentconsole.sdk.threads import Threads
 from sessions.runner import timers
 
@@ -22,8 +23,8 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _MOST_THREADS = 8
-_FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
+_BACKOFF = Backoff.doubling(0.05, _LONGEST_PAUSE)
 
 
 class Database:
@@ -42,30 +43,30 @@ class Database:
         """Try until the database is back. The work must bear being done twice."""
         done: Future[T] = Future()
         done.set_running_or_notify_cancel()
-        self._submit(partial(copy_context().run, work), done, _FIRST_PAUSE)
+        self._submit(partial(copy_context().run, work), done, attempt=1)
         return done
 
     def close(self) -> None:
         self._threads.close()
 
-    def _submit(self, work: Callable[[], T], done: Future[T], pause: float) -> None:
+    def _submit(self, work: Callable[[], T], done: Future[T], attempt: int) -> None:
         try:
-            self._threads.submit(partial(self._attempt, work, done, pause))
+            self._threads.submit(partial(self._attempt, work, done, attempt))
         except RuntimeError as error:
             logger.warning("No thread could be started; trying again. %s", error)
-            self._submit_later(work, done, pause)
+            self._submit_later(work, done, attempt)
 
-    def _submit_later(self, work: Callable[[], T], done: Future[T], pause: float) -> None:
-        timers.later(pause, partial(self._submit, work, done, min(pause * 2, _LONGEST_PAUSE)))
+    def _submit_later(self, work: Callable[[], T], done: Future[T], attempt: int) -> None:
+        timers.later(_BACKOFF.after(attempt), partial(self._submit, work, done, attempt + 1))
 
-    def _attempt(self, work: Callable[[], T], done: Future[T], pause: float) -> None:
+    def _attempt(self, work: Callable[[], T], done: Future[T], attempt: int) -> None:
         keeps_connection = False
         try:
             done.set_result(work())
             keeps_connection = not _is_pool_short()
         except OUTAGES as error:
             logger.warning("The database is away; trying again. %s", error)
-            self._submit_later(work, done, pause)
+            self._submit_later(work, done, attempt)
         except BaseException as error:
             done.set_exception(error)
         if not keeps_connection:

@@ -1,8 +1,8 @@
 """When to ask again."""
 
-import random
 from dataclasses import dataclass
 
+from agentconsole.sdk.backoff import Backoff
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.model import ModelError
 
@@ -24,6 +24,6 @@ class Retries:
         asked = error.retry_after or 0.0
         if not error.transient or attempt >= self.attempts or asked > self.longest_wait:
             return None
-        backoff = min(self.first_wait * 2.0 ** min(attempt - 1, 30), self.longest_wait)
+        backoff = Backoff.doubling(self.first_wait, self.longest_wait, jitter=(0.5, 1))
         # Jitter goes on top of Retry-After too: turns refused together must not return together.
-        return asked + backoff * random.uniform(0.5, 1.0)
+        return asked + backoff.after(attempt)
