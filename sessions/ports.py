@@ -123,7 +123,7 @@ Listener = Callable[["Log", Sequence[Event]], None]
 # Called with the events of each transaction, which may yet fail. They cannot append.
 listeners: list[Listener] = []
 
-# Called about once a second in every process that runs turns, outside any transaction.
+# Called about once a second in every process that runs turns, each in a thread of its own.
 sweeper_jobs: list[Callable[[], object]] = []
 
 _gate: Gate | None = None

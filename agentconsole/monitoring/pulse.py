@@ -31,6 +31,8 @@ class Pulse:
         self._step_seconds = 0.0
         self._sweeps = self._tasks = 0
         self._stored_at: datetime | None = None
+        self._storing = threading.Lock()  # so that no beat brings the row back after `stop`
+        self._is_stopped = False
 
     def time_steps(self, log: Log, new: Sequence[events.Event]) -> None:
         """A listener. It times from one model reply to the next, unless a person was waited for."""
@@ -68,11 +70,14 @@ class Pulse:
             }
         if not self._stored_at:
             Heartbeat.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
-        Heartbeat(self.name, now, counters).save()
+        with self._storing:
+            if not self._is_stopped:
+                Heartbeat(self.name, now, counters).save()
         self._stored_at = now
 
     def stop(self) -> None:
-        with suppress(*OUTAGES):
+        with self._storing, suppress(*OUTAGES):
+            self._is_stopped = True
             Heartbeat.objects.filter(name=self.name).delete()
 
     def _count_step(self, seconds: float) -> None:

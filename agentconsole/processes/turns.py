@@ -24,7 +24,6 @@ class HostedWorker(Worker):
 
     def end(self) -> None:
         logger.info("Stopping. Writes that are running may finish first.")
-        ports.sweeper_jobs.remove(self.pulse.beat)
         if not self.drain(seconds := settings.CONFIG.drain_seconds):
             logger.warning(
                 "Some calls outlasted AGENTCONSOLE_DRAIN_SECONDS (%g). A person will be asked "

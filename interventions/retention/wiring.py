@@ -1,8 +1,17 @@
-"""Gives the sweeper the sessions that have outlived the schedule."""
+"""Gives the sweeper the expired sessions, and has a deleted session take its jobs with it."""
 
+from django.db.models.signals import post_delete
+
+from agentconsole.core import jobs
 from interventions.retention import expiry
 from sessions import ports
+from sessions.models import Session
 
 
 def connect() -> None:
     ports.sweeper_jobs.append(expiry.sweep)
+    post_delete.connect(_cancel_jobs, sender=Session)
+
+
+def _cancel_jobs(instance: Session, **signal: object) -> None:
+    jobs.cancel_for_session(instance.id)

@@ -3,17 +3,14 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import datetime, timedelta
 from functools import partial
 from uuid import UUID
 
 from django.conf import settings
-from django.db import connections
 
-from agentconsole.core import clock
-from agentconsole.core.database import OUTAGES
+from agentconsole.core import clock, jobs
 from sessions import ports, registry
 from sessions.models import Session
 from sessions.runner import lease
@@ -24,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 0.2  # how soon a run hears of a stop that another process took
 _SWEEP_SECONDS = 1.0
+_JOB_DRAIN_SECONDS = 2.0  # a job that takes longer is run again when its lease ends
 _LEAVE_TO_OTHERS = timedelta(seconds=5)
 
 
@@ -40,15 +38,24 @@ class Worker:
         self._left_at: dict[UUID, datetime] = {}  # sessions whose code this worker lacks
         self._renewed_at = 0.0
         self._draining = False
-        self._stopped = threading.Event()
+        self._periodic: list[jobs.Periodic] = []
+        self._jobs = jobs.JobRunner(_SWEEP_SECONDS)
 
     def start(self, *, sweeps: bool = True) -> None:
-        """Begin the heartbeat and the sweeper, each in a thread, so neither can delay the other."""
+        """Start the heartbeat, the sweeps and the job queue, each on threads of its own."""
         length = lease.length().total_seconds()
-        self._repeat("heartbeat", self._beat, min(_WATCH_SECONDS, length / 4))
+        self._periodic = [jobs.Periodic("heartbeat", self._beat, min(_WATCH_SECONDS, length / 4))]
         if sweeps:
-            self._repeat("sweeper", self._find_work, min(_SWEEP_SECONDS, length))
-            self._repeat("jobs", self._run_jobs, min(_SWEEP_SECONDS, length))
+            seconds = min(_SWEEP_SECONDS, length)
+            every_sweep = [self._find_work, *ports.sweeper_jobs]
+            for number, sweep in enumerate(every_sweep):
+                # They start spread out, so that they do not all need a connection at once.
+                delay = seconds * number / len(every_sweep)
+                name = f"sweep-{sweep.__module__}"
+                self._periodic.append(jobs.Periodic(name, sweep, seconds, delay=delay))
+            self._jobs.start()
+        for periodic in self._periodic:
+            periodic.start()
 
     def submit(self, session_id: UUID | str) -> Future[None]:
         """Done when the session waits or is idle, or at once if a run here has it already."""
@@ -67,8 +74,10 @@ class Worker:
         return done
 
     def sweep(self) -> list[Future[None]]:
-        """Fire the timers, and take up the sessions whose task was lost."""
-        self._run_jobs()
+        """Run every sweep and due job once on this thread, for tests that move the clock."""
+        for sweep in ports.sweeper_jobs:
+            jobs.log_errors(sweep)
+        jobs.run_due()
         return self._find_work()
 
     @property
@@ -86,7 +95,9 @@ class Worker:
                 run.draining = True
                 run.nudge()
             is_drained = self._changed.wait_for(lambda: self.is_idle, seconds)
-        self._stopped.set()
+        for periodic in self._periodic:
+            periodic.stop()
+        self._jobs.stop(min(seconds, _JOB_DRAIN_SECONDS))
         if is_drained:
             self._database.close()
         return is_drained
@@ -133,10 +144,6 @@ class Worker:
         due = lease.unattended(room + len(left))
         return [self.submit(session_id) for session_id in due if session_id not in left]
 
-    def _run_jobs(self) -> None:
-        for job in ports.sweeper_jobs:
-            _guarded(job)
-
     def _beat(self) -> None:
         leased = {run: last for run in self._runs.copy().values() if (last := run.commits.last)}
         if not leased:
@@ -151,24 +158,3 @@ class Worker:
         if time.monotonic() - self._renewed_at >= lease.length().total_seconds() / 4:
             lease.renew(fences)
             self._renewed_at = time.monotonic()
-
-    def _repeat(self, name: str, work: Callable[[], object], seconds: float) -> None:
-        def loop() -> None:
-            while not self._stopped.is_set():
-                _guarded(work)
-                for connection in connections.all(initialized_only=True):
-                    if connection.vendor != "sqlite":
-                        connection.close()  # back to the pool
-                self._stopped.wait(seconds)
-            connections.close_all()
-
-        threading.Thread(target=loop, name=f"agentconsole-{name}", daemon=True).start()
-
-
-def _guarded(work: Callable[[], object]) -> None:
-    try:
-        work()
-    except OUTAGES as error:
-        logger.warning("The database is away. %s", error)
-    except Exception:
-        logger.exception("A periodic job failed")

@@ -6,7 +6,7 @@ import pytest
 
 from agentconsole.accounts import people
 from agentconsole.accounts.models import Person
-from agentconsole.core import clock
+from agentconsole.core import clock, jobs
 from interventions import decisions
 from interventions.models import Interrupt
 from sessions import actions, events, log, registry, wake
@@ -119,3 +119,18 @@ def console(db):
     running = Console()
     yield running
     running.close()
+
+
+@pytest.fixture
+def start_job_runner(db):
+    """Starts real job threads. Unless told otherwise they never poll, and so need a wake-up."""
+    runners = []
+
+    def start(poll_seconds=3600):
+        runners.append(jobs.JobRunner(poll_seconds))
+        runners[-1].start()
+        return runners[-1]
+
+    yield start
+    for runner in runners:
+        runner.stop(30)

@@ -1,0 +1,72 @@
+"""Repeats work in a thread of its own, so that slow work delays nothing but itself."""
+
+import logging
+import threading
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from django.db import connections
+
+from agentconsole.core import clock
+from agentconsole.core.database import OUTAGES
+
+logger = logging.getLogger(__name__)
+
+
+class Periodic:
+    """Calls `work` after `delay`, and again `seconds` after each call ends or when it is woken."""
+
+    def __init__(
+        self, name: str, work: Callable[[], object], seconds: float, *, delay: float = 0
+    ) -> None:
+        self._work, self._seconds, self._delay = work, seconds, delay
+        self._woken = threading.Event()
+        self._is_stopped = False
+        self._thread = threading.Thread(target=self._loop, name=f"agentconsole-{name}", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self) -> None:
+        """Start no further call. One that is running is not waited for."""
+        self._is_stopped = True
+        self._woken.set()
+
+    def _loop(self) -> None:
+        self._woken.wait(self._delay)
+        self._woken.clear()
+        while not self._is_stopped:
+            log_errors(self._work)
+            for connection in connections.all(initialized_only=True):
+                if connection.vendor != "sqlite":
+                    connection.close()  # back to the pool
+            self._woken.wait(self._seconds)
+            self._woken.clear()
+        connections.close_all()
+
+
+def log_errors(work: Callable[[], object]) -> None:
+    """Call background work, and log what it raises."""
+    try:
+        work()
+    except OUTAGES as error:
+        logger.warning("The database is away. %s", error)
+    except Exception:
+        logger.exception("Background work failed")
+
+
+def at_most_every(interval: timedelta, work: Callable[[], bool]) -> Callable[[], None]:
+    """Make a sweep that rests for `interval` once `work` returns False, for "nothing is left"."""
+    finished_at: datetime | None = None
+
+    def sweep() -> None:
+        nonlocal finished_at
+        now = clock.now()
+        is_resting = finished_at and abs(now - finished_at) < interval  # the clock can go back
+        if not is_resting and not work():
+            finished_at = now
+
+    return sweep
