@@ -1,1 +1,5 @@
-"""Puts the console in front of other frameworks' tools. Each module needs its own extra."""
+"""Puts the console in front of other frameworks' tools. Each package needs its own extra."""
+
+from agentconsole.adapters.approver import UnguardedWarning
+
+__all__ = ["UnguardedWarning"]

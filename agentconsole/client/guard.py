@@ -4,18 +4,21 @@ import functools
 import inspect
 import uuid
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeVar, cast, get_type_hints
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar, cast
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from agentconsole.client import once, scripts
+from agentconsole.client.arguments import CallArguments, validated
 from agentconsole.client.proposals import Call, Review, current_conversation
 from agentconsole.client.scripts import Script
 from agentconsole.client.transport import Transport
 from agentconsole.client.values import Outcome
+from agentconsole.sdk import callables
+from agentconsole.sdk.argument_json import to_json
 from agentconsole.sdk.arguments import TypedArguments
-from agentconsole.sdk.errors import InvalidArguments, Rejected, SetupError, ToolError
+from agentconsole.sdk.errors import Rejected, SetupError, ToolError
 from agentconsole.sdk.jsontext import JsonObject
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -38,19 +41,21 @@ class Guard:
             raise SetupError('guard needs the name of an agent, as in @console.guard("billing").')
 
     def __call__(self, function: F) -> F:
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-            raise SetupError(f"{function.__name__} is a generator, whose end cannot be reported.")
+        name, code = callables.name_of(function), callables.underlying(function)
+        if inspect.isgeneratorfunction(code) or inspect.isasyncgenfunction(code):
+            raise SetupError(f"{name} is a generator, whose end cannot be reported.")
         signature = inspect.signature(function)
         unseen = {"self", "cls", *self.hidden}
-        shown = [each for each in signature.parameters.values() if each.name not in unseen]
+        shown = [each for each in callables.parameters(function) if each.name not in unseen]
         arguments = TypedArguments(function, shown, {})
 
         def guarded(*args: Any, **kwargs: Any) -> Script[Any]:
             given = signature.bind(*args, **kwargs).arguments
-            passed = {name: given.pop(name) for name in unseen & given.keys()}
-            call = self._call(self.tool or function.__name__, arguments, given)
-            body = once.Body(lambda approved: function(**passed, **_values(arguments, approved)))
-            request = yield from once.propose(self.http, call)
+            passed = {each: given.pop(each) for each in unseen & given.keys()}
+            checked = _checked(arguments, given)
+            call = self._call(self.tool or name, checked)
+            body = once.Body(lambda approved: function(**passed, **checked.approved(approved)))
+            request = yield from once.propose(self.http, call, fixed=given.keys())
             end = yield from once.perform(self.http, call, request, body, timeout=self.wait)
             return end.value if isinstance(end, once.Ran) else _recalled(end, function)
 
@@ -60,19 +65,18 @@ class Guard:
         async def awaiting(*args: Any, **kwargs: Any) -> Any:
             return await scripts.arun(guarded(*args, **kwargs))
 
-        wrapper = awaiting if inspect.iscoroutinefunction(function) else blocking
+        wrapper = awaiting if inspect.iscoroutinefunction(code) else blocking
         return cast(F, functools.wraps(function)(wrapper))
 
-    def _call(self, tool: str, arguments: TypedArguments, given: Mapping[str, Any]) -> Call:
-        args = arguments.settle(given)
-        values = arguments.values(args)
+    def _call(self, tool: str, arguments: CallArguments[JsonObject]) -> Call:
+        values = arguments.value
         key = f"{self.agent}:{tool}:{self._key(values)}"
         call = Call(
             agent=self.agent,
             conversation=key,
             key=key,
             tool=tool,
-            args=args,
+            args=arguments.shown,
             schema=arguments.schema,
         )
         return current_conversation().applied(self.review.applied(call, values))
@@ -83,11 +87,10 @@ class Guard:
         return self.key.format_map(values) if isinstance(self.key, str) else self.key(values)
 
 
-def _values(arguments: TypedArguments, approved: JsonObject) -> dict[str, Any]:
-    try:
-        return arguments.values(approved)
-    except InvalidArguments as error:  # a validator that the schema cannot express
-        raise ToolError(f"The changed arguments do not fit. {error}") from None
+def _checked(arguments: TypedArguments, given: JsonObject) -> CallArguments[JsonObject]:
+    """The caller's spelling is not kept, so that with one key `480` and `480.0` are one call."""
+    checked = validated({}, arguments.values(given), arguments.schema, arguments.values)
+    return replace(checked, sent=to_json(given, skip_unset=True))
 
 
 def _recalled(outcome: Outcome, function: Callable[..., Any]) -> Any:
@@ -96,7 +99,7 @@ def _recalled(outcome: Outcome, function: Callable[..., Any]) -> Any:
     if outcome.status != "ok":
         raise Rejected(outcome.text, outcome=outcome.status, comment=outcome.comment)
     try:
-        hint = get_type_hints(function).get("return", Any)
+        hint = callables.type_hints(function, include_extras=False).get("return", Any)
         return TypeAdapter(hint).validate_python(outcome.result)
     except (ValidationError, PydanticUserError):  # a person's own words, say: it did happen
         return outcome.result

@@ -3,7 +3,8 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -21,6 +22,7 @@ from agentconsole.sdk.plain import jsonable
 logger = logging.getLogger(__name__)
 
 _KEPT_OF_A_HUGE_RESULT = 20_000
+_OTHER_ARGUMENTS = "sent before with other arguments"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Body:
     function: Callable[[JsonObject], Any]
     reported: Callable[[Any], Any] = jsonable  # what the console keeps of its return value
     harmless: tuple[type[Exception], ...] = ()  # like `ToolError`, these say that nothing happened
+    # The result to report for an exception that is no failure, such as a framework's pause.
+    unwound: Callable[[BaseException, Claim], Any] = lambda error, claim: None
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,39 @@ class Ran:
     note: str
 
 
-def propose(http: Transport, call: Call) -> Script[Request]:
+def propose(http: Transport, call: Call, *, fixed: Collection[str]) -> Script[Request]:
+    """Open the call's request, or find the one that it opened before.
+
+    Only the arguments named in `fixed` must be as they were. The others may come from a default
+    factory or a hook, and then the values that were shown first stand.
+    """
+    try:
+        return (yield from _propose(http, call))
+    except ApiError as error:
+        if error.status != 409 or _OTHER_ARGUMENTS not in error.detail:
+            raise
+        if earlier := (yield from _find_earlier(http, call, fixed)):
+            return earlier
+        raise
+
+
+def _find_earlier(http: Transport, call: Call, fixed: Collection[str]) -> Script[Request | None]:
+    """The key is taken, so proposing opens nothing. It succeeds with the first arguments alone."""
+    secret = {name: call.args[name] for name in call.secret if name in call.args}
+    query: JsonObject = {"agent": call.agent, "tool": call.tool}
+    while True:
+        page = yield from http.get("interrupts", query)
+        for args in ((each["proposed_args"] or {}) | secret for each in page["items"]):
+            if all(args.get(name) == call.args.get(name) for name in fixed):
+                bare = replace(call, args=args, schema=None, secret=[*secret], locked=())
+                with suppress(ApiError):
+                    return (yield from requests.propose(http, bare))
+        if not page["next"]:
+            return None
+        query["cursor"] = page["next"]
+
+
+def _propose(http: Transport, call: Call) -> Script[Request]:
     """A schema that was derived, not written for the console, may be one that it refuses."""
     try:
         return (yield from requests.propose(http, call))
@@ -110,6 +146,9 @@ def _attempt(
     except GeneratorExit:
         raise
     except BaseException as error:
+        if (result := body.unwound(error, claim)) is not None:
+            yield from report(result=result)
+            raise
         if isinstance(error, (ToolError, *body.harmless)):
             yield from report(error=str(error))
             raise

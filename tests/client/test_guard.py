@@ -2,6 +2,7 @@ import asyncio
 import sys
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -177,3 +178,14 @@ def test_a_recursive_type_is_still_reviewed(bot, meanwhile):
     bot.decide(*bot.waiting(), "modify", args={"folder": {"inner": []}})
 
     assert removed.result(60) == 0
+
+
+def test_a_partial_and_an_async_callable_object_can_be_guarded(bot, paid, refund, meanwhile):
+    class Till:
+        async def __call__(self, order_id: str) -> str:
+            return order_id.lower()
+
+    guard = bot.client.guard("support", tool="refund")
+
+    assert guard(partial(refund, amount=Decimal(3)))("TINY") == 3
+    assert meanwhile(asyncio.run, guard(Till())("TINY")).result(60) == "tiny"

@@ -1,63 +1,16 @@
-"""What servers answer, from a low-level server of the official SDK in this process."""
+"""What `McpTools` makes of a server's answers."""
 
 import json
-import threading
 
 import pytest
-import uvicorn
 from mcp import MCPError, types
-from mcp.server import Server
 from pydantic import TypeAdapter
-from starlette.responses import Response
 
 from agentconsole import Agent
 from agentconsole.mcp import McpTools
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk import loops
 from agentconsole.testing import tool_context
-from tests.harness.programs import free_port, wait_until
-
-
-class Bank:
-    def __init__(self):
-        self.port = free_port()
-        server = Server("bank", on_list_tools=self.list_tools, on_call_tool=self.call_tool)
-        self._app = server.streamable_http_app()
-        self.reset()
-
-    def reset(self):
-        self.names, self.ledger, self.status = ["pay"], [], None
-        self.answer = lambda: types.CallToolResult(content=[])
-
-    async def list_tools(self, context, params):
-        tools = [types.Tool(name=each, input_schema={"type": "object"}) for each in self.names]
-        return types.ListToolsResult(tools=tools)
-
-    async def call_tool(self, context, params):
-        self.ledger.append(params.name)
-        return self.answer()
-
-    async def __call__(self, scope, receive, send):
-        is_refused = self.status and scope["type"] == "http"
-        await (Response(status_code=self.status) if is_refused else self._app)(scope, receive, send)
-
-
-@pytest.fixture(scope="module")
-def running_bank():
-    bank = Bank()
-    server = uvicorn.Server(uvicorn.Config(bank, port=bank.port, log_config=None, ws="none"))
-    thread = threading.Thread(target=server.run, daemon=True)
-    thread.start()
-    wait_until(lambda: server.started)
-    yield bank
-    server.should_exit = True
-    thread.join()
-
-
-@pytest.fixture
-def bank(running_bank):
-    running_bank.reset()
-    return running_bank
 
 
 @pytest.fixture
@@ -65,7 +18,7 @@ def connect(bank):
     made = []
 
     def connect(**options):
-        made.append(McpTools(url=f"http://127.0.0.1:{bank.port}/mcp", refresh_seconds=0, **options))
+        made.append(McpTools(url=bank.url, refresh_seconds=0, **options))
         return made[-1]
 
     yield connect

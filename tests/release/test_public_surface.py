@@ -15,7 +15,7 @@ from agentconsole.routing import websocket_urlpatterns
 from sessions.events import TYPES
 
 SNAPSHOT = Path(__file__).with_name("public-surface.txt")
-PACKAGES = ["", ".client", ".mcp", ".providers", ".testing"]
+PACKAGES = ["", ".adapters", ".client", ".mcp", ".providers", ".testing"]
 # Public too, though in no package's `__all__`.
 OTHER_CLASSES = [
     "adapters.langchain.ConsoleMiddleware",

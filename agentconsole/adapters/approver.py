@@ -1,0 +1,152 @@
+"""What every adapter does with a model's tool call, whatever the framework."""
+
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+
+from agentconsole.adapters import pauses
+from agentconsole.client import once, requests
+from agentconsole.client.arguments import CallArguments
+from agentconsole.client.clients import BaseClient
+from agentconsole.client.errors import ApiError
+from agentconsole.client.proposals import Call, Message, Review, current_conversation
+from agentconsole.client.scripts import Script, invoke
+from agentconsole.client.values import Outcome, Request
+from agentconsole.sdk import jsontext
+from agentconsole.sdk.arguments import field_errors
+from agentconsole.sdk.errors import InvalidArguments, ToolError
+from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.plain import as_text
+from agentconsole.sdk.tools import plain_headline
+
+
+class UnguardedWarning(UserWarning):
+    """An agent can act in a way that does not pass the console."""
+
+
+class ToolMayHaveRun(Exception):
+    """A framework took this failure for harmless, though the write may have happened."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    """`reply` tells the model's reply from every other, since models reuse their call ids."""
+
+    reply: str
+    call_id: str
+    tool: str
+    arguments: CallArguments[Any]
+    thread: str | None = None
+    messages: Sequence[Message] = ()
+    summary: str = ""  # unless the tool's review has one
+    modifiable: bool = True
+
+
+@dataclass(frozen=True)
+class ToolCallApprover:
+    console: BaseClient
+    agent: str
+    reads: Collection[str] = ()
+    reviews: Mapping[str, Review] = field(default_factory=dict)
+    trusts_errors: bool = False
+
+    def guards(self, tool: str) -> bool:
+        """As with our own tools, one that is not declared a read is a write."""
+        return tool not in ([self.reads] if isinstance(self.reads, str) else self.reads)
+
+    def warn_unguarded(self, name: str, why: str) -> None:
+        """Naming it in `reads` says that the author knows."""
+        if self.guards(name):
+            message = f"{name} {why} If that is intended, add {name!r} to reads=."
+            warnings.warn(message, UnguardedWarning, stacklevel=2)
+
+    def propose(self, tool_call: ToolCall) -> Script[Request | Outcome]:
+        return self._propose(self._call(tool_call), tool_call.arguments)
+
+    def perform(
+        self,
+        tool_call: ToolCall,
+        body: once.Body,
+        *,
+        pause: Callable[[Request], object] | None = None,
+    ) -> Script[once.Ran | Outcome]:
+        """The body's function gets the approved arguments, as JSON."""
+        call = self._call(tool_call)
+        while True:
+            request = yield from self._propose(call, tool_call.arguments)
+            if isinstance(request, Outcome):
+                return request
+            try:
+                http = self.console.transport
+                end = yield from once.perform(http, call, request, body, pause=pause)
+                if not (paused := isinstance(end, Outcome) and pauses.read(end, call)):
+                    return end
+                if not paused.asks_again:
+                    value = yield invoke(partial(body.function, paused.args))
+                    return once.Ran(value, paused.note)
+            except ToolError as error:
+                return Outcome(status="error", text=str(error))
+            call = self._after_pause(call, paused.args)
+
+    def verdict(self, request: str, *, wait: bool) -> Script[Request | Outcome]:
+        """The request, while its call may yet run, or else the refusal."""
+        http = self.console.transport
+        found = yield from (requests.wait if wait else requests.get)(http, request)
+        if found.status in ("open", "approved", "answered"):
+            return found
+        refusal = yield from requests.start(http, request)  # this claims nothing once refused
+        return refusal if isinstance(refusal, Outcome) else found
+
+    def _call(self, made: ToolCall) -> Call:
+        names = [self.agent, made.thread, made.reply, made.call_id, made.tool]
+        call = Call(
+            agent=self.agent,
+            conversation=made.thread or made.reply,
+            key=jsontext.digest([*names, made.arguments.sent]),
+            tool=made.tool,
+            args=made.arguments.shown,
+            schema=made.arguments.schema,
+            modifiable=made.modifiable,
+            messages=made.messages,
+        )
+        call = current_conversation().applied(self._reviewed(call))
+        return replace(call, summary=call.summary or made.summary)
+
+    def _after_pause(self, call: Call, args: JsonObject) -> Call:
+        call = self._reviewed(replace(call, key=jsontext.digest([call.key]), args=args))
+        headline = call.summary or plain_headline(call.tool)
+        return replace(call, summary=f"{headline} (again from its start, after a pause of its own)")
+
+    def _reviewed(self, call: Call) -> Call:
+        return self.reviews.get(call.tool, Review()).applied(call, call.args)
+
+    def _propose(self, call: Call, arguments: CallArguments[Any]) -> Script[Request | Outcome]:
+        """Arguments that do not fit are the model's mistake, and go back to it."""
+        # The key covers all that the model sent, so these names only narrow the search.
+        fixed = [
+            name
+            for name, value in arguments.sent.items()
+            if call.args.get(name) == value and not isinstance(value, dict | list)
+        ]
+        try:
+            return (yield from once.propose(self.console.transport, call, fixed=fixed))
+        except ApiError as error:
+            if not error.is_about("args"):
+                raise
+            return invalid(error.detail)
+
+
+def invalid(problem: object) -> Outcome:
+    if isinstance(problem, ValidationError):  # its own text repeats the values, secret ones too
+        problem = InvalidArguments(field_errors(problem))
+    return Outcome(status="invalid", text=f"The arguments do not fit. {problem}")
+
+
+def noted(note: str, result: object) -> str:
+    """A result for the model, after the sentence that says what a person changed."""
+    text = as_text(result)
+    return f"{note}\n{text}" if note else text

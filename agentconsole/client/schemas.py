@@ -1,0 +1,125 @@
+"""Reads a call's arguments beside their JSON Schema."""
+
+from datetime import datetime, time, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from pydantic import AnyUrl, TypeAdapter
+
+from agentconsole.sdk import jsontext, schemas
+from agentconsole.sdk.errors import InvalidArguments
+from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.sdk.schema_walker import Schema
+
+_FORMATS: dict[str, TypeAdapter[Any]] = {
+    "date-time": TypeAdapter(datetime),
+    "time": TypeAdapter(time),
+    "duration": TypeAdapter(timedelta),
+    "uuid": TypeAdapter(UUID),
+    "uri": TypeAdapter(AnyUrl),
+    "path": TypeAdapter(Path),
+}
+
+
+def with_defaults(args: JsonObject, schema: JsonObject) -> JsonObject:
+    """Fill in the schema's defaults, at every depth. One of null is left out."""
+
+    def fill(value: Any, place: Schema) -> Any:
+        if isinstance(value, list):
+            return [fill(each, place.member(index)) for index, each in enumerate(value)]
+        if not isinstance(value, dict):
+            return value
+        sides = [each for each in place.alternatives() if _may_describe(each, value)]
+        if len(sides) != 1:
+            return value
+        defaults = {name: sides[0].member(name).keywords.get("default") for name in sides[0].names}
+        missing = {k: v for k, v in defaults.items() if k not in value and v is not None}
+        return {key: fill(each, sides[0].member(key)) for key, each in value.items()} | missing
+
+    filled: JsonObject = fill(args, Schema.of(schema))
+    return filled
+
+
+def respelled(args: JsonObject, like: JsonObject, schema: JsonObject) -> JsonObject:
+    """Write each value as `like` does where it means the same, as with `480` and `480.0`."""
+
+    def spell(value: Any, other: Any, place: Schema) -> Any:
+        if isinstance(value, dict) and isinstance(other, dict):
+            return {k: spell(v, other.get(k), place.member(k)) for k, v in value.items()}
+        if isinstance(value, list) and isinstance(other, list) and len(value) == len(other):
+            if True in place.values_of("uniqueItems") and _sorted(value) == _sorted(other):
+                return other
+            return [spell(each, other[i], place.member(i)) for i, each in enumerate(value)]
+        return other if _means_the_same(value, other, place) else value
+
+    spelled: JsonObject = spell(args, like, Schema.of(schema))
+    return spelled
+
+
+def admitting(schema: JsonObject, args: JsonObject) -> JsonObject:
+    """Widen the schema to take validated arguments, which the console would else refuse.
+
+    `remark: str = None` gives a null, and a hook or a validator may give anything.
+    """
+    if _misfits(args, schema):
+        schema = _with_nullable_defaults(schema)
+    if not (misfits := _misfits(args, schema)):
+        return schema
+    known = schema.get("properties", {})
+    widened = {
+        name: {"anyOf": [known[name], {"const": value}]} if name in known else {"const": value}
+        for name, value in args.items()
+        if name in misfits or name not in known
+    }
+    required = [name for name in schema.get("required", ()) if name in args]
+    return schema | {"properties": known | widened, "required": required}
+
+
+def _may_describe(side: Schema, value: JsonObject) -> bool:
+    """Whether this side of a union can be the object's, by its names and its tag."""
+    tags = {name: side.member(name).keywords.get("const", value[name]) for name in value}
+    return bool(side.names) and side.required <= value.keys() and tags == value
+
+
+def _means_the_same(value: Any, other: Any, place: Schema) -> bool:
+    kinds = {type(value), type(other)}
+    if kinds <= {int, float}:
+        return bool(value == other)
+    try:
+        if kinds <= {int, float, str} and {"number", "string"} <= place.types:  # a decimal
+            return str in kinds and len(kinds) == 2 and Decimal(str(value)) == Decimal(str(other))
+        formats = [_FORMATS[each] for each in place.values_of("format") if each in _FORMATS]
+        return kinds == {str} and any(
+            each.validate_python(value) == each.validate_python(other) for each in formats
+        )
+    except (ValueError, ArithmeticError):
+        return False
+
+
+def _sorted(items: list[Any]) -> list[str]:
+    return sorted(map(jsontext.digest, items))
+
+
+def _misfits(args: JsonObject, schema: JsonObject) -> set[str | int]:
+    """The names of the arguments that do not fit. An error about them all has the name ""."""
+    try:
+        schemas.validate(args, schema)
+    except InvalidArguments as invalid:
+        return {each.path[0] if each.path else "" for each in invalid.errors}
+    return set()
+
+
+def _with_nullable_defaults(part: Any) -> Any:
+    if isinstance(part, list):
+        return [_with_nullable_defaults(each) for each in part]
+    if not isinstance(part, dict):
+        return part
+    inner = {k: v if k == "default" else _with_nullable_defaults(v) for k, v in part.items()}
+    if inner.get("default", ...) is None and "anyOf" not in inner:
+        labels = {
+            key: inner.pop(key) for key in ("default", "title", "description") if key in inner
+        }
+        return labels | {"anyOf": [inner, {"type": "null"}]}
+    return inner

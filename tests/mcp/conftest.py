@@ -1,0 +1,1 @@
+from tests.mcp.bank import bank, running_bank  # noqa: F401
