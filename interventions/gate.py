@@ -46,7 +46,7 @@ class QueueGate:
             return _doubt_again(log, proposal, case)  # no rule may run it again
         match _judge(log, case, proposal.call_id, may_allow=not proposal.repeat_warning):
             case Allow(rule=rule):
-                is_recorded = proposal.is_resuming or (earlier and earlier.rule == rule)
+                is_recorded = proposal.allowed_by == rule or (earlier and earlier.rule == rule)
                 if rule and proposal.effect != "read" and not is_recorded:
                     _record_verdict("call.allowed", log, proposal, rule)
                 return Allowed(rule)
@@ -172,7 +172,7 @@ def _by_grant(log: Log, proposal: Proposal, terms: Terms) -> Allowed | None:
     if grant is None:
         return None
     rule = f"{grant.by.name}'s permission for this session"
-    if not proposal.is_resuming:
+    if proposal.allowed_by != rule:
         _record_verdict("call.allowed", log, proposal, rule)
     return Allowed(rule)
 

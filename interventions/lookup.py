@@ -3,23 +3,44 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 from uuid import UUID
+
+from django.db.models import Case, F, QuerySet, Value, When
 
 from agentconsole.accounts.models import Person
 from agentconsole.core.database import OUTAGES
 from agentconsole.core.problems import Conflict, NotFound
-from interventions.models import Interrupt, Kind, Status
+from interventions.models import PRIORITIES, Interrupt, Kind, Status
 from interventions.models.interrupts import InterruptQuerySet
 from sessions.files import Exhibit
 from sessions.log import Log, locked_log
+from sessions.models import CallRecord, Session
 
 logger = logging.getLogger(__name__)
 
 InterruptId = UUID | str
+Row = TypeVar("Row", Interrupt, CallRecord)
 
 
 def get_interrupt(interrupt_id: InterruptId, by: Person) -> Interrupt:
-    return _one(with_people(Interrupt.objects.visible_to(by)), interrupt_id)
+    """Find a request. The id may also be that of a rule's verdict on an outside call."""
+    try:
+        return _one(with_people(Interrupt.objects.visible_to(by)), interrupt_id)
+    except NotFound:
+        return _verdict(interrupt_id, verdicts(by))
+
+
+def verdicts(by: Person) -> QuerySet[CallRecord]:
+    """Return the rules' verdicts on outside calls, with the columns that requests are listed by."""
+    found = CallRecord.objects.filter(is_verdict=True, session__in=Session.objects.visible_to(by))
+    listed: QuerySet[CallRecord] = found.select_related("session").annotate(
+        opened_at=F("created_at"),
+        kind=Value(Kind.APPROVAL.value),
+        rank=Value(PRIORITIES.index("normal")),
+        status=Case(When(denial="", then=Value("approved")), default=Value("rejected")),
+    )
+    return listed
 
 
 def requests_to_run(log: Log, call_id: str) -> list[Interrupt]:
@@ -47,7 +68,7 @@ def with_people(interrupts: InterruptQuerySet) -> InterruptQuerySet:
 def locked(interrupt: Interrupt | InterruptId) -> Iterator[tuple[Log, Interrupt]]:
     """Read a request afresh under its session's lock, for one transaction."""
     if not isinstance(interrupt, Interrupt):
-        interrupt = _one(Interrupt.objects.only("session_id"), interrupt)
+        interrupt = _find_to_lock(interrupt)
     with locked_log(interrupt.session_id) as log:
         fresh = _one(Interrupt.objects.all(), interrupt.id)
         fresh.session = log.session
@@ -100,7 +121,19 @@ def _runs_modified(interrupt: Interrupt) -> bool:
     return interrupt.status == Status.APPROVED and interrupt.modified
 
 
-def _one(among: InterruptQuerySet, interrupt_id: InterruptId) -> Interrupt:
+def _find_to_lock(interrupt_id: InterruptId) -> Interrupt:
+    try:
+        return _one(Interrupt.objects.only("session_id"), interrupt_id)
+    except NotFound:
+        verdict = _verdict(interrupt_id, CallRecord.objects.filter(is_verdict=True))
+    raise too_late(verdict)
+
+
+def _verdict(verdict_id: InterruptId, among: QuerySet[CallRecord]) -> Interrupt:
+    return Interrupt.from_record(_one(among, verdict_id))
+
+
+def _one(among: QuerySet[Row], interrupt_id: InterruptId) -> Row:
     try:
         (found,) = among.filter(id=UUID(str(interrupt_id)))
     except ValueError:

@@ -9,14 +9,14 @@ from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.schema_walker import Schema
 from interventions import changes, trail
 from interventions.controls import snapshot
-from interventions.models import PRIORITIES, Interrupt, Kind, Status
+from interventions.models import PRIORITIES, Interrupt, Kind
 from interventions.models.interrupts import without_deadline
 from interventions.policy.terms import Terms
 from interventions.routing import router
 from interventions.storms import detection
 from sessions.events import InterruptOpened
 from sessions.log import Log
-from sessions.ports import Allowed, Asked, Denied, Proposal, Question
+from sessions.ports import Asked, Proposal, Question
 
 _MOST_SEARCHED = 2000
 
@@ -30,19 +30,6 @@ def open_request(log: Log, kind: Kind, terms: Terms, **about: Any) -> Asked:
     changes.request_changed(interrupt)
     router.route_new(interrupt)
     return Asked(str(interrupt.id))
-
-
-def record_settled(log: Log, proposal: Proposal, verdict: Allowed | Denied) -> Interrupt:
-    """Store a rule's instant verdict as a closed request, for a program that asks by its id."""
-    denied = isinstance(verdict, Denied)
-    reason = verdict.reason if isinstance(verdict, Denied) else ""
-    terms = Terms(code="denied" if denied else "allowed", reason=reason)
-    interrupt = _new(log, Kind.APPROVAL, terms, about_call(proposal))
-    interrupt.status = Status.REJECTED if denied else Status.APPROVED
-    interrupt.rule, interrupt.comment = verdict.rule or "", reason
-    interrupt.opened_seq, interrupt.resolved_at = 0, interrupt.opened_at
-    interrupt.save(force_insert=True)
-    return interrupt
 
 
 def about_call(proposal: Proposal) -> JsonObject:

@@ -6,7 +6,7 @@ A change that needs more raises the type's `version` and overrides `upgraded`.
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -42,6 +42,16 @@ class Payload(Value):
     def upgraded(cls, data: JsonObject, version: int) -> JsonObject:
         return data
 
+    def masked(self) -> Self:
+        """Return a copy with no secret argument in it."""
+        args, secret = getattr(self, "args", None), getattr(self, "secret", ())
+        if not (args and secret):
+            return self
+        # A digest of a short secret gives the secret away.
+        hidden = {"fingerprint": "", "facts": None}
+        changes = {name: each for name, each in hidden.items() if hasattr(self, name)}
+        return self.model_copy(update=changes | {"args": secrets.masked(args, secret)})
+
     def describe(self) -> str | None:
         """A sentence for the timeline, from a type that it does not know."""
         return None
@@ -52,6 +62,13 @@ class Event:
     seq: int
     at: datetime
     payload: Payload
+
+
+def parse(kind: str, version: int, data: JsonObject) -> Payload:
+    payload = TYPES.get(kind)
+    if payload is None or version > payload.version:
+        raise LookupError(f"A newer agentconsole wrote a {kind} event. Upgrade this process.")
+    return payload.model_validate(payload.upgraded(data, version))
 
 
 class FileRef(Value):
@@ -155,6 +172,10 @@ class AgentReplied(Payload):
     truncated: bool = False  # cut short by the token limit
     by: str = ""  # the person who wrote it in the agent's place
     provider_state: JsonObject | None = None
+
+    def masked(self) -> Self:
+        calls = [each.model_copy(update={"arguments": each.shown_arguments}) for each in self.calls]
+        return self.model_copy(update={"calls": tuple(calls)})
 
 
 class ModelFailed(Payload):
@@ -274,6 +295,7 @@ class CallFinished(Payload):
     """A call's one result."""
 
     type = "call.finished"
+    version = 2
     wakes = True
     call_id: str
     tool: str
@@ -281,6 +303,7 @@ class CallFinished(Payload):
     effect: Effect = "read"  # "read" too if it never started
     outcome: Outcome = "ok"
     result: str = ""  # what the model reads
+    note: str = ""  # the start of `result`, if that tells the model of a modification
     value: Any = None  # what user code gets, in the form of `sdk.values`
     whole: FileRef | None = None  # a result or value too large to stand here
     ms: int | None = None  # none if its body did not run to an end here
@@ -289,6 +312,17 @@ class CallFinished(Payload):
     interrupt_id: str | None = None  # the last request about it
     summary: str = ""  # the headline of a write that started
     causes: tuple[int, ...] = ()  # the `seq` of each failure inside it that made it fail
+
+    @property
+    def tool_result(self) -> str:
+        """Return the result without the note about a modification."""
+        return self.result.removeprefix(self.note)
+
+    @classmethod
+    def upgraded(cls, data: JsonObject, version: int) -> JsonObject:
+        note, mark, _ = data.get("result", "").partition("\nResult:\n")
+        is_modified = version == 1 and mark and note.startswith("A reviewer changed the arguments")
+        return data | {"note": note + mark} if is_modified else data
 
 
 class CallReportedLate(Payload):

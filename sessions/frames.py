@@ -7,11 +7,10 @@ The `seq` of a live-only frame is None.
 from typing import Literal
 
 from agentconsole.core import push
-from agentconsole.sdk import jsontext, secrets
+from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
 from sessions.events import AgentReplied, CallFinished, Event
 
-# A digest of a short secret gives the secret away.
 _INTERNAL = {"provider_state", "calls", "captured", "facts", "keys"}
 
 
@@ -21,18 +20,14 @@ def group(session_id: object) -> str:
 
 def public(event: Event) -> JsonObject:
     """Secret arguments are masked, and what only a provider needs is left out."""
-    payload = event.payload
+    payload = event.payload.masked()
     data = payload.model_dump(exclude=_INTERNAL)
     if isinstance(payload, CallFinished):
         del data["value"]  # only `result` has been cleared of secrets
     if isinstance(payload, AgentReplied):
         data["calls"] = [
-            {"id": c.id, "tool": c.tool, "arguments": c.shown_arguments} for c in payload.calls
+            {"id": c.id, "tool": c.tool, "arguments": c.arguments} for c in payload.calls
         ]
-    elif data.get("secret") and data.get("args"):
-        data["args"] = secrets.masked(data["args"], data["secret"])
-        if "fingerprint" in data:
-            data["fingerprint"] = ""
     return {"seq": event.seq, "type": payload.type, "at": event.at.isoformat(), "data": data}
 
 

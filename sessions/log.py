@@ -10,7 +10,6 @@ from django.db import transaction
 
 from agentconsole.core import clock
 from agentconsole.core.problems import NotFound
-from agentconsole.sdk.jsontext import JsonObject
 from sessions import events, frames, ports, wake
 from sessions.events import Event, Payload
 from sessions.models import EventRow, Mode, Session, Status
@@ -146,11 +145,6 @@ def read(
     if types is not None:
         rows = rows.filter(type__in=[each.type for each in types])
     found = rows.values_list("seq", "at", "type", "version", "data")[:limit]
-    return [Event(seq, at, parse(kind, version, data)) for seq, at, kind, version, data in found]
-
-
-def parse(kind: str, version: int, data: JsonObject) -> Payload:
-    payload = events.TYPES.get(kind)
-    if payload is None or version > payload.version:
-        raise LookupError(f"A newer agentconsole wrote a {kind} event. Upgrade this process.")
-    return payload.model_validate(payload.upgraded(data, version))
+    return [
+        Event(seq, at, events.parse(kind, version, data)) for seq, at, kind, version, data in found
+    ]

@@ -7,8 +7,9 @@ from django.db import models
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
-from agentconsole.core.fields import ExactJsonField, LabelField, PackedJsonField
+from agentconsole.core.fields import ExactJsonField, LabelField, PackedJsonField, WrittenJsonField
 from agentconsole.sdk.context import Context, Customer
+from sessions import events
 
 _TITLE_CHARS = 120
 
@@ -121,6 +122,54 @@ class EventRow(models.Model):
 
     class Meta:
         db_table = "agent_sessions_event"
+
+    @property
+    def event(self) -> events.Event:
+        """Return the typed event, upgraded to the current version. Read no row any other way."""
+        return events.Event(self.seq, self.at, events.parse(self.type, self.version, self.data))
+
+
+class CallRecord(models.Model):
+    """A tool call that changes something. `sessions.calls` writes it, and the log stays the truth.
+
+    Calls that ran under release 0.1.0 have no row. Secret arguments are whole here.
+    """
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="calls", db_index=False)
+    call_id = models.CharField(max_length=40)
+    created_at = models.DateTimeField(default=clock.now)
+    agent = LabelField()
+    customer_id = LabelField(default="")
+    tool = LabelField()
+    effect = models.CharField(max_length=10)
+    summary = LabelField(default="")
+    args = ExactJsonField(default=dict)
+    secret = ExactJsonField(default=list)
+    facts = WrittenJsonField(default=dict)
+    rule = LabelField(default="")  # that decided it, with nobody asked
+    interrupt_id = models.UUIDField(null=True)  # the request in which people approved it
+    started_at = models.DateTimeField(null=True)
+    started_seq = models.PositiveIntegerField(null=True)
+    outcome = models.CharField(max_length=10, default="")  # an `Outcome`, or "unknown"
+
+    # An outside call that a rule settled at once. The API shows it as a closed request.
+    is_verdict = models.BooleanField(default=False)
+    denial = LabelField(default="")  # the reason, if the rule denied it
+    schema = ExactJsonField(default=dict)
+    locked = ExactJsonField(default=list)
+    modifiable = models.BooleanField(default=True)
+    search_text = LabelField(default="")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["session", "call_id"], name="call_id"),)
+        indexes = (
+            models.Index(
+                fields=["-created_at", "-id"],
+                name="call_verdicts",
+                condition=models.Q(is_verdict=True),
+            ),
+        )
 
 
 class StoredFile(models.Model):

@@ -39,6 +39,7 @@ class Proposal:
     evidence: tuple[Exhibit, ...] = ()
     model: str = ""  # the one that proposed it
     is_resuming: bool = False  # it has started before, and paused
+    allowed_by: str | None = None  # the rule whose verdict on it is in the audit log already
     repeat_warning: str = ""  # why it may repeat a write. Only a person may then allow it
 
 

@@ -93,12 +93,17 @@ def list_interrupts(request: ApiRequest, query: Query[InterruptSearch]) -> Page[
         kind=query.kind or "",
         priority=query.priority or "",
     )
-    found = inbox.matching(Interrupt.objects.visible_to(request.auth), filters)
-    if query.status:
-        found = found.filter(status=query.status)
-    if query.session:
-        found = found.filter(session=query.session)
-    return paginate(for_listing(found), query.cursor, interrupt_out, order=("-opened_at", "-id"))
+    exact = {"status": query.status, "session": query.session}
+    sources: list[Any] = [
+        for_listing(Interrupt.objects.visible_to(request.auth)),
+        lookup.verdicts(request.auth),
+    ]
+    asked, verdicts = (
+        inbox.matching(each, filters).filter(**{k: v for k, v in exact.items() if v})
+        for each in sources
+    )
+    also = None if query.status == Status.OPEN else verdicts
+    return paginate(asked, query.cursor, interrupt_out, order=("-opened_at", "-id"), also=also)
 
 
 @router.get("interrupts/{id}", response=InterruptOut)

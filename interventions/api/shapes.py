@@ -13,6 +13,7 @@ from agentconsole.sdk.operations import Priority
 from interventions import batches, lookup
 from interventions.models import Action, Decision, Interrupt, Kind, Status
 from interventions.models.interrupts import InterruptQuerySet
+from sessions.models import CallRecord
 
 
 class DecisionOut(BaseModel):
@@ -113,7 +114,8 @@ def for_listing(interrupts: InterruptQuerySet) -> InterruptQuerySet:
     return lookup.with_people(interrupts).prefetch_related(_decisions())
 
 
-def interrupt_out(interrupt: Interrupt) -> InterruptOut:
+def interrupt_out(row: Interrupt | CallRecord) -> InterruptOut:
+    interrupt = Interrupt.from_record(row) if isinstance(row, CallRecord) else row
     prefetch_related_objects([interrupt], _decisions())
     terms, customer = interrupt.terms, interrupt.session.customer
     return InterruptOut(

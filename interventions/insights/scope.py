@@ -69,8 +69,8 @@ class Scope(BaseModel):
         return self.since, self.until
 
     def requests(self) -> QuerySet[Interrupt]:
-        """Newest first. An outside call that a rule settled at once was never a request."""
-        rows = Interrupt.objects.filter(opened_at__range=self.span, opened_seq__gt=0)
+        """Newest first."""
+        rows = Interrupt.objects.filter(opened_at__range=self.span)
         return (rows.filter(agent=self.agent) if self.agent else rows).order_by("-opened_at", "-id")
 
     def link(self, **narrower: Any) -> str:

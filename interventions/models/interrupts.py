@@ -2,7 +2,7 @@
 
 import uuid
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
@@ -17,7 +17,7 @@ from agentconsole.sdk.operations import Priority
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 from sessions.files import Exhibit
-from sessions.models import Mode, Session
+from sessions.models import CallRecord, Mode, Session
 
 PRIORITIES: tuple[Priority, ...] = ("critical", "high", "normal", "low")
 
@@ -93,10 +93,6 @@ class Storm(models.Model):
 class InterruptQuerySet(models.QuerySet["Interrupt"]):
     def open(self) -> "InterruptQuerySet":
         return self.filter(_OPEN)
-
-    def asked(self) -> "InterruptQuerySet":
-        """Without the outside calls that a rule settled at once, which nobody was asked about."""
-        return self.exclude(opened_seq=0)
 
     def by_urgency(self) -> "InterruptQuerySet":
         return self.order_by("rank", "order_at", "id")
@@ -202,6 +198,27 @@ class Interrupt(models.Model):
             models.Index(fields=["-opened_at", "-id"], name="interrupt_newest"),
             models.Index(fields=["-resolved_at", "-id"], name="interrupt_history"),
             models.Index(fields=["customer_id", "-opened_at"], name="interrupt_by_customer"),
+        )
+
+    @classmethod
+    def from_record(cls, call: CallRecord) -> Self:
+        """Describe a call that a rule settled as a closed request. This is never saved."""
+        copied = ("id", "session", "call_id", "agent", "customer_id", "tool", "effect", "summary")
+        also = ("args", "secret", "locked", "modifiable", "schema", "facts", "rule")
+        is_denied = bool(call.denial)
+        return cls(
+            **{name: getattr(call, name) for name in (*copied, *also)},
+            kind=Kind.APPROVAL,
+            status=Status.REJECTED if is_denied else Status.APPROVED,
+            code="denied" if is_denied else "allowed",
+            reason=call.denial,
+            comment=call.denial,
+            customer_name=call.session.customer_name,
+            proposed_args=call.args,
+            opened_at=call.created_at,
+            opened_seq=call.started_seq or call.session.last_seq,
+            resolved_at=call.created_at,
+            call_outcome="" if is_denied else call.outcome,
         )
 
     @property

@@ -29,7 +29,7 @@ router.add_router("", customer.router)
 def propose_call(request: ApiRequest, body: CallIn) -> Status[InterruptOut]:
     """The policy answers at once, or a request opens. The same `key` gets the same request."""
     call, is_new = proposing.propose(body, by=request.auth)
-    first = lookup.get_interrupt(call.first_id, request.auth)
+    first = lookup.get_interrupt(call.verdict_id or call.beginning.id, request.auth)
     return Status(201 if is_new else 200, interrupt_out(first))
 
 

@@ -5,8 +5,8 @@ from django.db import models
 from agentconsole.accounts.models import Person
 from agentconsole.core.fields import ExactJsonField
 from interventions.models import Interrupt
-from sessions.models import Session
-from sessions.ports import Asked, Proposal
+from sessions.models import CallRecord, Session
+from sessions.ports import Proposal
 
 
 class Conversation(models.Model):
@@ -16,7 +16,7 @@ class Conversation(models.Model):
 
 
 class Call(models.Model):
-    """One `key`. Its arguments, and whether it may run, stand in its latest request."""
+    """One `key`. Its arguments stand in its latest request, or in a rule's verdict."""
 
     class State(models.TextChoices):
         PENDING = "pending"
@@ -27,8 +27,10 @@ class Call(models.Model):
     session = models.ForeignKey(Session, models.CASCADE, related_name="+")
     service = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
     key = models.CharField(max_length=24)  # a digest
-    first = models.ForeignKey(Interrupt, models.CASCADE, related_name="+")
-    latest = models.ForeignKey(Interrupt, models.CASCADE, related_name="+")
+    # It begins with a rule's verdict or with a request, and may have later requests.
+    verdict = models.ForeignKey(CallRecord, models.CASCADE, null=True, related_name="+")
+    first = models.ForeignKey(Interrupt, models.CASCADE, null=True, related_name="+")
+    latest = models.ForeignKey(Interrupt, models.CASCADE, null=True, related_name="+")
     timeout = models.FloatField()
 
     state = models.CharField(max_length=10, choices=State.choices, default=State.PENDING)
@@ -49,12 +51,16 @@ class Call(models.Model):
             ),
         )
 
-    def ask(self, asked: Asked) -> None:
-        self.latest = Interrupt.objects.get(id=asked.interrupt_id)
+    @property
+    def beginning(self) -> Interrupt:
+        """Return the request whose id the agent was given, or the verdict in the form of one."""
+        begun = Interrupt.from_record(self.verdict) if self.verdict else self.first
+        assert begun is not None
+        return begun
 
     @property
     def proposal(self) -> Proposal:
-        request = self.latest
+        request = self.latest or self.beginning
         return Proposal(
             call_id=self.id,
             tool=request.tool,
@@ -63,6 +69,7 @@ class Call(models.Model):
             schema=request.schema,
             summary=request.summary,
             facts=request.facts,
+            allowed_by=self.verdict.rule if self.verdict else None,
             facts_stale=request.facts_stale,
             modifiable=request.modifiable,
             locked=tuple(request.locked),

@@ -14,12 +14,15 @@ from agentconsole.sdk import jsontext, secrets
 from agentconsole.sdk.schema_walker import Schema
 from agentconsole.sdk.tools import plain_headline
 from interventions import opening
-from interventions.outside import conversations, endings, screening
+from interventions.models import Interrupt
+from interventions.outside import conversations, screening
+from interventions.outside.calls import OutsideCall, locked_state
 from interventions.outside.models import Call
 from interventions.outside.shapes import CallIn
 from sessions import ports
+from sessions.calls import records
 from sessions.events import ProposedCall
-from sessions.log import Log, locked_log
+from sessions.log import Log
 from sessions.ports import Asked, Denied, Proposal
 
 MOST_ARGS_CHARS = 1_000_000
@@ -35,8 +38,11 @@ def propose(sent: CallIn, *, by: Person) -> tuple[Call, bool]:
     proposal = _screened(sent)
     key = jsontext.digest(sent.key)
     try:
-        with transaction.atomic(), locked_log(conversations.session_for(sent, by)) as log:
-            if earlier := Call.objects.filter(service=by, key=key).select_related("first").first():
+        with (
+            transaction.atomic(),
+            locked_state(conversations.session_for(sent, by)) as (log, state),
+        ):
+            if earlier := Call.objects.filter(service=by, key=key).first():
                 _require_same(earlier, log, proposal)
                 return earlier, False
             proposed = ProposedCall(
@@ -49,22 +55,24 @@ def propose(sent: CallIn, *, by: Person) -> tuple[Call, bool]:
             call = Call(
                 id=proposed.id, session=log.session, service=by, key=key, timeout=sent.timeout
             )
-            _judge(log, call, proposal)
+            _judge(OutsideCall(log, state, call), proposal)
             return call, True
     except IntegrityError:  # the session's lock orders all else
         raise Conflict(_TAKEN.format("another conversation")) from None
 
 
-def _judge(log: Log, call: Call, proposal: Proposal) -> None:
+def _judge(call: OutsideCall, proposal: Proposal) -> None:
+    log, row = call.log, call.row
     verdict = ports.gate().review(log, proposal, None)
     if isinstance(verdict, Asked):
-        call.ask(verdict)
+        row.first = row.latest = Interrupt.objects.get(id=verdict.interrupt_id)
     else:
-        call.latest = opening.record_settled(log, proposal, verdict)
-    call.first = call.latest
-    call.save(force_insert=True)
+        row.verdict = records.note_verdict(log, proposal, verdict)
+        row.verdict.search_text = opening.search_text(row.beginning)
+        row.verdict.save(update_fields=["search_text"])
+    row.save(force_insert=True)
     if isinstance(verdict, Denied):
-        endings.deny(log, call, verdict)
+        call.deny(verdict)
 
 
 def _screened(sent: CallIn) -> Proposal:
@@ -97,7 +105,7 @@ def _screened(sent: CallIn) -> Proposal:
 
 
 def _require_same(earlier: Call, log: Log, proposal: Proposal) -> None:
-    first = earlier.first
+    first = earlier.beginning
     if first.tool != proposal.tool:
         raise Conflict(_TAKEN.format("another tool"))
     # As digests, since Python takes true for 1.

@@ -11,10 +11,10 @@ from agentconsole.core import clock
 from agentconsole.core.database import OUTAGES
 from agentconsole.core.problems import NotFound
 from interventions.models import Interrupt
-from interventions.outside import endings
+from interventions.outside.calls import OutsideCall, locked_state
 from interventions.outside.models import Call
 from sessions.events import Event, InterruptResolved
-from sessions.log import Log, locked_log
+from sessions.log import Log
 from sessions.models import Mode, Status
 
 logger = logging.getLogger(__name__)
@@ -48,13 +48,15 @@ def sweep() -> None:
 
 
 def _settle(session_id: UUID) -> None:
-    with suppress(NotFound), locked_log(session_id) as log:  # it may have been erased
+    with suppress(NotFound), locked_state(session_id) as (log, state):  # it may have been erased
         due = Call.objects.filter(session_id=session_id, due_at__lte=clock.now())
-        for call in due.select_related("first", "latest"):
-            if call.state == Call.State.RUNNING:
-                endings.doubt(log, call, f"No outcome came within {call.timeout:g} seconds")
+        for row in due.select_related("latest", "verdict"):
+            call = OutsideCall(log, state, row)
+            if row.state == Call.State.RUNNING:
+                call.open_unknown_outcome(f"No outcome came within {row.timeout:g} seconds")
             else:
-                endings.catch_up(log, call)
+                Call.objects.filter(id=row.id).update(due_at=None)
+                call.apply_decision()
 
 
 def _status(session_id: UUID) -> Status:

@@ -125,7 +125,7 @@ def _decision_times(now: datetime) -> list[float]:
 
 def _arrivals(now: datetime) -> list[Bar]:
     start = now - _BARS * BAR
-    recent = Interrupt.objects.asked().filter(opened_at__gt=start, opened_at__lte=now)
+    recent = Interrupt.objects.filter(opened_at__gt=start, opened_at__lte=now)
     found = list(
         recent.order_by("-opened_at").values_list("opened_at", "storm")[: inbox.MOST_COUNTED]
     )

@@ -29,7 +29,7 @@ def same_customer(interrupt: Interrupt) -> list[Interrupt]:
     """That customer's other requests, the latest first."""
     if not interrupt.customer_id:
         return []
-    theirs = Interrupt.objects.asked().filter(customer_id=interrupt.customer_id)
+    theirs = Interrupt.objects.filter(customer_id=interrupt.customer_id)
     others = lookup.with_people(theirs).exclude(id=interrupt.id)
     return list(others.order_by("-opened_at")[:_MOST_RECENT])
 

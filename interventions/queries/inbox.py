@@ -84,7 +84,7 @@ def counts(by: Person) -> Counts:
 def history(by: Person, filters: Filters) -> InterruptQuerySet:
     """Closed requests, the latest first. Page it on `-resolved_at, -id`."""
     require(by, Permission.READ)
-    closed = Interrupt.objects.asked().filter(resolved_at__isnull=False)
+    closed = Interrupt.objects.filter(resolved_at__isnull=False)
     if filters.tab == "mine":
         closed = closed.filter(id__in=Decision.objects.filter(by=by).values("interrupt"))
     return _for_list(matching(closed, filters)).order_by("-resolved_at", "-id")

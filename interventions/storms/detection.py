@@ -24,7 +24,7 @@ def observe(interrupt: Interrupt) -> None:
     window = timedelta(seconds=rate.seconds)
     key = {"agent": interrupt.agent, "tool": interrupt.tool, "code": interrupt.code}
     chain.lock()  # so that the requests of a burst see each other
-    recent = Interrupt.objects.asked().filter(opened_at__gt=now - window, **key)
+    recent = Interrupt.objects.filter(opened_at__gt=now - window, **key)
     if recent[: rate.count + 1].count() <= rate.count:
         return
     latest = {"last_at": now, "quiet_at": now + window}

@@ -12,7 +12,13 @@ from agentconsole.core.problems import Conflict, Invalid
 from sessions import log as logs
 from sessions import repeats
 from sessions.actions.access import audit, get_session, require_live
-from sessions.events import ContextCompacted, InterruptResolved, SessionForked, WritesFlagged
+from sessions.events import (
+    ContextCompacted,
+    InterruptResolved,
+    MessageReceived,
+    SessionForked,
+    WritesFlagged,
+)
 from sessions.log import locked_log
 from sessions.models import EventRow, Mode, Session, StoredFile
 from sessions.state import checkpoint
@@ -78,7 +84,8 @@ def _copy(original: Session, at: int, by: Person, **columns: Any) -> Session:
         **columns,
     )
     rows = list(EventRow.objects.filter(session=original, seq__lte=at))
-    attached = {file["key"] for row in rows for file in row.data.get("files", ())}
+    messages = (row.event.payload for row in rows if row.type == MessageReceived.type)
+    attached = {f.key for each in messages if isinstance(each, MessageReceived) for f in each.files}
     for row in rows:
         row.session = copy
     EventRow.objects.bulk_create(rows, batch_size=_BATCH)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
-from sessions import events, log, registry
+from sessions import events, registry
 from sessions.models import EventRow, Session
 from sessions.timeline.requests import Request
 
@@ -40,7 +40,7 @@ class Details:
         requests: dict[str, Request] = {}
         decisions = []
         for row in reversed(list(rows)):
-            match payload := log.parse(row.type, row.version, row.data):
+            match payload := row.event.payload:
                 case events.InterruptOpened():
                     requests[payload.interrupt_id] = Request(payload, row.at)
                 case events.InterruptResolved() if payload.interrupt_id in requests:

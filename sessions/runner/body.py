@@ -27,12 +27,13 @@ from agentconsole.sdk.operations import (
     Wait,
 )
 from sessions import files
+from sessions.calls.results import Result
 from sessions.events import CallFinished, ModelUsed
 from sessions.models import Session
 from sessions.runner import endings, requesting, timers
 from sessions.runner.compaction import token_usage
 from sessions.runner.database import in_thread, patiently
-from sessions.runner.reports import Answer, Ended, Reached, Report, Result, TimedOut
+from sessions.runner.reports import Answer, Ended, Reached, Report, TimedOut
 from sessions.runner.thought import model_loop
 from sessions.state.calls import Call, Entry
 from sessions.state.matching import Matcher, New

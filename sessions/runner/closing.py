@@ -1,10 +1,10 @@
 """Ends calls that will not run, or not run on."""
 
 from sessions import ports, stopping
+from sessions.calls import results, wording
+from sessions.calls.results import Result
 from sessions.events import ConversationTakenOver, InterruptResolved, TurnAborted
 from sessions.log import locked_log
-from sessions.runner import results, wording
-from sessions.runner.reports import Result
 from sessions.runner.scene import Scene
 from sessions.state.calls import Call
 

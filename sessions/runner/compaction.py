@@ -18,8 +18,8 @@ from agentconsole.sdk.model import (
     Usage,
     UserMessage,
 )
+from sessions.calls import wording
 from sessions.events import ContextCompacted, TokenUsage
-from sessions.runner import wording
 from sessions.state.history import History, summary_message
 
 INSTRUCTIONS = (

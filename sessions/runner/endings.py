@@ -11,7 +11,8 @@ from agentconsole.sdk.errors import Rejected, ToolError, Unstorable
 from agentconsole.sdk.operations import Effect, Exit, Raised, Returned, Suspend
 from agentconsole.sdk.plain import as_text
 from agentconsole.sdk.replay import failed_operations
-from sessions.runner.reports import Doubt, Ending, Result, Unwound
+from sessions.calls.results import Result
+from sessions.runner.reports import Doubt, Ending, Unwound
 
 logger = logging.getLogger(__name__)
 

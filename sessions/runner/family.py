@@ -4,11 +4,11 @@ from django.conf import settings
 
 from agentconsole.sdk.operations import RunAgent
 from sessions import registry, repeats
+from sessions.calls import lifecycle, results
+from sessions.calls.results import Result
 from sessions.events import CallStarted, MessageReceived, TurnFinished, TurnRetried, WritesFlagged
 from sessions.log import Log, locked_log
 from sessions.models import Session, Status, title_from
-from sessions.runner import results
-from sessions.runner.reports import Result
 from sessions.state import checkpoint
 from sessions.state.calls import Call
 from sessions.state.fold import State
@@ -17,7 +17,7 @@ from sessions.state.fold import State
 def start_child(log: Log, state: State, call: Call, task: RunAgent) -> None:
     parent, deepest = log.session, settings.CONFIG.limits.agent_depth
     if refusal := _refusal(parent, task, deepest):
-        results.finish(log, state, call, Result("error", refusal))
+        lifecycle.finish(log, state, call, Result("error", refusal))
         return
     if call.child and _retry_child(log, call, call.child):
         return
@@ -70,7 +70,7 @@ def answer_parent(child: Session, finished: TurnFinished) -> None:
                 f"{child.agent} did not finish ({finished.reason}), and may have done part of "
                 f"the task. {finished.detail}".strip(),
             )
-        results.finish(log, state, call, result)
+        lifecycle.finish(log, state, call, result)
 
 
 def _refusal(parent: Session, task: RunAgent, deepest: int) -> str:

@@ -10,10 +10,11 @@ from agentconsole.sdk.errors import InvalidArguments, ToolError
 from agentconsole.sdk.plain import as_facts
 from agentconsole.sdk.tools import AnyTool, defined_tool
 from sessions import proposals
+from sessions.calls import wording
+from sessions.calls.results import Result
 from sessions.models import Session
 from sessions.ports import Proposal
-from sessions.runner import wording
-from sessions.runner.reports import MissingTool, Preparation, Ready, Result
+from sessions.runner.reports import MissingTool, Preparation, Ready
 from sessions.state.calls import Call
 
 
@@ -74,7 +75,7 @@ def _resumed(session: Session, call: Call, tool: AnyTool) -> Proposal:
         with suppress(Exception):
             facts = as_facts(tool.run_check(session.context(call.id), proposal.args))
     locked = tuple({*proposal.args, *proposal.schema.get("properties", ())})
-    return replace(proposal, facts=facts, locked=locked, is_resuming=True)
+    return replace(proposal, facts=facts, locked=locked, is_resuming=True, allowed_by=call.rule)
 
 
 def as_started(call: Call, tool: AnyTool | None) -> Proposal:

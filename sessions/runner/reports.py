@@ -2,12 +2,13 @@
 
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from agentconsole.sdk import operations
 from agentconsole.sdk.model import Reply
-from agentconsole.sdk.operations import Operation, Outcome
+from agentconsole.sdk.operations import Operation
 from agentconsole.sdk.tools import AnyTool
+from sessions.calls.results import Result
 from sessions.events import CallRequested, ContextCompacted, ModelFailed, ModelUsed
 from sessions.files import Exhibit
 from sessions.ports import Proposal
@@ -17,16 +18,6 @@ if TYPE_CHECKING:
     from sessions.runner.thought import Thought
 
 Answer = Future[operations.Answer]
-
-
-@dataclass(frozen=True)
-class Result:
-    outcome: Outcome
-    text: str = ""
-    value: Any = None
-    comment: str = ""
-    rule: str | None = None
-    causes: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

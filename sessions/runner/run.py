@@ -18,11 +18,12 @@ from agentconsole.core.database import OUTAGES
 from agentconsole.core.logs import current_session
 from agentconsole.core.problems import NotFound
 from sessions.log import locked_log
-from sessions.runner import lease, results, timers
+from sessions.runner import lease, timers
 from sessions.runner.commits import Commit, Commits
 from sessions.runner.database import Database
 from sessions.runner.reports import Ended, Report
 from sessions.runner.thought import Memory
+from sessions.runner.user_code import record_late
 from sessions.state import checkpoint
 
 logger = logging.getLogger(__name__)
@@ -146,4 +147,4 @@ class Run:
 
     def _record_late(self, ended: Ended) -> None:
         with suppress(NotFound), locked_log(self.session_id) as log:
-            results.record_late(log, checkpoint.follow(log), ended)
+            record_late(log, checkpoint.follow(log), ended)

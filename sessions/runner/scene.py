@@ -7,13 +7,15 @@ from typing import Protocol
 from agentconsole.sdk.agent import Agent
 from agentconsole.sdk.operations import Wait
 from sessions import ports
+from sessions.calls import lifecycle
+from sessions.calls.results import Result
 from sessions.log import Log
 from sessions.models import Mode
 from sessions.ports import Held
-from sessions.runner import results
+from sessions.runner import preparing
 from sessions.runner.activity import Activity
 from sessions.runner.body import Body, give
-from sessions.runner.reports import Answer, Report, Result
+from sessions.runner.reports import Answer, Report
 from sessions.runner.thought import Memory
 from sessions.state.calls import Call
 from sessions.state.fold import State
@@ -54,7 +56,11 @@ class Scene:
         return held is not None
 
     def finish(self, call: Call, result: Result, *, ms: int | None = None) -> None:
-        results.finish(self.log, self.state, call, result, ms=ms)
+        lifecycle.finish(self.log, self.state, call, result, ms=ms)
+
+    def open_unknown_outcome(self, call: Call, cause: str) -> None:
+        tool = preparing.known_tool(self.agent, call) if call.kind == "tool" else None
+        lifecycle.open_unknown_outcome(self.log, call, preparing.as_started(call, tool), cause)
 
     def changes_things(self, body: Body) -> bool:
         calls = map(self.state.calls.get, self.activity.calls_in(body))

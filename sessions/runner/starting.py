@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from agentconsole.sdk import jsontext, loops, secrets
+from agentconsole.sdk import loops, secrets
 from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import Rejected
@@ -13,13 +13,15 @@ from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.plain import as_text
 from agentconsole.sdk.tools import AnyTool
 from sessions import ports, proposals, repeats
+from sessions.calls import lifecycle, results, wording
+from sessions.calls.results import Result
 from sessions.events import CallStarted
 from sessions.models import Session
 from sessions.ports import Allowed, Asked, Denied
-from sessions.runner import closing, deploys, plan, preparing, results, wording
+from sessions.runner import closing, deploys, plan, preparing
 from sessions.runner.body import Body
 from sessions.runner.database import in_thread, patiently
-from sessions.runner.reports import MissingTool, Prepared, Ready, Result
+from sessions.runner.reports import MissingTool, Prepared, Ready
 from sessions.runner.scene import Scene, Stage
 from sessions.state.calls import Call, Journal
 from sessions.state.fold import State, rejection_key
@@ -86,14 +88,15 @@ def _pass_gate(scene: Scene, agent: Agent, call: Call, ready: Ready) -> None:
     is_only_rehearsed = call.approved_in is not None and not call.attempt
     match verdict:
         case Denied():
-            scene.finish(call, Result("denied", wording.denied(verdict.reason), rule=verdict.rule))
+            scene.finish(call, results.of_denial(verdict))
         case _ if scene.is_rehearsal and (tool.effect != "read" or is_only_rehearsed):
             text = wording.simulated(proposal.preview, would_ask=isinstance(verdict, Asked))
             scene.finish(call, Result("simulated", text))
         case Asked() if scene.is_rehearsal:
             closing.end_rehearsal(scene, proposal.summary)
         case Allowed():
-            scene.log.append(_started(call, ready, verdict.rule))
+            can_pause = tool.takes_context or tool.review_result
+            lifecycle.start(scene.log, call, proposal, verdict.rule, can_pause=can_pause)
             sent = proposals.sent_arguments(call)
             invoke = partial(tool.invoke, args=proposal.args, sent=sent)
             code = partial(_reviewed, tool, proposal.args, invoke) if tool.review_result else invoke
@@ -121,23 +124,6 @@ def _has_run_its_step(state: State, call: Call) -> bool:
     return any(each.kind == "step" and each.result and not each.is_void for each in entries)
 
 
-def _started(call: Call, ready: Ready, rule: str | None) -> CallStarted:
-    tool, proposal = ready.tool, ready.proposal
-    can_pause = tool.takes_context or tool.review_result
-    # A plain read's arguments stand in the reply already, and nothing will need them.
-    is_plain = tool.effect == "read" and not (can_pause or tool.secret or call.interrupt_id)
-    return CallStarted(
-        call_id=call.id,
-        effect=tool.effect,
-        args=None if is_plain else proposal.args,
-        secret=tool.secret,
-        summary="" if is_plain and tool.summary is None else proposal.summary,
-        tool_version="" if is_plain else tool.version,
-        rule=rule,
-        facts=jsontext.dumps_exactly(proposal.facts) if can_pause and tool.check else None,
-    )
-
-
 def _start_workflow(scene: Scene, agent: Agent, call: Call) -> None:
     if not isinstance(agent, Workflow):
         scene.finish(call, Result("error", f"{agent.name} is no longer a workflow."))
@@ -155,7 +141,7 @@ def _start_step(scene: Scene, step: Call) -> None:
     if scene.is_rehearsal and step.effect != "read":
         scene.finish(step, Result("simulated", wording.simulated()))
     elif warning := _repeat_warning(scene, step):
-        results.doubt(scene.log, scene.agent, step, warning)
+        scene.open_unknown_outcome(step, warning)
     elif not _must_wait(scene, step):
         scene.log.append(CallStarted(call_id=step.id, effect=step.effect, summary=step.name))
         del scene.activity.waiters[step.id]

@@ -24,9 +24,10 @@ from agentconsole.sdk.model import (
 )
 from agentconsole.sdk.tools import AnyTool
 from sessions import files, log
+from sessions.calls import wording
 from sessions.events import ContextCompacted, Event, MessageReceived, ModelFailed
 from sessions.models import Session
-from sessions.runner import compaction, wording
+from sessions.runner import compaction
 from sessions.runner.database import Database, in_thread
 from sessions.runner.reports import FromModel, Replied, Report
 from sessions.runner.stream import Stream

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sessions import registry
 from sessions.events import CallPaused, ModelUsed, TurnAborted
-from sessions.runner import closing, deploys, plan, results, starting, turns, user_code
+from sessions.runner import closing, deploys, plan, starting, turns, user_code
 from sessions.runner.reports import Ended, FromModel, Prepared, Reached, Report, TimedOut
 from sessions.runner.scene import Scene
 from sessions.state.calls import Call
@@ -81,7 +81,7 @@ def _move_call(scene: Scene, call: Call) -> None:
         case plan.PauseOn():
             scene.log.append(CallPaused(call_id=call.id, on=move.steps))
         case plan.AskIfItHappened():
-            results.doubt(scene.log, scene.agent, call, _CUT_OFF)
+            scene.open_unknown_outcome(call, _CUT_OFF)
         case None if scene.is_rehearsal and call.status == "asked":
             closing.leave_undecided(scene, call)
 

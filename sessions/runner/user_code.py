@@ -4,13 +4,17 @@ from functools import partial
 
 from agentconsole.sdk.operations import Ask, CallTool, HandOver, RunAgent, Step
 from sessions import ports
-from sessions.events import CallPaused
+from sessions.calls import lifecycle, results
+from sessions.calls.results import Result
+from sessions.events import CallKind, CallPaused
+from sessions.log import Log
 from sessions.ports import Allowed, Denied, Question
-from sessions.runner import closing, family, plan, results, wording
+from sessions.runner import closing, family, plan
 from sessions.runner.activity import Waiter
-from sessions.runner.reports import Doubt, Ended, Reached, Result, TimedOut, Unwound
+from sessions.runner.reports import Doubt, Ended, Reached, TimedOut, Unwound
 from sessions.runner.scene import Scene
 from sessions.state.calls import Call, Entry, Journal, slot_key
+from sessions.state.fold import State
 
 _CALL_ID = "c{seq:06d}{index:02d}"  # nine letters and digits, which every provider accepts
 
@@ -52,7 +56,7 @@ def record_endings(scene: Scene) -> None:
     activity = scene.activity
     for ended in list(activity.leaving):
         if activity.bodies.get(ended.call_id) is not ended.body:
-            results.record_late(scene.log, scene.state, ended)
+            record_late(scene.log, scene.state, ended)
             scene.turn_away(ended.answer)
         elif _has_work_in_flight(scene, ended.call_id):
             continue
@@ -64,6 +68,22 @@ def record_endings(scene: Scene) -> None:
         activity.leaving.remove(ended)
 
 
+def record_late(log: Log, state: State, ended: Ended) -> None:
+    """Record a write that ended after its runner had given up on it."""
+    if ended.is_write and isinstance(result := ended.ending, Result):
+        kind: CallKind = "step" if ended.answer else "tool"
+        lifecycle.take_late_result(
+            log,
+            state,
+            ended.call_id,
+            ended.attempt,
+            result,
+            tool=ended.name,
+            kind=kind,
+            ms=ended.ms,
+        )
+
+
 def time_out(scene: Scene, timed_out: TimedOut) -> None:
     call = scene.state.calls.get(timed_out.call_id)
     if call is None or scene.activity.bodies.get(call.id) is not timed_out.body:
@@ -73,7 +93,7 @@ def time_out(scene: Scene, timed_out: TimedOut) -> None:
     if plan.writes_cut_off_inside(scene.state, call) or call.status != "running":
         return
     if call.effect == "write":
-        results.doubt(scene.log, scene.agent, call, cause)
+        scene.open_unknown_outcome(call, cause)
     else:
         scene.finish(call, Result("timeout", cause))
 
@@ -113,8 +133,7 @@ def _open(scene: Scene, call: Call, reached: Reached) -> None:
                 case Allowed():
                     scene.finish(call, results.of_value(call, verdict.answer, rule=verdict.rule))
                 case Denied():
-                    refusal = wording.denied(verdict.reason)
-                    scene.finish(call, Result("denied", refusal, rule=verdict.rule))
+                    scene.finish(call, results.of_denial(verdict))
         case HandOver():
             ports.gate().hand_over(scene.log, call.id, operation.reason, operation.priority)
         case RunAgent():
@@ -131,9 +150,9 @@ def _record(scene: Scene, ended: Ended, blocked_on: tuple[str, ...]) -> None:
             case Result() as result:
                 scene.finish(call, result, ms=ended.ms)
             case Doubt(cause):
-                results.doubt(scene.log, scene.agent, call, cause)
+                scene.open_unknown_outcome(call, cause)
             case Unwound() if ended.is_write:
-                results.doubt(scene.log, scene.agent, call, "It was interrupted.")
+                scene.open_unknown_outcome(call, "It was interrupted.")
             case Unwound():
                 scene.finish(call, Result("crashed", "It was interrupted."), ms=ended.ms)
     if ended.answer is None:

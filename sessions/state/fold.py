@@ -172,13 +172,13 @@ class State:
 
     def _follow_calls(self, event: Event) -> None:
         match payload := event.payload:
-            case events.AgentReplied() if self.turn:
+            case events.AgentReplied():
                 for each in payload.calls:
                     self.calls[each.id] = Call(
                         each.id,
                         "tool",
                         each.tool,
-                        self.turn.number,
+                        self.turn.number if self.turn else 0,  # an outside log has no turns
                         model=payload.model,
                         written=each.arguments,
                         truncated=payload.truncated,

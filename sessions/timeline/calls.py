@@ -172,9 +172,7 @@ class Call:
     @property
     def _whole_result(self) -> str:
         """Without the note that tells the model of a modification, which the diff shows."""
-        result = self.finished.result if self.finished else ""
-        is_modified = any(request.is_modified for request in self.requests)
-        return result.split("\nResult:\n", 1)[-1] if is_modified else result
+        return self.finished.tool_result if self.finished else ""
 
 
 def _plain(text: str) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from sessions import events, frames
-from sessions.events import Event, Payload
+from sessions import events
+from sessions.events import Event
 from sessions.timeline import items
 from sessions.timeline.calls import Call
 from sessions.timeline.notes import note_for
@@ -28,7 +28,7 @@ class Fold:
         self._in_turn = False
         self._last_text = ""
         for event in log:
-            self._add(_masked(event))
+            self._add(Event(event.seq, event.at, event.payload.masked()))
         self.items = _with_reads_folded(self._items)
 
     def _add(self, event: Event) -> None:
@@ -145,14 +145,6 @@ class Fold:
         self._holders[opened.interrupt_id] = self._holders[call.id]
         if opened.kind == "approval":
             call.args, call.summary = opened.args, opened.summary
-
-
-def _masked(event: Event) -> Event:
-    """Nothing past this point has a secret that it could show."""
-    payload: Payload = event.payload
-    if any(getattr(each, "secret", ()) for each in (payload, *getattr(payload, "calls", ()))):
-        return Event(event.seq, event.at, payload.model_validate(frames.public(event)["data"]))
-    return event
 
 
 def _with_reads_folded(rows: list[items.Item]) -> list[items.Item]:

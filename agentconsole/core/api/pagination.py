@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from django.core.exceptions import ValidationError
@@ -31,13 +32,20 @@ def paginate(
     *,
     order: Sequence[str] = ("-created_at", "-id"),
     size: int = PAGE_SIZE,
+    also: QuerySet[Row] | None = None,
 ) -> Page[T]:
-    """`order` names columns of the row itself that are never null, and ends in a unique one."""
+    """`order` names columns of the row itself that are never null, and ends in a unique one.
+
+    The rows of `also`, which has the same columns, are listed among the others.
+    """
+    sources = [rows] if also is None else [rows, also]
     try:
-        rest = rows.filter(_after(order, cursor)) if cursor else rows
+        rest = [each.filter(_after(order, cursor)) if cursor else each for each in sources]
     except (ValueError, TypeError, OverflowError, RecursionError, ValidationError):
         raise Invalid.field("cursor", "is not the `next` of an earlier page") from None
-    found = list(rest.order_by(*order)[: size + 1])
+    found = [row for each in rest for row in each.order_by(*order)[: size + 1]]
+    for column in reversed(order) if also is not None else ():
+        found.sort(key=attrgetter(column.lstrip("-")), reverse=column.startswith("-"))
     following = _cursor(order, found[size - 1]) if len(found) > size else None
     return Page(items=[show(row) for row in found[:size]], next=following)
 

@@ -18,7 +18,7 @@ from interventions.models import Interrupt, Kind
 from interventions.policy import catalog
 from interventions.policy.cases import Case
 from interventions.policy.rules import Rule
-from sessions import events, log, registry
+from sessions import events, registry
 from sessions.models import EventRow, Mode, Session
 
 MOST_OF_A_KIND = 10_000
@@ -94,9 +94,7 @@ def _asked(scope: Scope) -> Iterator[PastCall]:
         if not row.tool:  # a rule may have made a hand-over of the question
             args = {"reason": row.summary, "default": row.default}
             case = replace(case, question=row.code, args=args)
-        yield PastCall(
-            row.opened_at, row.session, row.call_id, case, row if row.opened_seq else None
-        )
+        yield PastCall(row.opened_at, row.session, row.call_id, case, row)
 
 
 def _settled(scope: Scope, tools: Tools) -> Iterator[PastCall]:
@@ -145,7 +143,7 @@ def _proposals(
         NOT_COPIED, session_id__in=list(sessions), type__in=types, at__range=scope.span
     )
     for row in rows.order_by("-at")[: 2 * MOST_OF_A_KIND]:
-        match log.parse(row.type, row.version, row.data):
+        match row.event.payload:
             case events.AgentReplied(calls=calls):
                 yield from ((row.session_id, row.at, c.id, c.tool, c.arguments) for c in calls)
             case events.CallRequested(kind="tool") as call:

@@ -47,12 +47,11 @@ def trails(sessions: Sequence[Session], last_events: int) -> list[Trail]:
         type__in=[events.CallFinished.type, events.InterruptOpened.type],
         seq__gt=F("session__last_seq") - last_events,
     )
-    for session, kind, data in rows.order_by("session_id", "seq").values_list(
-        "session_id", "type", "data"
-    ):
-        trail = found[session]
-        if kind == events.CallFinished.type:
-            trail.calls.append(data["tool"][:100])
-        else:
-            trail.requests.setdefault(len(trail.calls), data.get("tool") or data["code"])
+    for row in rows.order_by("session_id", "seq"):
+        trail = found[row.session_id]
+        match payload := row.event.payload:
+            case events.CallFinished():
+                trail.calls.append(payload.tool[:100])
+            case events.InterruptOpened():
+                trail.requests.setdefault(len(trail.calls), payload.tool or payload.code)
     return list(found.values())

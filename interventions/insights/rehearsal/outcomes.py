@@ -49,7 +49,7 @@ def side_by_side(interrupt_id: lookup.InterruptId, *, by: Person) -> list[Rehear
 def rehearsed(rehearsal: Rehearsal) -> Rehearsed:
     sandbox = rehearsal.sandbox
     steps: list[Step] = []
-    tokens, is_modified = 0, rehearsal.action == Action.MODIFY
+    tokens = 0
     finished: events.TurnFinished | None = None
     for event in log.read(sandbox.id, after=sandbox.forked_at or 0):
         match payload := event.payload:
@@ -59,11 +59,7 @@ def rehearsed(rehearsal: Rehearsal) -> Rehearsed:
             case events.ModelUsed():
                 tokens += payload.usage.total
             case events.CallFinished() if payload.outcome != "cancelled":
-                # The note that tells the model of a modification would only repeat `given`.
-                result = payload.result
-                if is_modified and payload.interrupt_id == str(rehearsal.interrupt_id):
-                    result = result.partition("\nResult:\n")[2] or result
-                steps.append(Step("call", result, payload.tool, payload.outcome))
+                steps.append(Step("call", payload.tool_result, payload.tool, payload.outcome))
             case events.TurnFinished():
                 finished = payload
     if finished and finished.text and Step("reply", finished.text) not in steps:

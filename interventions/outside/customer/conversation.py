@@ -93,5 +93,5 @@ def _said(session: Session, event: Event) -> tuple[Author, str] | None:
 def _ends_a_workflow(session: Session, ending: Event) -> bool:
     """A workflow's answer stands only in its turn's end. A model's is in its last reply."""
     starts = EventRow.objects.filter(session=session, type=TurnStarted.type, seq__lt=ending.seq)
-    start = starts.order_by("-seq").values_list("data", flat=True).first()
-    return bool(start and start.get("workflow"))
+    start = starts.order_by("-seq").first()
+    return start is not None and start.event.payload == TurnStarted(workflow=True)

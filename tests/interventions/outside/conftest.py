@@ -5,7 +5,7 @@ import pytest
 from django.test import Client
 
 from agentconsole.accounts import tokens
-from interventions.models import Interrupt
+from interventions import lookup
 from interventions.policy import changes, files
 from sessions.models import Session
 from tests.harness.outside import sample
@@ -33,7 +33,7 @@ class Program:
     def propose(self, **changes):
         answer = self.send(**changes)
         assert answer.status_code == 201, answer.json()
-        return Interrupt.objects.get(id=answer.json()["id"])
+        return lookup.get_interrupt(answer.json()["id"], self.console.person("auditor"))
 
     def approved(self, **changes):
         return self.console.decide(self.propose(**changes))

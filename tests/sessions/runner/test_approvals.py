@@ -222,7 +222,7 @@ def test_stored_state_is_json_that_grows_in_step_with_the_conversation(console, 
         reads = [call("find_order", order_id=f"{n:04}") for n in range(steps)]
         session = console.start(shop.agent(*reads, REFUND, max_steps=500))
         rows = EventRow.objects.filter(session=session)
-        assert {row.version for row in rows} == {1}
+        assert {row.version for row in rows} == {1, 2}
         return len(json.dumps([row.data for row in rows])), len(json.dumps(session.checkpoint))
 
     (log_20, checkpoint_20), (log_60, checkpoint_60) = stored_bytes(20), stored_bytes(60)

@@ -40,10 +40,11 @@ def simulated(preview: str = "", *, would_ask: bool = False) -> str:
     return f"(Simulated, in a rehearsal.{wait}) {preview or 'Assume that the call succeeded.'}"
 
 
-def modified(call: Call, result: str) -> str:
+def modified(call: Call) -> str:
+    """Return the note that goes before the result of a call that a person changed."""
     changes = "; ".join(f"{name} = {jsontext.dumps(new)}" for name, new in call.changes.items())
     note = f"A reviewer changed the arguments, and the call ran with: {changes}."
-    return f"{_with_comment(note, call.change_comment or '')}\nResult:\n{result}"
+    return f"{_with_comment(note, call.change_comment or '')}\nResult:\n"
 
 
 def cancelled(call: Call, *, taken_over: bool) -> str:

@@ -1,0 +1,135 @@
+"""Starts and finishes calls. The runner and outside agents both go through these functions.
+
+Each takes the session's locked log, so the event and the call's record change together.
+"""
+
+from collections import Counter
+from typing import Any
+
+from django.conf import settings
+
+from agentconsole.sdk import jsontext
+from agentconsole.sdk.evidence import File
+from agentconsole.sdk.tools import plain_headline
+from sessions import files, ports
+from sessions.calls import records, wording
+from sessions.calls.results import Result
+from sessions.events import CallFinished, CallKind, CallReportedLate, CallStarted, FileRef
+from sessions.log import Log
+from sessions.models import StoredFile
+from sessions.ports import Asked, Proposal
+from sessions.state.calls import Call, Journal
+from sessions.state.fold import State
+
+_LATE_RESULT_CHARS = 2000
+
+
+def start(
+    log: Log, call: Call, proposal: Proposal, rule: str | None, *, can_pause: bool = False
+) -> None:
+    """Record that the gate has allowed a tool call. Its body may run once this has committed."""
+    # A plain read's arguments stand in the reply already, and nothing will need them.
+    is_plain = proposal.effect == "read" and not (can_pause or proposal.secret or call.interrupt_id)
+    has_headline = proposal.summary != plain_headline(proposal.tool)
+    if proposal.effect != "read" and not proposal.is_resuming:
+        records.note_start(log, call, proposal, rule)
+    log.append(
+        CallStarted(
+            call_id=call.id,
+            effect=proposal.effect,
+            args=None if is_plain else proposal.args,
+            secret=proposal.secret,
+            summary=proposal.summary if has_headline or not is_plain else "",
+            tool_version="" if is_plain else proposal.tool_version,
+            rule=rule,
+            facts=jsontext.dumps_exactly(proposal.facts) if can_pause else None,
+        )
+    )
+
+
+def finish(
+    log: Log, state: State, call: Call, result: Result, *, ms: int | None = None
+) -> CallFinished:
+    """Give a call its one result."""
+    text, value, whole = _set_apart(log, call, result)
+    if result.outcome not in ("ok", "simulated") and (done := _completed_writes(state, call)):
+        text = wording.partly_done(text, done)
+    is_told = call.changes and (call.attempt or result.outcome in ("error", "simulated"))
+    note = wording.modified(call) if is_told else ""
+    finished = CallFinished(
+        call_id=call.id,
+        tool=call.name,
+        kind=call.kind,
+        effect=call.effect,
+        outcome=result.outcome,
+        result=note + text,
+        note=note,
+        value=value,
+        whole=whole,
+        ms=ms,
+        comment=result.comment,
+        rule=result.rule,
+        causes=result.causes,
+        interrupt_id=None if call.forked else call.interrupt_id,
+        summary="" if call.effect == "read" else call.summary,
+    )
+    records.note_outcome(log, call, result.outcome)
+    log.append(finished)
+    return finished
+
+
+def open_unknown_outcome(log: Log, call: Call, proposal: Proposal, cause: str) -> Asked:
+    """Ask a person whether a write took effect."""
+    records.note_outcome(log, call, "unknown")
+    return ports.gate().doubt(log, proposal, cause)
+
+
+def take_late_result(
+    log: Log,
+    state: State,
+    call_id: str,
+    attempt: int,
+    result: Result,
+    *,
+    tool: str,
+    kind: CallKind = "tool",
+    ms: int | None = None,
+) -> CallFinished | None:
+    """Take the result of a write that may have been given up on. This needs no lease.
+
+    It finishes the call, unless a person has settled it or it has been started again. Then the
+    result is only noted. `attempt` is the `seq` of the start that the result belongs to.
+    """
+    call = state.calls.get(call_id)
+    if call is None or call.attempt != attempt or call.status == "settled":
+        text = wording.shortened(result.text, _LATE_RESULT_CHARS)
+        log.append(
+            CallReportedLate(
+                call_id=call_id, tool=tool, kind=kind, outcome=result.outcome, result=text
+            )
+        )
+        return None
+    if call.status == "asked" and call.interrupt_id:
+        ports.gate().close(log, reason="Its result arrived late.", only=[call.interrupt_id])
+    return finish(log, state, call, result, ms=ms)
+
+
+def _set_apart(log: Log, call: Call, result: Result) -> tuple[str, Any, FileRef | None]:
+    limit: int = settings.CONFIG.limits.result_chars
+    text = wording.shortened(result.text, limit)
+    if result.value is not None and len(stored := jsontext.dumps(result.value)) > limit:
+        file = File(f"{call.id}.json", stored.encode(), "application/json")
+        return text, None, files.store(log.session.id, file, StoredFile.Purpose.VALUE)
+    if len(result.text) > limit:
+        file = File(f"{call.id}.txt", result.text.encode(errors="backslashreplace"), "text/plain")
+        return text, result.value, files.store(log.session.id, file, StoredFile.Purpose.RESULT)
+    return text, result.value, None
+
+
+def _completed_writes(state: State, call: Call) -> list[str]:
+    names = Counter(
+        entry.result.tool
+        for entry in state.journals.get(call.id, Journal()).entries.values()
+        if entry.result and entry.result.outcome == "ok" and entry.result.effect != "read"
+    )
+    return [name if count == 1 else f"{name} ({count} times)" for name, count in names.items()]

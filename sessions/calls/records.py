@@ -1,0 +1,65 @@
+"""Keeps a row for each tool call that changes something, so that calls can be queried."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from agentconsole.core import clock
+from sessions.log import Log
+from sessions.models import CallRecord, Mode
+from sessions.ports import Allowed, Denied, Proposal
+from sessions.state.calls import Call
+
+
+def note_verdict(log: Log, proposal: Proposal, verdict: Allowed | Denied) -> CallRecord:
+    """Store a rule's verdict on an outside call, whose agent will ask about it by the row's id."""
+    return CallRecord.objects.create(
+        **_columns(log, proposal, verdict.rule),
+        is_verdict=True,
+        schema=proposal.schema,
+        locked=list(proposal.locked),
+        modifiable=proposal.modifiable,
+        denial=verdict.reason if isinstance(verdict, Denied) else "",
+    )
+
+
+def note_start(log: Log, call: Call, proposal: Proposal, rule: str | None) -> None:
+    """Store the call as it runs. A later attempt updates the row of the first."""
+    started = {
+        "args": proposal.args,
+        "summary": proposal.summary,
+        "interrupt_id": call.approved_in,
+        "started_at": clock.now(),
+        "started_seq": log.session.last_seq + 1,
+        "outcome": "",
+    }
+    may_exist = call.attempt or log.session.mode == Mode.OUTSIDE
+    if not (may_exist and _row_of(log, call).update(**started)):
+        CallRecord.objects.create(**_columns(log, proposal, rule) | started)
+
+
+def note_outcome(log: Log, call: Call, outcome: str) -> None:
+    has_row = (call.attempt and call.effect != "read") or log.session.mode == Mode.OUTSIDE
+    if call.kind == "tool" and has_row:
+        _row_of(log, call).update(outcome=outcome)
+
+
+def _row_of(log: Log, call: Call) -> QuerySet[CallRecord]:
+    return CallRecord.objects.filter(session=log.session, call_id=call.id)
+
+
+def _columns(log: Log, proposal: Proposal, rule: str | None) -> dict[str, Any]:
+    session = log.session
+    return {
+        "session": session,
+        "call_id": proposal.call_id,
+        "agent": session.agent,
+        "customer_id": session.customer_id,
+        "tool": proposal.tool,
+        "effect": proposal.effect,
+        "summary": proposal.summary,
+        "args": proposal.args,
+        "secret": list(proposal.secret),
+        "facts": proposal.facts,
+        "rule": rule or "",
+    }
