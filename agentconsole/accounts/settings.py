@@ -44,7 +44,11 @@ ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 ACCOUNT_SESSION_REMEMBER = True
 # A whole support floor may start its shift from one address.
-ACCOUNT_RATE_LIMITS = {"login": "300/m/ip", "login_failed": "30/m/ip,5/5m/key"}
+ACCOUNT_RATE_LIMITS = {
+    "login": "300/m/ip",
+    "login_failed": "30/m/ip,5/5m/key",
+    "password_attempt": "5/5m/key",
+}
 
 MFA_ADAPTER = "agentconsole.accounts.signin.totp.MfaAdapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = True

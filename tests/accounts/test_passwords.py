@@ -42,6 +42,19 @@ def test_five_failures_lock_an_account_however_it_is_named(door):
     assert len(said("person.sign_in_failed")) == 5
 
 
+def test_signing_in_often_locks_nobody_out(door):
+    assert [door().sign_in().status_code for _ in range(7)] == [302] * 7
+
+
+@pytest.mark.parametrize(("sent", "recorded"), [("127.0.0.7", "127.0.0.7"), ("unknown", None)])
+def test_a_sign_out_records_the_address_if_there_is_one(door, sent, recorded):
+    browser = door()
+    browser.sign_in()
+    browser.post("/accounts/logout/", REMOTE_ADDR=sent)
+    assert not browser.is_in
+    assert Entry.objects.get(action="person.signed_out").details.data["address"] == recorded
+
+
 def test_a_password_typed_as_the_name_is_not_recorded(door):
     door().sign_in(door.password, "olga")
     assert Details.objects.latest("pk").subject == "An unknown name"

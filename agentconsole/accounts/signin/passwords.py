@@ -3,7 +3,7 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.core import context
+from allauth.core import context, ratelimit
 from django.contrib.auth.models import User
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
@@ -16,6 +16,7 @@ from agentconsole.accounts.signin.refusals import refuse
 from agentconsole.accounts.signin.trail import record_failure
 
 _NOT_WORTH_A_TOAST = ("account/messages/logged_in.txt", "account/messages/logged_out.txt")
+_ATTEMPT = "password_attempt"  # a key of ACCOUNT_RATE_LIMITS
 _WRONG = "The name or the password is wrong."
 
 
@@ -50,10 +51,20 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         user = _named(credentials)
         record_failure(request, user.get_username() if user else "An unknown name", _WRONG)
 
-    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
-        # allauth's own would count each host name, and a name and its address, apart.
-        user = _named(credentials)
-        return f"user {user.pk}" if user else f"unknown {_typed(credentials).lower()}"
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        """Count the attempts on one account together, however it is named and reached.
+
+        allauth's own count is kept apart for each host name, and for a name and its address.
+        """
+        super().pre_authenticate(request, **credentials)
+        if not ratelimit.consume(request, action=_ATTEMPT, key=_account_key(credentials)):
+            raise self.validation_error("too_many_login_attempts")
+
+    def authenticate(self, request: HttpRequest, **credentials: Any) -> User | None:
+        user: User | None = super().authenticate(request, **credentials)
+        if user:
+            ratelimit.clear(request, action=_ATTEMPT, key=_account_key(credentials))
+        return user
 
     def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
         return not logins.is_fresh(context.request.session)
@@ -75,6 +86,11 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
 def _is_sso(login: dict[str, Any]) -> bool:
     return "sociallogin" in (login["signal_kwargs"] or {})
+
+
+def _account_key(credentials: dict[str, Any]) -> str:
+    user = _named(credentials)
+    return f"user {user.pk}" if user else f"unknown {_typed(credentials).lower()}"
 
 
 def _typed(credentials: dict[str, Any]) -> str:

@@ -3,12 +3,13 @@
 from typing import Any
 
 from allauth.account import signals as account_signals
+from allauth.account.adapter import get_adapter
 from allauth.account.authentication import get_authentication_records
-from allauth.core.internal.httpkit import get_client_ip
 from allauth.mfa import signals as mfa_signals
 from allauth.mfa.models import Authenticator
 from django.contrib import auth
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.dispatch import receiver
 from django.http import HttpRequest
 
@@ -20,14 +21,21 @@ _METHODS = {"password": "a password", "mfa": "a code", "socialaccount": "single 
 
 
 def record_failure(request: HttpRequest, who: str, reason: str) -> None:
-    details = {"summary": reason, "address": get_client_ip(request)}
+    details = {"summary": reason, "address": _address(request)}
     record("person.sign_in_failed", by=None, subject=who, details=details)
 
 
 def _record(action: str, request: HttpRequest, user: User | None, summary: str = "") -> None:
     if user and (person := Person.objects.filter(user=user).first()):
-        details = {"summary": summary, "address": get_client_ip(request)}
+        details = {"summary": summary, "address": _address(request)}
         record(action, by=person, subject=person.name, details=details)
+
+
+def _address(request: HttpRequest) -> str | None:
+    try:
+        return str(get_adapter(request).get_client_ip(request))
+    except PermissionDenied:  # it has no valid address, which must not stop a sign-out
+        return None
 
 
 @receiver(auth.user_logged_in)
