@@ -25,6 +25,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry $(SOURCE)
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
 format: install

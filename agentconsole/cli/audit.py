@@ -12,6 +12,7 @@ from agentconsole.audit.exports import Export, Format
 from agentconsole.audit.search import Filters
 from agentconsole.audit.verification import Head
 from agentconsole.cli.progress import progress
+from agentconsole.core.decoding import decode_text
 from agentconsole.core.problems import Invalid
 from agentconsole.settings.home import KEY_FILE
 
@@ -102,11 +103,8 @@ def rotate_key() -> None:
 
 
 def _read_heads(path: Path) -> list[Head]:
-    content = path.read_bytes()
-    # Windows PowerShell's `>>` writes UTF-16.
-    encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     heads = []
-    for number, line in enumerate(content.decode(encoding, "replace").splitlines(), 1):
+    for number, line in enumerate(decode_text(path.read_bytes(), "replace").splitlines(), 1):
         try:
             heads += [Head.parse(line)] if line.strip() else []
         except Invalid as invalid:

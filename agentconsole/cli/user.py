@@ -8,6 +8,7 @@ from agentconsole.accounts import invitations, people, profiles
 from agentconsole.accounts.models import Person, Requirement
 from agentconsole.accounts.roles import Role
 from agentconsole.accounts.signin import requirement, totp
+from agentconsole.core.decoding import decode_text
 from agentconsole.core.problems import Invalid
 
 _ROLES = click.Choice(Role.values, case_sensitive=False)
@@ -98,7 +99,10 @@ def require(what: str) -> None:
 
 
 def _read_password() -> str:
-    password = sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")
+    try:
+        password = decode_text(sys.stdin.buffer.readline()).rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise click.ClickException("The password on standard input is not UTF-8.") from None
     if not password:
         raise click.ClickException("Standard input held no password.")
     return password

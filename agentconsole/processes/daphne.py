@@ -1,4 +1,10 @@
-"""Daphne, with the bounds that it lacks: on a body's size, and on what a slow reader is owed."""
+"""Adds to Daphne a limit on a body's size, a limit on a slow reader's backlog, and a clean stop.
+
+Daphne has no setting or hook for these, and ASGI middleware cannot supply them: Daphne stores a
+whole body before it calls the application, and its `send` never waits for the reader. So this file
+overrides undocumented methods, and pyproject.toml caps Daphne's version. Raise the cap only when
+tests/processes passes with the new one.
+"""
 
 import asyncio
 import socket

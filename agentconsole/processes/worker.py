@@ -1,4 +1,10 @@
-"""The worker process: Celery hands sessions to the runner, whose sweeper finds the rest."""
+"""The worker process: Celery hands sessions to the runner, whose sweeper finds the rest.
+
+Celery has no setting for the pause between attempts to connect, and no public way to stop a worker
+that does not own the process's signals. So this file overrides `Consumer.ensure_connected` and sets
+`state.should_stop`, and pyproject.toml caps Celery's version. Raise the cap only when
+tests/processes passes with the new one.
+"""
 
 import gc
 import logging
@@ -22,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 class _EagerConsumer(Consumer):
     def ensure_connected(self, conn: Any) -> Any:
-        """Celery's own pauses between attempts grow to 30 seconds, and no setting shortens them."""
+        """Try Redis twice a second. Celery's own pauses between attempts grow to 30 seconds."""
         return conn.ensure_connection(
             lambda error, pause: logger.warning("Redis is away; the sweeper stands in: %s", error),
             interval_start=0.5,

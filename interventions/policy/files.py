@@ -1,13 +1,16 @@
 """The policy as a TOML file."""
 
-import codecs
-import json
 import re
-import tomllib
 from collections.abc import Iterable
 from datetime import date, time
 from typing import Any
 
+import tomli  # the standard library's copy takes quadratic time on a key with many dots
+import tomlkit
+from tomlkit.container import Container
+from tomlkit.items import InlineTable, Item, Trivia
+
+from agentconsole.core.decoding import decode_text
 from interventions.policy.mistakes import BadRules, Mistake
 from interventions.policy.rules import Rule
 from interventions.policy.validation import parse_rules
@@ -16,17 +19,16 @@ LARGEST = 1_000_000
 
 
 def read_rules(content: bytes | str) -> list[Rule]:
-    """Raises `BadRules`."""
+    """Parse and validate a policy file. Raises `BadRules`."""
     text = decode(content)
     try:
-        try:
-            document = _dates_as_text(tomllib.loads(text))
-        except tomllib.TOMLDecodeError:
-            document = _dates_as_text(tomllib.loads(text := _unpasted(text)))
+        document = _dates_as_text(_parse(text))
+    except tomli.TOMLDecodeError as error:
+        raise _unreadable(_explain(error)) from None
     except RecursionError:
         raise _unreadable("The file is nested too deeply.") from None
-    except ValueError as error:
-        raise _unreadable(_explain(str(error), text)) from None
+    except ValueError as error:  # such as a number with thousands of digits
+        raise _unreadable(f"This is not TOML: {str(error)[:200]}.") from None
     if stray := [key for key in document if key != "rule"]:
         raise _unreadable(f"{stray[0][:60]!r} is outside any rule. Begin each with [[rule]].")
     # An empty file is more often an accident than a wish to drop every deny rule.
@@ -38,58 +40,57 @@ def read_rules(content: bytes | str) -> list[Rule]:
 
 
 def write_rules(rules: Iterable[Rule]) -> str:
-    tables = [
-        "[[rule]]\n" + "".join(f"{key} = {toml(value)}\n" for key, value in rule.written().items())
-        for rule in rules
-    ]
-    return "\n".join(tables) or "rule = []\n"
+    """Return the rules as a file, with one line for each key."""
+    tables = [{key: _inline(value) for key, value in rule.written().items()} for rule in rules]
+    return tomlkit.dumps({"rule": tables})
 
 
 def toml(value: Any) -> str:
-    """One value, on one line."""
+    """Return one value as the file has it."""
+    return _inline(value).as_string()
+
+
+def _inline(value: Any) -> Item:
     match value:
         case dict():
-            pairs = (f"{_key(key)} = {toml(each)}" for key, each in value.items())
-            return "{" + ", ".join(pairs) + "}"
+            # `tomlkit.inline_table()` would search all earlier keys for the place of each new one.
+            table = InlineTable(Container(parsed=True), Trivia(), new=True)
+            table.update({key: _inline(each) for key, each in value.items()})
+            return table
         case list():
-            return "[" + ", ".join(map(toml, value)) + "]"
+            array = tomlkit.array()
+            array.extend(map(_inline, value))
+            return array
         case str() if '"' in value and "'" not in value and value.isprintable():
-            return f"'{value}'"
-    # JSON writes the other values as TOML does, but for this one character.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml(name)
+            return tomlkit.string(value, literal=True)  # a condition reads better unescaped
+    item: Item = tomlkit.item(value)
+    return item
 
 
 def decode(content: bytes | str) -> str:
-    """The text of a file as any editor saves it. Raises `BadRules`."""
+    """Return the text of a file, with plain line endings. Raises `BadRules`."""
     if len(content) > LARGEST:
         raise _unreadable("The file is larger than 1 MB.")
-    text = content if isinstance(content, str) else _decode(content)
+    try:
+        text = content if isinstance(content, str) else decode_text(content)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        encoding = error.encoding.upper()
+        raise _unreadable(f"Line {line} is not {encoding}. Save it as UTF-8.") from None
+    # TOML forbids a pasted byte order mark, DOS's end-of-file mark and a bare carriage return.
     return re.sub(r"\r+\n?", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
 
 
-def _decode(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in content[:2]:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8"
+def _parse(text: str) -> dict[str, Any]:
+    """Parse the text as it is first, since cleaning it could change a multi-line string."""
     try:
-        return content.decode(encoding)
-    except UnicodeDecodeError as error:
-        # Guessing a code page could change the text that a deny rule compares with.
-        line = content.count(b"\n", 0, error.start) + 1
-        raise _unreadable(f"Line {line} is not {encoding.upper()}. Save it as UTF-8.") from None
+        return tomli.loads(text)
+    except tomli.TOMLDecodeError:
+        return tomli.loads(_unpasted(text))
 
 
 def _unpasted(text: str) -> str:
-    """Without the code fence and the no-break spaces that a web page or a chat adds."""
+    """Remove the code fence and the no-break spaces that a web page or a chat adds."""
     text = re.sub(r"\A(\s*)```\w*|```\s*\Z", r"\1", text)
     before_value = r"(?m)^[^\S\n]*(?:\w+[^\S\n]*=[^\S\n]*)?"
     return re.sub(before_value, lambda found: re.sub(r"\s", " ", found[0]), text)
@@ -103,13 +104,10 @@ def _dates_as_text(value: Any) -> Any:
     return value.isoformat() if isinstance(value, date | time) else value
 
 
-def _explain(said: str, text: str) -> str:
-    place = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", said)
-    if not place:
-        return f"This is not TOML: {said[:200]}."
-    lines = text.rstrip("\n").split("\n")
-    number = min(int(place[1] or len(lines)), len(lines))
-    line, cause = lines[number - 1], said[: place.start()]
+def _explain(error: tomli.TOMLDecodeError) -> str:
+    """Name the line, its rule and the likely fix. Each pattern reads one line, once."""
+    lines = error.doc.rstrip("\n").split("\n")[: error.lineno]
+    line, cause = lines[-1], error.msg[:200]
     if re.search("[“”‘’]", line):  # noqa: RUF001
         cause = "Use straight quotes"
     elif re.search("[\u00a0\u200b\u3000\ufeff]", line):
@@ -118,10 +116,19 @@ def _explain(said: str, text: str) -> str:
         cause = "This key is given twice. Is a [[rule]] line missing?"
     elif re.match(r"""\s*\w+\s*=\s*[^\s"'\[{]""", line):
         cause = "Put the value in quotes"
-    table = re.split(r"(?m)^\s*\[\[", "\n".join(lines[:number]))[-1]
-    name = re.search(r"""(?m)^\s*name\s*=\s*["'](.{1,100}?)["']""", table)
-    rule = f", in rule {name[1]!r}" if name else ""
-    return f"Line {number}{rule}: {cause.rstrip('.')}{'' if '?' in cause else '.'} {line[:120]!r}"
+    rule = f", in rule {name!r}" if (name := _name_of_last_rule(lines)) else ""
+    sentence = cause if cause.endswith("?") else f"{cause.rstrip('.')}."
+    return f"Line {len(lines)}{rule}: {sentence} {line[:120]!r}"
+
+
+def _name_of_last_rule(lines: list[str]) -> str:
+    name = ""
+    for line in filter(None, map(str.lstrip, lines)):
+        if line.startswith("[["):
+            name = ""
+        elif not name and (found := re.match(r"""name\s*=\s*["'](.{1,100}?)["']""", line)):
+            name = found[1]
+    return name
 
 
 def _unreadable(message: str) -> BadRules:

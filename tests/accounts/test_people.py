@@ -142,6 +142,7 @@ def test_a_token_expires_and_its_use_costs_one_query(door, visitors, django_asse
 def test_the_commands_add_a_person_and_explain_a_refusal(door, visitors):
     add = ("user", "add", "nina", "--role", "Admin", "--password-stdin")
     assert "no password" in visitors.command(*add).stderr
+    assert "is not UTF-8" in visitors.command(*add, stdin="größer 123".encode("cp1252")).stderr
     assert visitors.command(*add, stdin=f"\ufeff{door.password}\r\n").exit_code == 0
     assert door().sign_in("nina").status_code == 302
     assert "already called" in visitors.command(*add, stdin="x").stderr

@@ -15,6 +15,7 @@ from agentconsole.cli.options import agents_option
 from agentconsole.cli.run.displays import JsonLines, Terminal
 from agentconsole.cli.run.prompts import Prompter
 from agentconsole.cli.run.turn import Turn
+from agentconsole.core.decoding import decode_text
 from agentconsole.core.problems import Invalid, NotFound
 from agentconsole.processes import startup
 from agentconsole.sdk import jsontext
@@ -103,7 +104,7 @@ def _check_agent(name: str) -> None:
 
 def _piped_message() -> str:
     most_bytes = 4 * settings.CONFIG.limits.message_chars + 4
-    return sys.stdin.buffer.read(most_bytes).decode("utf-8-sig", "replace").strip()
+    return decode_text(sys.stdin.buffer.read(most_bytes), "replace").strip()
 
 
 def _object(text: str) -> JsonObject:

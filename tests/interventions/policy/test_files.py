@@ -1,4 +1,5 @@
 import codecs
+import tomllib
 from contextlib import suppress
 
 import pytest
@@ -53,11 +54,13 @@ def checked(**keys):
         codecs.BOM_UTF8 + FILE.replace("\n", "\r\n").encode(),
         FILE.replace("\n", "\r\n").encode("utf-16"),
         FILE.encode("utf-16-be"),
+        FILE.encode("utf-32"),
+        codecs.BOM_UTF8 * 2 + FILE.replace("\n", "\r\r\n").encode() + b"\x1a",
         FILE.replace("\n", "\r").encode(),
         FILE.replace('"ask"', '" Ask"').replace("= 2", '= "2"').rstrip(),
         "```toml\n" + FILE.replace("then = ", "\u00a0then =\u00a0") + "```\n",
     ],
-    ids=["notepad", "powershell", "big-endian", "old-mac", "loosely-typed", "pasted"],
+    ids=["notepad", "powershell", "big-endian", "wide", "twice", "old-mac", "loose", "pasted"],
 )
 def test_a_file_reads_the_same_however_it_was_saved(saved):
     assert read_rules(saved) == read_rules(FILE)
@@ -155,8 +158,11 @@ def test_the_tools_of_workflows_and_toolsets_are_known_too(console):
         (FILE.encode("cp1252"), "Line 13 is not UTF-8."),
         ("", "To remove every rule, write: rule = []"),
         ("rule = " + "[" * 5000, "nested too deeply"),
+        # These two would take minutes if the time grew with the square of the size.
+        ("a." * 450_000 + "a = 1", "nested too deeply"),
+        (FILE + " \n" * 200_000 + "limit = x", "Line 200020, in rule 'große': Put the value"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_broken_file_is_refused_with_the_place_and_the_fix(text, said):
     assert said in refusal(text)
@@ -177,7 +183,24 @@ def test_whatever_is_accepted_comes_back_from_its_dump(name, answer):
         rules = parse_rules([{"name": name, "question": "q", "then": "allow", "answer": answer}])
     except BadRules:
         return
-    assert read_rules(write_rules(rules).encode()) == rules
+    assert read_rules(dump := write_rules(rules).encode()) == rules
+    assert len(tomllib.loads(dump.decode())["rule"]) == 1  # other programs may read only TOML 1.0
+
+
+def test_a_dump_has_a_line_for_each_key_and_no_needless_backslash():
+    dump = """\
+[[rule]]
+name = "dose"
+question = "dose"
+when = 'facts.risk == "low"'
+then = "allow"
+answer = {mg = 5, steps = [{at = "noon"}]}
+
+[[rule]]
+name = "rest"
+then = "ask"
+"""
+    assert (write_rules(read_rules(dump)), write_rules([])) == (dump, "rule = []\n")
 
 
 @QUICK
