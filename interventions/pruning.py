@@ -1,31 +1,27 @@
 """Drops what only mattered for a while."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from django.db.models import QuerySet
 
-from agentconsole.core import clock
+from agentconsole.core import clock, jobs
 from interventions.models import Notice, RuleUse, Viewing
 
-_EVERY = timedelta(hours=1)
-_MOST_AT_ONCE = 900
-
-_last_at: datetime | None = None
+_BATCH = 900
 
 
-def sweep() -> None:
-    global _last_at
+def _drop_batch() -> bool:
     now = clock.now()
-    if _last_at and abs(now - _last_at) < _EVERY:
-        return
     dropped = max(
         _drop(Viewing.objects.filter(until__lt=now)),
         _drop(Notice.objects.filter(at__lt=now - timedelta(days=30))),
         _drop(RuleUse.objects.filter(at__lt=now - timedelta(days=367))),  # past the longest limit
     )
-    if dropped < _MOST_AT_ONCE:
-        _last_at = now
+    return dropped >= _BATCH
 
 
 def _drop(rows: QuerySet[Viewing] | QuerySet[Notice] | QuerySet[RuleUse]) -> int:
-    return rows.filter(id__in=list(rows.values_list("id", flat=True)[:_MOST_AT_ONCE])).delete()[0]
+    return rows.filter(id__in=list(rows.values_list("id", flat=True)[:_BATCH])).delete()[0]
+
+
+sweep = jobs.at_most_every(timedelta(hours=1), _drop_batch)

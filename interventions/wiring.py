@@ -1,6 +1,7 @@
-"""Provides the layers below with the gate, the listeners and the sweeper's jobs."""
+"""Provides the layers below with the gate, the listeners, the sweeps and the email job."""
 
 from agentconsole.accounts import signals
+from agentconsole.core import jobs
 from interventions import deadlines, lookup, outcomes, pruning
 from interventions.controls import breakers
 from interventions.gate import QueueGate
@@ -15,13 +16,8 @@ from sessions.timeline import stretches
 def connect() -> None:
     ports.provide_gate(QueueGate())
     ports.listeners += [outcomes.listen, breakers.listen, board.listen]
-    ports.sweeper_jobs += [
-        deadlines.sweep,
-        detection.sweep,
-        sweep.sweep,
-        email.sweep,
-        pruning.sweep,
-    ]
+    ports.sweeper_jobs += [deadlines.sweep, detection.sweep, sweep.sweep, pruning.sweep]
+    jobs.register(email.EMAIL)
     stretches.evidence_sources.append(lookup.exhibits_of)
     signals.person_changed.connect(sweep.person_changed)
     signals.person_disabled.connect(sweep.person_changed)

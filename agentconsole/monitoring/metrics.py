@@ -15,6 +15,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from agentconsole.core import clock, workers
+from agentconsole.core.jobs import Job, kinds
 from agentconsole.monitoring.pulse import STEP_BUCKETS
 from interventions.models import PRIORITIES, Breaker, Interrupt
 from sessions.models import Session
@@ -33,6 +34,7 @@ class _Console(Collector):
         yield _decision_time()
         yield from _workers()
         yield _breakers()
+        yield _jobs()
 
 
 def _queue() -> Iterator[Metric]:
@@ -98,4 +100,17 @@ def _breakers() -> Metric:
     )
     for breaker in Breaker.objects.all():
         metric.add_metric([breaker.scope, breaker.name], breaker.opened_at is not None)
+    return metric
+
+
+def _jobs() -> Metric:
+    due = Job.objects.filter(due_at__lte=clock.now())
+    counts = dict(due.values_list("kind").annotate(Count("id")))
+    metric = GaugeMetricFamily(
+        "agentconsole_due_jobs",
+        "Background jobs that are running, or that wait for a worker.",
+        labels=["kind"],
+    )
+    for kind in sorted({*kinds.registered, *counts}):
+        metric.add_metric([kind], counts.get(kind, 0))
     return metric

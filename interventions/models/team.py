@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 from django.db import models
-from django.db.models import Q
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
@@ -42,13 +41,8 @@ class Viewing(models.Model):
         constraints = (models.UniqueConstraint(fields=["interrupt", "person"], name="viewing"),)
 
 
-class NoticeQuerySet(models.QuerySet["Notice"]):
-    def owing_email(self) -> "NoticeQuerySet":
-        return self.filter(email_at__isnull=False, email_at__lte=clock.now())
-
-
 class Notice(models.Model):
-    """Shown in the console. The row is also the outbox entry for its email."""
+    """Something that one person is told in the console, and by email if they have an address."""
 
     class Kind(models.TextChoices):
         ASSIGNED = "assigned"
@@ -64,15 +58,6 @@ class Notice(models.Model):
     text = LabelField(default="")
     at = models.DateTimeField(default=clock.now)
     read_at = models.DateTimeField(null=True)
-    email_at = models.DateTimeField(null=True)  # the next attempt, while one is owed
-    email_attempts = models.PositiveSmallIntegerField(default=0)
-
-    objects = NoticeQuerySet.as_manager()
 
     class Meta:
-        indexes = (
-            models.Index(fields=["person", "-id"], name="notice_by_person"),
-            models.Index(
-                fields=["email_at"], name="notice_email", condition=Q(email_at__isnull=False)
-            ),
-        )
+        indexes = (models.Index(fields=["person", "-id"], name="notice_by_person"),)

@@ -1,79 +1,67 @@
-"""Emails notices, from a thread of its own: a slow mail server must hold up no deadline."""
+"""Emails notices as background jobs. A person's notices that are due together share one email."""
 
 import logging
 import smtplib
-from concurrent.futures import Future
+from collections.abc import Iterable
 from datetime import timedelta
-from itertools import groupby
+from uuid import UUID
 
 from django.conf import settings
 from django.core.mail import EmailMessage
-from django.db import connections, transaction
 from django.urls import reverse
 
-from agentconsole.core import clock
+from agentconsole.core import clock, jobs
 from agentconsole.core.display.text import spelled
-from agentconsole.sdk.loops import in_thread
+from agentconsole.core.jobs import Job
+from agentconsole.sdk.backoff import Backoff
 from interventions.models import Notice
 
 logger = logging.getLogger(__name__)
 
 _SERVED_AT = "http://127.0.0.1:8000"  # where `serve` listens unless told otherwise
-_MOST_ATTEMPTS = 8
-_MOST_PER_ROUND = 100
-_MOST_LISTED = 20
-
-_round: Future[None] | None = None
+_MAX_PER_EMAIL = 100
+_MAX_LISTED = 20
 
 
-def sweep() -> None:
-    global _round
-    if (_round is None or _round.done()) and Notice.objects.owing_email().exists():
-        _round = in_thread(_run_round)
+def enqueue(notices: Iterable[Notice], session_id: UUID | None) -> None:
+    """Have stored notices emailed at the next full second, so that a burst makes one email."""
+    due_at = clock.now().replace(microsecond=0) + timedelta(seconds=1)
+    emails = (
+        Job(key=str(each.id), lane=str(each.person_id), session_id=session_id, due_at=due_at)
+        for each in notices
+        if each.person.user.email
+    )
+    jobs.enqueue(EMAIL, *emails)
 
 
-def send_due() -> None:
-    """A person's due notices share one message. A crash after sending may send it again."""
-    for _, own in groupby(_claim(), key=lambda notice: notice.person_id):
-        notices = list(own)
-        user = notices[0].person.user
-        try:
-            if user.is_active and user.email:
-                connections.close_all()  # hold none while the mail server answers
-                _message(notices).send()
-        except (smtplib.SMTPException, OSError, ValueError) as error:
-            logger.warning("An email to %s was not sent: %r", user.get_username(), error)
-        else:
-            Notice.objects.filter(id__in=[each.id for each in notices]).update(email_at=None)
+def cancel(notice_ids: Iterable[int]) -> None:
+    jobs.cancel(EMAIL, *map(str, notice_ids))
 
 
-def _run_round() -> None:
+def _send(job: Job) -> None:
+    """Send this notice with the person's other due ones. A crash just after may repeat it."""
+    batch = [job, *jobs.claim(EMAIL, job.lane, _MAX_PER_EMAIL - 1)]
+    wanted = Notice.objects.filter(id__in=[each.key for each in batch])
+    sendable = wanted.filter(person__user__is_active=True).exclude(person__user__email="")
+    notices = list(sendable.select_related("person__user").order_by("id"))
     try:
-        send_due()
-    except Exception:
-        logger.exception("Emails could not be sent, and will be tried again")
-    finally:
-        connections.close_all()
-
-
-@transaction.atomic
-def _claim() -> list[Notice]:
-    """Each is put off to its next attempt first, so no other worker sends it meanwhile."""
-    due = Notice.objects.owing_email().select_related("person__user").order_by("person_id", "id")
-    notices = list(due.select_for_update(skip_locked=True, of=["self"])[:_MOST_PER_ROUND])
-    for notice in notices:
-        retry_at = clock.now() + timedelta(minutes=2 << notice.email_attempts)
-        notice.email_attempts += 1
-        notice.email_at = retry_at if notice.email_attempts < _MOST_ATTEMPTS else None
-    Notice.objects.bulk_update(notices, ["email_at", "email_attempts"])
-    return notices
+        if notices:
+            with jobs.without_database(job):
+                _message(notices).send()
+    except (smtplib.SMTPException, OSError, ValueError) as error:
+        logger.warning("An email to %s was not sent: %r", notices[0].person.name, error)
+        for each in batch:
+            jobs.retry(each)
+    else:
+        for each in batch:
+            jobs.finish(each)
 
 
 def _message(notices: list[Notice]) -> EmailMessage:
-    first, rest = notices[0], len(notices) - _MOST_LISTED
+    first, rest = notices[0], len(notices) - _MAX_LISTED
     headline = first.text.partition("\n")[0][:120]
     subject = f"{first.title}: {headline}" if len(notices) == 1 else f"{len(notices)} notices"
-    parts = [f"{each.title}\n{each.text}\n{_link(each)}" for each in notices[:_MOST_LISTED]]
+    parts = [f"{each.title}\n{each.text}\n{_link(each)}" for each in notices[:_MAX_LISTED]]
     if rest > 0:
         parts.append(f"And {rest} more.")
     parts.append("A link opens the request in the console. It decides nothing.")
@@ -91,3 +79,12 @@ def _link(notice: Notice) -> str:
     else:
         path = reverse("storm", args=[notice.storm_id])
     return f"{settings.CONFIG.public_url or _SERVED_AT}{path}"
+
+
+EMAIL = jobs.JobKind(
+    "email",
+    _send,
+    max_attempts=8,
+    backoff=Backoff.doubling(120),
+    lease=timedelta(minutes=2),
+)

@@ -6,6 +6,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from interventions import changes
 from interventions.models import Interrupt, Notice, Storm
+from interventions.notices import email
 
 _MOST_SHOWN = 50
 
@@ -25,12 +26,12 @@ def tell(
             storm=about if isinstance(about, Storm) else None,
             title=title,
             text=text,
-            email_at=clock.now() if person.user.email else None,
         )
         for person in people
     ]
     if notices:
         Notice.objects.bulk_create(notices)
+        email.enqueue(notices, about.session_id if isinstance(about, Interrupt) else None)
         changes.notified({notice.person_id for notice in notices})
 
 
@@ -51,6 +52,7 @@ def withdraw(interrupt: Interrupt) -> None:
     calls = Notice.objects.filter(
         interrupt=interrupt, kind__in=[Notice.Kind.ASSIGNED, Notice.Kind.ESCALATED], read_at=None
     )
-    if told := set(calls.values_list("person_id", flat=True)):
-        calls.update(read_at=clock.now(), email_at=None)
-        changes.notified(told)
+    if told := dict(calls.values_list("id", "person_id")):
+        calls.update(read_at=clock.now())
+        email.cancel(told.keys())
+        changes.notified(set(told.values()))

@@ -13,14 +13,12 @@ from django.db.models import QuerySet
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.audit import chain
-from agentconsole.core import clock, live
+from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Invalid, NotFound
 from agentconsole.sdk.errors import FieldError
-from interventions.webhooks import addresses, lookup, messages
-from interventions.webhooks.models import Delivery, Format, Topic, Webhook
+from interventions.webhooks import addresses, audit_entries, delivery, lookup, messages
+from interventions.webhooks.models import MAX_WEBHOOKS, Delivery, Format, Topic, Webhook
 
-MOST_WEBHOOKS = 50
 SECRET_OVERLAP = timedelta(hours=24)
 
 _LONGEST_LABEL = 100
@@ -36,11 +34,13 @@ def add_webhook(
     events: Collection[str] = tuple(Topic.values),
 ) -> Webhook:
     require(by, Permission.ADMINISTER)
-    if lookup.list_webhooks(by=by).count() >= MOST_WEBHOOKS:
-        raise Conflict(f"There are {MOST_WEBHOOKS} webhooks already. Remove one first.")
+    if lookup.list_webhooks(by=by).count() >= MAX_WEBHOOKS:
+        raise Conflict(f"There are {MAX_WEBHOOKS} webhooks already. Remove one first.")
     webhook = Webhook(secret=_new_secret())
     _set(webhook, {"url": url, "label": label, "format": format, "events": events})
-    _record("webhook.added", webhook, by, f"{webhook.get_format_display()} to {webhook.host}")
+    audit_entries.record(
+        "webhook.added", webhook, by, f"{webhook.get_format_display()} to {webhook.host}"
+    )
     return webhook
 
 
@@ -58,9 +58,11 @@ def change_webhook(
     webhook = _to_change(webhook_id, by)
     given = {"url": url, "label": label, "events": events, "enabled": enabled}
     if changed := _set(webhook, {name: each for name, each in given.items() if each is not None}):
+        if "enabled" in changed and webhook.enabled:
+            delivery.enqueue(webhook, _pending(webhook))
         switch = "Turned on" if webhook.enabled else "Turned off"
         summary = switch if changed == ["enabled"] else f"Changed {', '.join(changed)}"
-        _record("webhook.changed", webhook, by, summary)
+        audit_entries.record("webhook.changed", webhook, by, summary)
     return webhook
 
 
@@ -71,7 +73,7 @@ def rotate_secret(webhook_id: int, *, by: Person) -> Webhook:
     webhook.old_secret, webhook.secret = webhook.secret, _new_secret()
     webhook.old_secret_until = clock.now() + SECRET_OVERLAP
     webhook.save()
-    _record("webhook.secret_rotated", webhook, by)
+    audit_entries.record("webhook.secret_rotated", webhook, by)
     return webhook
 
 
@@ -80,7 +82,7 @@ def remove_webhook(webhook_id: int, *, by: Person) -> None:
     webhook = _to_change(webhook_id, by)
     blank = {"url": "", "secret": "", "old_secret": "", "enabled": False}
     Webhook.objects.filter(pk=webhook.pk).update(removed_at=clock.now(), **blank)
-    _record("webhook.removed", webhook, by)
+    audit_entries.record("webhook.removed", webhook, by)
 
 
 @transaction.atomic
@@ -88,36 +90,30 @@ def send_test(webhook_id: int, *, by: Person) -> Delivery:
     webhook = _to_send_to(webhook_id, by)
     is_slack = webhook.format == Format.SLACK
     body = messages.test_for_slack() if is_slack else messages.test_for_programs()
-    delivery = Delivery.objects.create(
+    test = Delivery.objects.create(
         webhook=webhook, event=messages.TEST, subject=f"A test by {by.name}", body=body
     )
-    _record("webhook.tested", webhook, by)
-    return delivery
+    delivery.enqueue(webhook, [test])
+    audit_entries.record("webhook.tested", webhook, by)
+    return test
 
 
 @transaction.atomic
 def send_again(webhook_id: int, delivery_id: UUID, *, by: Person) -> Delivery:
     """With the same id, so that a receiver that did get it can tell."""
     webhook = _to_send_to(webhook_id, by)
-    if not _queue_again(named := webhook.deliveries.filter(id=delivery_id)):
+    if not _queue_again(webhook, named := webhook.deliveries.filter(id=delivery_id)):
         raise NotFound(f"This webhook has no delivery {delivery_id}.")
-    _record("webhook.sent_again", webhook, by, f"Delivery {delivery_id}")
+    audit_entries.record("webhook.sent_again", webhook, by, f"Delivery {delivery_id}")
     return named.get()
 
 
 @transaction.atomic
 def send_failed_again(webhook_id: int, *, by: Person) -> int:
     webhook = _to_send_to(webhook_id, by)
-    if count := _queue_again(webhook.deliveries.filter(status=Delivery.Status.FAILED)):
-        _record("webhook.sent_again", webhook, by, f"Every failed delivery ({count})")
+    if count := _queue_again(webhook, webhook.deliveries.filter(status=Delivery.Status.FAILED)):
+        audit_entries.record("webhook.sent_again", webhook, by, f"Every failed delivery ({count})")
     return count
-
-
-def turn_off_as_gone(webhook: Webhook) -> None:
-    """Standard Webhooks has a receiver answer 410 to say that it wants no more."""
-    if Webhook.objects.filter(pk=webhook.pk, url=webhook.url, enabled=True).update(enabled=False):
-        webhook.enabled = False
-        _record("webhook.changed", webhook, None, "Turned off, since the receiver answered 410")
 
 
 def _to_change(webhook_id: int, by: Person) -> Webhook:
@@ -133,8 +129,16 @@ def _to_send_to(webhook_id: int, by: Person) -> Webhook:
     return webhook
 
 
-def _queue_again(deliveries: QuerySet[Delivery]) -> int:
-    return deliveries.update(status=Delivery.Status.PENDING, due_at=clock.now(), failures=0)
+def _queue_again(webhook: Webhook, deliveries: QuerySet[Delivery]) -> int:
+    now = clock.now()
+    count = deliveries.update(status=Delivery.Status.PENDING, due_at=now, failures=0)
+    delivery.enqueue(webhook, _pending(webhook).filter(due_at=now))
+    return count
+
+
+def _pending(webhook: Webhook) -> QuerySet[Delivery]:
+    pending = Delivery.objects.filter(webhook=webhook, due_at__isnull=False)
+    return pending.order_by("created_at").only("session_id", "due_at", "failures")
 
 
 def _set(webhook: Webhook, given: dict[str, Any]) -> list[str]:
@@ -170,10 +174,3 @@ def _fault(field: str, value: Any) -> str | None:
 
 def _new_secret() -> str:
     return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-
-
-def _record(action: str, webhook: Webhook, by: Person | None, summary: str = "") -> None:
-    live.announce("webhooks")
-    state = {"host": webhook.host, "events": webhook.events, "enabled": webhook.enabled}
-    details = {"summary": summary, "webhook": webhook.pk, **state}
-    chain.record(action, by=by, subject=f"Webhook {webhook.label}", details=details)

@@ -11,6 +11,8 @@ from agentconsole.core.fields import ExactJsonField, LabelField
 from agentconsole.sdk import jsontext
 from sessions.models import Session
 
+MAX_WEBHOOKS = 50
+
 
 class Format(models.TextChoices):
     JSON = "json", "Signed JSON"
@@ -60,7 +62,7 @@ class Attempt(BaseModel):
 
 
 class Delivery(models.Model):
-    """One message for one webhook: the outbox while it is due, and the log afterwards."""
+    """One message for one webhook, and the log of its attempts. A job sends it."""
 
     class Status(models.TextChoices):
         PENDING = "pending"
@@ -75,7 +77,7 @@ class Delivery(models.Model):
     body = ExactJsonField()
     created_at = models.DateTimeField(default=clock.now, db_index=True)
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.PENDING)
-    due_at = models.DateTimeField(null=True, default=clock.now)  # during an attempt, its lease
+    due_at = models.DateTimeField(null=True, default=clock.now)  # of its job, while it is pending
     failures = models.PositiveSmallIntegerField(default=0)  # since it was last queued
     attempts = ExactJsonField(default=list)  # the latest, oldest first
 

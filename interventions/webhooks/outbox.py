@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agentconsole.core import live
 from interventions.models import Interrupt
-from interventions.webhooks import messages
+from interventions.webhooks import delivery, messages
 from interventions.webhooks.models import Delivery, Format, Topic, Webhook
 from sessions.events import Event, InterruptOpened, InterruptResolved
 from sessions.log import Log
@@ -20,6 +20,8 @@ def listen(log: Log, events: Sequence[Event]) -> None:
     deliveries = [each for event in news for each in _deliveries(event, log.session, webhooks)]
     if deliveries:
         Delivery.objects.bulk_create(deliveries, ignore_conflicts=True)
+        for webhook in webhooks:
+            delivery.enqueue(webhook, (each for each in deliveries if each.webhook == webhook))
         live.announce("webhooks")
 
 
@@ -42,21 +44,23 @@ def _own_request(session: Session, interrupt_id: str) -> Interrupt | None:
 def _delivery(
     webhook: Webhook, event: Event, session: Session, interrupt: Interrupt | None
 ) -> Delivery | None:
-    delivery = Delivery(
+    made = Delivery(
         webhook=webhook,
         session=session,
         event=event.payload.type,
         subject=messages.subject(event, session, interrupt),
     )
     if webhook.format == Format.JSON:
-        delivery.body = messages.for_programs(event, session, interrupt)
+        made.body = messages.for_programs(event, session, interrupt)
     elif interrupt is None or interrupt.storm_id is None:
-        delivery.body = messages.for_slack(event, session, interrupt)
+        made.body = messages.for_slack(event, session, interrupt)
     elif isinstance(event.payload, InterruptOpened):
         # People hear of a storm once: every request in it makes the same id, and the first wins.
-        delivery.id = uuid.uuid5(uuid.NAMESPACE_OID, f"storm {interrupt.storm_id} {webhook.pk}")
-        delivery.body = messages.storm_for_slack(interrupt)
-        delivery.subject = f"A storm from {interrupt.agent}"
+        made.id = uuid.uuid5(uuid.NAMESPACE_OID, f"storm {interrupt.storm_id} {webhook.pk}")
+        if Delivery.objects.filter(id=made.id).exists():
+            return None
+        made.body = messages.storm_for_slack(interrupt)
+        made.subject = f"A storm from {interrupt.agent}"
     else:
         return None
-    return delivery
+    return made

@@ -1,10 +1,11 @@
-"""Provides `sessions` with the outbox's listener and the sweeper's jobs."""
+"""Registers the outbox's listener, the jobs that send deliveries, and the sweep of old ones."""
 
-from interventions.webhooks import outbox
-from interventions.webhooks.courier import Courier
+from agentconsole.core import jobs
+from interventions.webhooks import delivery, outbox, pruning
 from sessions import ports
 
 
 def connect() -> None:
     ports.listeners.append(outbox.listen)
-    ports.sweeper_jobs.append(Courier().sweep)
+    ports.sweeper_jobs.append(pruning.sweep)
+    jobs.register(delivery.JSON, delivery.SLACK)

@@ -4,9 +4,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from agentconsole import Agent, tool
 from agentconsole.cli import main
+from agentconsole.core import jobs
 from agentconsole.monitoring.pulse import Pulse
 from agentconsole.providers import ScriptedModel, call
 from interventions.models import Breaker
+from interventions.notices import email
 from sessions import ports
 from tests.harness.programs import free_port
 
@@ -27,6 +29,7 @@ def test_metrics_tell_the_queue_the_steps_and_the_breakers(console, client, api_
     console.advance(120)
     request = console.decide(console.request(decided))
     Breaker.objects.create(scope="tool", name='o"dd\n', opened_at=request.opened_at)
+    jobs.enqueue(email.EMAIL, jobs.Job(key="1"))
     pulse.beat()
 
     text = client.get("/metrics", headers=api_as("auditor").headers).text
@@ -41,6 +44,7 @@ def test_metrics_tell_the_queue_the_steps_and_the_breakers(console, client, api_
     assert 120 <= values["oldest_wait_seconds",] < 200
     assert values["step_seconds_count", pulse.name] == 2  # not the one that waited for a person
     assert values["sweeps_total", pulse.name] == values["workers",] == 1
+    assert (values["due_jobs", "email"], values["due_jobs", "webhook.json"]) == (1, 0)
     assert values["breaker_open", 'o"dd\n', "tool"] == 1
 
 

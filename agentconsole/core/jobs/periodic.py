@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import wraps
 
 from django.db import connections
 
@@ -62,6 +63,7 @@ def at_most_every(interval: timedelta, work: Callable[[], bool]) -> Callable[[],
     """Make a sweep that rests for `interval` once `work` returns False, for "nothing is left"."""
     finished_at: datetime | None = None
 
+    @wraps(work)
     def sweep() -> None:
         nonlocal finished_at
         now = clock.now()

@@ -106,3 +106,28 @@ def test_a_stuck_sweep_delays_no_other_sweep_and_no_job(new_kind, stuck, monkeyp
     finally:
         worker.drain(10)
     assert len(stuck.entered) == 1
+
+
+def test_a_process_without_a_runner_wakes_the_workers_over_redis(stack):
+    """The runner never polls, and is hidden from the commit, so only Redis can wake it."""
+    ran = stack.python("""
+        import time
+        from unittest import mock
+        from agentconsole.core import jobs
+        from agentconsole.core.jobs import kinds, wakeups
+
+        result = []
+        kind = jobs.JobKind("over-redis", lambda job: result.append(job.key))
+        with mock.patch.dict(kinds.registered, {kind.name: kind}, clear=True):
+            runner = jobs.JobRunner(poll_seconds=3600)
+            runner.start()
+            wakeups.local_runners.clear()
+            for key in ("first", "second"):  # the runner's first look may find the first
+                deadline = time.monotonic() + 30
+                while key not in result and time.monotonic() < deadline:
+                    jobs.enqueue(kind, jobs.Job(key=key))
+                    time.sleep(0.2)
+            runner.stop(10)
+            jobs.cancel(kind, "first", "second")
+    """)
+    assert set(ran) == {"first", "second"}

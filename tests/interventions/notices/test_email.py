@@ -4,20 +4,20 @@ from datetime import timedelta
 import pytest
 from django.core.mail.backends.locmem import EmailBackend
 
-from agentconsole.core import clock
-from interventions.models import Notice
+from agentconsole.core import clock, jobs
 from interventions.notices import email, inbox
 from interventions.routing import assignment
-from sessions import ports
 from tests.harness.programs import wait_until
 
 
+def send_due():
+    clock.offset += timedelta(seconds=1)
+    jobs.run_due(email.EMAIL)
+
+
 @pytest.fixture
-def assign(console, floor, settings, monkeypatch):
+def assign(console, floor, settings):
     settings.EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
-    monkeypatch.setattr(
-        ports, "sweeper_jobs", [j for j in ports.sweeper_jobs if j is not email.sweep]
-    )
     operator = console.person(email="operator@example.com")
 
     def act(request, note=""):
@@ -30,7 +30,7 @@ def assign(console, floor, settings, monkeypatch):
 
 def test_an_assignment_is_emailed_once_with_a_link_to_the_request(floor, assign, mailoutbox):
     request = assign(floor.request(), "Your customer")
-    floor.at_once(*[email.send_due] * 3)
+    floor.at_once(*[send_due] * 3)
 
     [message] = mailoutbox
     assert message.to == ["operator@example.com"]
@@ -42,7 +42,7 @@ def test_an_assignment_is_emailed_once_with_a_link_to_the_request(floor, assign,
 
 def test_following_an_emails_link_decides_nothing(console, floor, assign, mailoutbox, client):
     request = assign(floor.request())
-    email.send_due()
+    send_due()
     [link] = [line for line in mailoutbox[0].body.splitlines() if line.startswith("http")]
     client.force_login(console.person().user)
     assert client.get(f"{link}?action=approve").status_code == 200
@@ -52,13 +52,13 @@ def test_following_an_emails_link_decides_nothing(console, floor, assign, mailou
 def test_an_escalation_is_emailed_to_the_supervisors(console, floor, assign, mailoutbox):
     console.person("supervisor", email="supervisor@example.com")
     assignment.escalate(floor.request().id, by=console.person(), note="Fraud?")
-    email.send_due()
+    send_due()
     assert [each.to for each in mailoutbox] == [["supervisor@example.com"]]
 
 
 def test_hostile_text_stays_text_in_an_email(floor, assign, mailoutbox):
     assign(floor.request(order_id="\u202e7\rBcc: thief@example.com\n<b>"))
-    email.send_due()
+    send_due()
     sent = mailoutbox[0].message()
     assert (sent["Bcc"], sent.get_content_type()) == (None, "text/plain")
     assert "[U+202E]7[U+000D]Bcc" in mailoutbox[0].subject
@@ -67,13 +67,13 @@ def test_hostile_text_stays_text_in_an_email(floor, assign, mailoutbox):
 def test_notices_that_are_due_together_share_one_email(floor, assign, mailoutbox):
     for request in floor.requests(3):
         assign(request)
-    email.send_due()
+    send_due()
     assert [each.subject for each in mailoutbox] == ["[agentconsole] 3 notices"]
 
 
 def test_no_email_calls_someone_to_a_request_that_has_closed(console, floor, assign, mailoutbox):
     console.decide(assign(floor.request()))
-    email.send_due()
+    send_due()
     assert (mailoutbox, floor.notices("operator")) == ([], [])
 
 
@@ -85,28 +85,29 @@ def test_an_email_that_failed_is_tried_again_later(floor, assign, mailoutbox, mo
 
     with monkeypatch.context() as patched:
         patched.setattr(EmailBackend, "send_messages", refuse)
-        email.send_due()
-    email.send_due()
+        send_due()
+    send_due()
     assert mailoutbox == []
     clock.offset += timedelta(minutes=2)
-    email.send_due()
+    send_due()
     assert len(mailoutbox) == 1
 
 
 def test_a_mail_server_that_hangs_holds_up_no_sweep_or_decision(
-    console, floor, assign, monkeypatch
+    console, floor, assign, monkeypatch, start_job_runner
 ):
     entered, answer = threading.Event(), threading.Event()
     monkeypatch.setattr(EmailBackend, "send_messages", lambda *_: entered.set() or answer.wait(60))
     request = assign(floor.request())
     try:
-        email.sweep()
+        clock.offset += timedelta(seconds=1)
+        start_job_runner()
         assert entered.wait(60)
-        email.sweep()
+        console.advance(0)
         assert console.decide(request).status == "approved"
     finally:
         answer.set()
-    wait_until(lambda: not Notice.objects.exclude(email_at=None).exists())
+    wait_until(lambda: not jobs.Job.objects.exists())
 
 
 def test_people_dismiss_only_their_own_notices(console, floor, assign):

@@ -10,8 +10,11 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from django.db import connection
 
 from agentconsole.audit.models import Entry
-from interventions.webhooks import addresses, changes, schedule, sending
+from agentconsole.core import jobs
+from interventions.webhooks import addresses, changes, sending
+from interventions.webhooks.delivery import JSON, WAITS
 from interventions.webhooks.models import Delivery
+from tests.harness.programs import wait_until
 
 DAY = 24 * 3600
 
@@ -40,7 +43,7 @@ def test_failures_back_off_then_end_and_can_be_sent_again(
 ):
     receiver.status = 503
     queued = queue_test(webhook := add_webhook())
-    for attempt, wait in enumerate(schedule.WAITS, start=1):
+    for attempt, wait in enumerate(WAITS, start=1):
         (delivery,) = deliver(attempt, after=DAY if attempt > 1 else 0)
         assert delivery.status == "pending"
         assert seconds_until_due(delivery) >= wait
@@ -75,16 +78,43 @@ def test_a_receiver_that_is_gone_turns_its_webhook_off(add_webhook, queue_test, 
 
 
 def test_a_stuck_receiver_holds_up_neither_the_sweeper_nor_another_webhook(
-    add_webhook, queue_test, receiver, deliver
+    add_webhook, queue_test, receiver, start_job_runner
 ):
+    delivered = Delivery.objects.filter(status="delivered")
+    start_job_runner()
     stuck, healthy = add_webhook("/stuck"), add_webhook()
     for _ in range(10):
         queue_test(stuck)
     queue_test(healthy)
-    assert deliver(1)[-1].status == "delivered"
+    wait_until(lambda: delivered.exists() and len(receiver.posts) == 5)
+    assert delivered.get().webhook == healthy
     receiver.released.set()
-    deliver(11)
+    wait_until(lambda: delivered.count() == 11)
     assert len(receiver.posts) == 11
+
+
+def test_a_delivery_waits_while_its_webhook_is_off_and_keeps_its_place_in_the_schedule(
+    console, add_webhook, queue_test, receiver, deliver
+):
+    receiver.status = 503
+    queue_test(webhook := add_webhook())
+    deliver(1)
+    changes.change_webhook(webhook.pk, by=console.person("admin"), enabled=False)
+    assert deliver(1, after=DAY)[0].status == "pending"
+    changes.change_webhook(webhook.pk, by=console.person("admin"), enabled=True)
+    assert WAITS[1] <= seconds_until_due(deliver(2)[0]) < WAITS[2]
+
+
+def test_sending_again_during_an_attempt_sends_it_once_more(
+    console, add_webhook, queue_test, receiver, start_job_runner
+):
+    start_job_runner()
+    queued = queue_test(webhook := add_webhook("/stuck"))
+    wait_until(lambda: receiver.posts)
+    changes.send_again(webhook.pk, queued.id, by=console.person("admin"))
+    receiver.released.set()
+    wait_until(lambda: Delivery.objects.get().status == "delivered")
+    assert len(receiver.posts) == len(Delivery.objects.get().attempts) == 2
 
 
 def test_a_receiver_that_never_answers_times_out(add_webhook, queue_test, deliver, monkeypatch):
@@ -98,14 +128,14 @@ def test_rivals_never_share_a_delivery_and_a_dead_ones_claim_lapses(
 ):
     def claim(_):
         try:
-            return schedule.claim(webhook.pk)
+            return jobs.claim(JSON, str(webhook.pk))
         finally:
             connection.close()
 
     webhook = add_webhook()
-    queued = [queue_test(webhook).id for _ in range(3)]
+    queued = [str(queue_test(webhook).id) for _ in range(3)]
     with ThreadPoolExecutor(8) as rivals:
-        claimed = [each.id for each in rivals.map(claim, range(8)) if each]
+        claimed = [job.key for each in rivals.map(claim, range(8)) for job in each]
     assert sorted(claimed) == sorted(queued)
     assert {each.status for each in deliver(3, after=61)} == {"delivered"}
 

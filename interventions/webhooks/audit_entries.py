@@ -1,0 +1,13 @@
+"""Records a change to a webhook in the audit log, without its URL or its secret."""
+
+from agentconsole.accounts.models import Person
+from agentconsole.audit import chain
+from agentconsole.core import live
+from interventions.webhooks.models import Webhook
+
+
+def record(action: str, webhook: Webhook, by: Person | None, summary: str = "") -> None:
+    live.announce("webhooks")
+    state = {"host": webhook.host, "events": webhook.events, "enabled": webhook.enabled}
+    details = {"summary": summary, "webhook": webhook.pk, **state}
+    chain.record(action, by=by, subject=f"Webhook {webhook.label}", details=details)
