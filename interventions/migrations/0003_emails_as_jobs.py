@@ -1,12 +1,12 @@
 """Moves each email that is still owed to the job queue, with its due time and its attempts."""
 
 from itertools import islice
+from typing import Any
 
-from django.apps.registry import Apps
 from django.db import migrations
 
 
-def add_jobs(apps: Apps, schema_editor: object) -> None:
+def add_jobs(apps: Any, schema_editor: object) -> None:
     Job = apps.get_model("console_core", "Job")
     owed = apps.get_model("interventions", "Notice").objects.exclude(email_at=None)
     rows = owed.order_by("id").values(

@@ -1,12 +1,12 @@
 """Gives each pending delivery a job, with the due time and the failures that it had."""
 
 from itertools import islice
+from typing import Any
 
-from django.apps.registry import Apps
 from django.db import migrations
 
 
-def add_jobs(apps: Apps, schema_editor: object) -> None:
+def add_jobs(apps: Any, schema_editor: object) -> None:
     Job = apps.get_model("console_core", "Job")
     pending = apps.get_model("console_webhooks", "Delivery").objects.exclude(due_at=None)
     rows = pending.order_by("created_at").values(
