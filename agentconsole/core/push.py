@@ -17,14 +17,16 @@ logger = logging.getLogger(__name__)
 
 _MOST_WAITING = 10_000
 _SEND_SECONDS = 2
-_MERGE_SECONDS = 0.025
 
 # A function is called when its turn comes, which keeps the work off the publishing thread.
 Message = dict[str, Any] | Callable[[], dict[str, Any]]
 
 
 class _Publisher:
-    """Sends in order from one loop, and so over one lasting Redis connection."""
+    """Sends in order from one loop, and so over one lasting Redis connection.
+
+    It never waits for more messages. Those that arrive during a send go together in the next.
+    """
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
@@ -55,8 +57,6 @@ class _Publisher:
             except Exception as error:
                 logger.warning("Pushes were dropped; pages will read the log instead: %r", error)
                 self._take()
-            # After a quiet spell a push goes at once. Those that follow it closely go together.
-            await asyncio.sleep(_MERGE_SECONDS)
 
     def _take(self) -> list[tuple[str, Message]]:
         with self._lock:

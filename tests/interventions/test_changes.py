@@ -1,8 +1,12 @@
+import asyncio
+
 import pytest
 from django.db import transaction
 
 from agentconsole.core import live, push
 from interventions import changes
+from interventions.pages.live.hub import watching
+from interventions.pages.live.picture import Interest, Picture
 from tests.harness.programs import wait_until
 
 
@@ -14,7 +18,6 @@ def pushed(db, monkeypatch):
         if group == live.GROUP and message["type"] == "queue.changed":
             messages.append(message)
 
-    monkeypatch.setattr(changes, "_merger", changes._Merger())
     monkeypatch.setattr(push, "publish", publish)
     return messages
 
@@ -23,17 +26,37 @@ def test_open_consoles_hear_who_decided_a_request(console, floor, pushed):
     request = console.decide(floor.request(), "reject")
 
     def latest():
-        return [each for message in pushed for each in message["requests"]][-1]
+        return [each for message in pushed for each in message.get("requests", ())][-1]
 
     wait_until(lambda: latest()["status"] == "rejected")
     assert (latest()["id"], latest()["decided_by"]) == (str(request.id), "operator")
 
 
-def test_a_burst_of_changes_is_merged_and_none_is_lost(pushed, monkeypatch):
-    monkeypatch.setattr(changes, "_INTERVAL", 0.5)
+def test_changes_are_published_at_their_commit(pushed):
     with transaction.atomic():
         for person_id in range(200):
             changes.notified({person_id})
         assert pushed == []
-    wait_until(lambda: sum(len(each["notified"]) for each in pushed) == 200)
-    assert len(pushed) < 10
+    assert [each["notified"] for each in pushed] == [[n] for n in range(200)]
+
+
+def test_a_burst_of_changes_is_merged_and_none_is_lost(console, monkeypatch):
+    rounds = []
+    monkeypatch.setattr(Picture, "update", lambda self, pages, heard: rounds.append(heard) or set())
+
+    def notified():
+        return [each for heard in rounds for hint in heard for each in hint.get("notified", ())]
+
+    def burst():
+        for person_id in range(200):
+            changes.notified({person_id})
+
+    async def scenario(person):
+        with watching(Interest(person)):
+            await asyncio.to_thread(wait_until, lambda: len(rounds) >= 2)  # it has subscribed
+            burst()
+            await asyncio.to_thread(wait_until, lambda: len(notified()) == 200)
+
+    asyncio.run(scenario(console.person()))
+    assert notified() == list(range(200))
+    assert sum(1 for heard in rounds if heard) < 10

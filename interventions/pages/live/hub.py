@@ -77,7 +77,7 @@ class Hub:
             while self.watchers:
                 started = time.monotonic()
                 await self._refresh(heard)
-                # Whatever happens meanwhile is merged into the next round.
+                # This is the only debounce: what happens meanwhile is merged into the next round.
                 await asyncio.sleep(_SHORTEST_ROUND - (time.monotonic() - started))
                 heard = await self._hints.take(_LONGEST_SILENCE)
 
