@@ -14,7 +14,7 @@ def start() -> None:
     _ = _timers.loop
 
 
-def later(seconds: float | None, then: Callable[[], object]) -> Callable[[], object]:
+def later(seconds: float | None, then: Callable[[], object]) -> Callable[[], None]:
     """Call `then`, which must not block, after `seconds`, or never if that is None.
 
     Return a function that cancels the timer, from any thread.
@@ -28,5 +28,8 @@ def later(seconds: float | None, then: Callable[[], object]) -> Callable[[], obj
         handle = loop.call_later(seconds, lambda: timer.cancelled() or then())
         timer.add_done_callback(lambda _: loop.call_soon_threadsafe(handle.cancel))
 
+    def cancel() -> None:
+        timer.cancel()
+
     loop.call_soon_threadsafe(schedule, context=Context())
-    return timer.cancel
+    return cancel
