@@ -10,6 +10,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
 from agentconsole.core import clock
+from agentconsole.sdk.backoff import Backoff
 from interventions.controls import snapshot
 from interventions.models import Breaker
 from sessions import wake
@@ -20,8 +21,7 @@ from sessions.ports import Held
 
 _FAILURES_BORNE = 5
 _WINDOW_SECONDS = 60
-_FIRST_WAIT_SECONDS = 5
-_LONGEST_WAIT_SECONDS = 300
+_BACKOFF = Backoff.doubling(5, 300)
 
 
 def open_now(*, by: Person) -> list[Breaker]:
@@ -113,8 +113,7 @@ def _locked(scope: str, name: str) -> Breaker | None:
 
 
 def _wait(breaker: Breaker) -> timedelta:
-    doubled = _FIRST_WAIT_SECONDS << min(breaker.failed_trials, 10)
-    return timedelta(seconds=min(doubled, _LONGEST_WAIT_SECONDS))
+    return timedelta(seconds=_BACKOFF.after(breaker.failed_trials + 1))
 
 
 def _record(action: str, breaker: Breaker) -> None:
