@@ -24,6 +24,8 @@ def objection(
         return f"The account {person.name} is disabled."
     if not person.may(Permission.DECIDE):
         return f"The {person.role} role may not {Permission.DECIDE.value}."
+    if not interrupt.is_visible_to(person):
+        return f"{person.name} may not see this request."
     if missing := [skill for skill in terms.skills if not has_skill(person, skill)]:
         skills = f"{' and '.join(missing)} skill{'s' if len(missing) > 1 else ''}"
         return f"Deciding this takes the {skills}, which {person.name} does not have."

@@ -61,7 +61,7 @@ def decide(
     )
     is_bare = action in (Action.APPROVE, Action.REJECT) and args is None and value is None
     proposal = None if is_bare else _prepare(lookup.get_interrupt(interrupt_id, by), decision, args)
-    with lookup.locked(interrupt_id) as (log, interrupt):
+    with lookup.locked_for(interrupt_id, by) as (log, interrupt):
         if not deadlines.expire_if_due(log, interrupt):
             _admit(interrupt, decision)
             bounds = _grantable(interrupt, decision) if grant else None

@@ -16,7 +16,7 @@ from interventions import changes, grant_limits, lookup, trail
 from interventions.amounts import amounts
 from interventions.models import Grant, Interrupt, Kind
 from interventions.policy.terms import Terms
-from sessions.models import Session
+from sessions.models import Session, visible_sessions
 from sessions.ports import Proposal
 
 LASTS = timedelta(hours=8)
@@ -73,8 +73,8 @@ def revoke(grant_id: int, *, by: Person) -> None:
     """Anyone who decides requests may, since it only leads to more asking."""
     require(by, Permission.DECIDE)
     in_force = Grant.objects.filter(id=grant_id, ends_at__gt=clock.now())
-    if grant := in_force.first():
-        with lookup.locked(grant.interrupt_id) as (_, interrupt):
+    if grant := in_force.filter(visible_sessions(by.visibility, "session__")).first():
+        with lookup.locked_for(grant.interrupt_id, by) as (_, interrupt):
             if in_force.update(ends_at=clock.now()):
                 trail.record("grant.revoked", interrupt, by=by, bounds=grant.bounds)
                 changes.changed("notes", interrupt.id)

@@ -65,10 +65,8 @@ def with_people(interrupts: InterruptQuerySet) -> InterruptQuerySet:
 
 
 @contextmanager
-def locked(interrupt: Interrupt | InterruptId) -> Iterator[tuple[Log, Interrupt]]:
+def locked(interrupt: Interrupt) -> Iterator[tuple[Log, Interrupt]]:
     """Read a request afresh under its session's lock, for one transaction."""
-    if not isinstance(interrupt, Interrupt):
-        interrupt = _find_to_lock(interrupt)
     with locked_log(interrupt.session_id) as log:
         fresh = _one(Interrupt.objects.all(), interrupt.id)
         fresh.session = log.session
@@ -76,8 +74,15 @@ def locked(interrupt: Interrupt | InterruptId) -> Iterator[tuple[Log, Interrupt]
 
 
 @contextmanager
-def locked_open(interrupt_id: InterruptId) -> Iterator[tuple[Log, Interrupt]]:
-    with locked(interrupt_id) as (log, interrupt):
+def locked_for(interrupt_id: InterruptId, by: Person) -> Iterator[tuple[Log, Interrupt]]:
+    """Lock a request that a person has named. One that they may not see is not found."""
+    with locked(_find_to_lock(interrupt_id, by)) as found:
+        yield found
+
+
+@contextmanager
+def locked_open(interrupt_id: InterruptId, by: Person) -> Iterator[tuple[Log, Interrupt]]:
+    with locked_for(interrupt_id, by) as (log, interrupt):
         require_open(interrupt)
         yield log, interrupt
 
@@ -121,11 +126,11 @@ def _runs_modified(interrupt: Interrupt) -> bool:
     return interrupt.status == Status.APPROVED and interrupt.modified
 
 
-def _find_to_lock(interrupt_id: InterruptId) -> Interrupt:
+def _find_to_lock(interrupt_id: InterruptId, by: Person) -> Interrupt:
     try:
-        return _one(Interrupt.objects.only("session_id"), interrupt_id)
+        return _one(Interrupt.objects.visible_to(by).only("session_id"), interrupt_id)
     except NotFound:
-        verdict = _verdict(interrupt_id, CallRecord.objects.filter(is_verdict=True))
+        verdict = _verdict(interrupt_id, verdicts(by))
     raise too_late(verdict)
 
 

@@ -17,7 +17,7 @@ def add_note(interrupt_id: lookup.InterruptId, text: str, *, by: Person) -> Note
     text = checked_text(text, "text")
     if not text:
         raise Invalid.field("text", "Write the note first.")
-    with lookup.locked(interrupt_id) as (_, interrupt):
+    with lookup.locked_for(interrupt_id, by) as (_, interrupt):
         note = attach(interrupt, text, by, Note.Occasion.NOTE)
         trail.record("interrupt.noted", interrupt, by=by, comment=text)
     return note

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 
 from agentconsole.accounts.models import Person
-from agentconsole.accounts.roles import Permission
+from agentconsole.accounts.visibility import Visibility
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField, PackedJsonField, WrittenJsonField
 from agentconsole.sdk.context import Context, Customer
@@ -27,12 +27,23 @@ class Mode(models.TextChoices):
     REHEARSAL = "rehearsal"  # no write runs, no request opens and no listener hears of it
 
 
+def visible_sessions(visibility: Visibility, path: str = "") -> models.Q:
+    """Return the condition that a session is visible, or the one at a path such as `session__`."""
+    condition = models.Q()
+    if visibility.started_by is not None:
+        condition &= models.Q((f"{path}started_by", visibility.started_by))
+    if hidden := sorted(visibility.hidden_agents):
+        is_own_hidden = models.Q((f"{path}root_agent", ""), (f"{path}agent__in", hidden))
+        condition &= ~(is_own_hidden | models.Q((f"{path}root_agent__in", hidden)))
+    return condition
+
+
 class SessionQuerySet(models.QuerySet["Session"]):
     def real(self) -> "SessionQuerySet":
         return self.exclude(mode=Mode.REHEARSAL)
 
     def visible_to(self, person: Person) -> "SessionQuerySet":
-        return self if person.may(Permission.READ) else self.filter(started_by=person)
+        return self.filter(visible_sessions(person.visibility))
 
 
 class Session(models.Model):
@@ -53,6 +64,7 @@ class Session(models.Model):
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
     parent_call_id = models.CharField(max_length=40, default="")
     root_id = models.UUIDField(null=True)  # of a sub-agent: the top of its family
+    root_agent = LabelField(default="", db_default="")  # see `owning_agent`
     bounds = ExactJsonField(null=True)  # of a rehearsal: its most `steps` and `tokens`
     depth = models.PositiveSmallIntegerField(default=0)
 
@@ -91,10 +103,18 @@ class Session(models.Model):
             return None
         return Customer(self.customer_id, self.customer_name, self.customer_url)
 
+    @property
+    def owning_agent(self) -> str:
+        """The agent whose work this is: for a sub-agent, and for a fork of one, its root's."""
+        return self.root_agent or self.agent
+
+    def is_visible_to(self, person: Person) -> bool:
+        return person.visibility.includes(self.owning_agent, self.started_by_id)
+
     def heritage(self) -> dict[str, Any]:
         """The columns that pass to a fork or a sub-agent."""
         names = ("customer_id", "customer_name", "customer_url", "metadata", "started_by_id")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names} | {"root_agent": self.owning_agent}
 
     def context(self, call_id: str = "") -> Context:
         """For the author's code that cannot pause: checks, instructions and toolsets."""

@@ -4,7 +4,12 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Forbidden
 
+# The audit log, the policy, webhooks and erasure cover all agents, and are not filtered.
+_NEED_FULL_VISIBILITY = {Permission.READ_AUDIT, Permission.READ_SETTINGS, Permission.ADMINISTER}
+
 
 def require(person: Person, permission: Permission) -> None:
     if not person.may(permission):
         raise Forbidden(f"The {person.role} role may not {permission.value}.")
+    if permission in _NEED_FULL_VISIBILITY and not person.visibility.is_everything:
+        raise Forbidden(f"Only someone who sees every agent's work may {permission.value}.")

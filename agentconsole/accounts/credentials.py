@@ -7,6 +7,7 @@ from django.contrib.sessions.models import Session as Login
 from django.utils import timezone
 
 from agentconsole.accounts.models import Person, Token
+from agentconsole.accounts.visibility import Visibility
 from agentconsole.core import push
 
 GROUP = "credentials"
@@ -17,6 +18,7 @@ class Credential:
     """Either a token or a login."""
 
     person: Person
+    visibility: Visibility  # as it was at admission
     token_id: int | None = None
     login_key: str | None = None
 

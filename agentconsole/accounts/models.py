@@ -1,7 +1,10 @@
+from functools import cached_property
+
 from django.conf import settings
 from django.db import models
 
 from agentconsole.accounts.roles import PERMISSIONS, Permission, Role
+from agentconsole.accounts.visibility import EVERYTHING, Visibility
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
 
@@ -32,6 +35,15 @@ class Person(models.Model):
 
     def may(self, permission: Permission) -> bool:
         return self.user.is_active and permission in PERMISSIONS.get(self.role, ())
+
+    @cached_property
+    def visibility(self) -> Visibility:
+        """Say whose work this person may see. Every read and push for a person passes through here.
+
+        The answer is fixed for this instance, so that it can be shared. Each HTTP request loads
+        the person again, and a websocket is closed when their answer changes.
+        """
+        return EVERYTHING if self.may(Permission.READ) else Visibility(started_by=self.pk)
 
 
 class TokenQuerySet(models.QuerySet["Token"]):

@@ -74,13 +74,10 @@ class Guard:
 
     async def _close_withdrawn(self) -> None:
         sockets = list(self._sockets)
-        people = await query(holders, [each.credential for each in sockets])
+        codes = await query(_close_codes, [each.credential for each in sockets])
         for socket in sockets:
-            person = people.get(socket.credential)
-            if person is None:
-                await socket.close(SIGNED_OUT)
-            elif person.role != socket.credential.person.role:
-                await socket.close(RECONNECT)
+            if code := codes.get(socket.credential):
+                await socket.close(code)
 
 
 class _Socket:
@@ -106,20 +103,34 @@ class _Socket:
         await self.send({"type": "websocket.close", "code": code})
 
 
+def _close_codes(credentials: list[Credential]) -> dict[Credential, int]:
+    """Find the credentials that have ended, or whose person may now do or see something else."""
+    people, codes = holders(credentials), {}
+    for each in credentials:
+        if (person := people.get(each)) is None:
+            codes[each] = SIGNED_OUT
+        elif (person.role, person.visibility) != (each.person.role, each.visibility):
+            codes[each] = RECONNECT
+    return codes
+
+
 def _credential_of(scope: Mapping[str, Any]) -> Credential | None:
     headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
     if "authorization" in headers:
         scheme, _, secret = headers["authorization"].partition(" ")
         token = find_token(secret) if scheme.lower() == "bearer" else None
-        return Credential(token.person, token_id=token.pk) if token else None
+        if token is None:
+            return None
+        return Credential(token.person, token.person.visibility, token_id=token.pk)
     key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
     if not key or not _is_our_origin(headers.get("origin", ""), headers.get("host", "")):
         return None
     request = HttpRequest()
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
     request.user = auth.get_user(request)
-    person = signed_in(request)
-    return Credential(person, login_key=request.session.session_key) if person else None
+    if (person := signed_in(request)) is None:
+        return None
+    return Credential(person, person.visibility, login_key=request.session.session_key)
 
 
 def _is_our_origin(origin: str, host: str) -> bool:

@@ -5,10 +5,9 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from agentconsole.accounts.models import Person
-from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField, WrittenJsonField
 from agentconsole.sdk import secrets
@@ -17,7 +16,7 @@ from agentconsole.sdk.operations import Priority
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 from sessions.files import Exhibit
-from sessions.models import CallRecord, Mode, Session
+from sessions.models import CallRecord, Mode, Session, visible_sessions
 
 PRIORITIES: tuple[Priority, ...] = ("critical", "high", "normal", "low")
 
@@ -69,6 +68,16 @@ def without_deadline(opened_at: datetime | None = None) -> datetime:
     return (opened_at or clock.now()) + timedelta(days=365_000)
 
 
+class StormQuerySet(models.QuerySet["Storm"]):
+    def visible_to(self, person: Person) -> "StormQuerySet":
+        """A person sees a storm that holds a request of theirs. An empty one goes by its agent."""
+        if person.visibility.is_everything:
+            return self.all()
+        members = Interrupt.objects.filter(storm=OuterRef("pk"))
+        is_empty = ~Exists(members) & ~Q(agent__in=person.visibility.hidden_agents)
+        return self.filter(Exists(members.visible_to(person)) | is_empty)
+
+
 class Storm(models.Model):
     """A burst of requests for one agent, tool and code."""
 
@@ -81,6 +90,8 @@ class Storm(models.Model):
     quiet_at = models.DateTimeField()  # when its window will have emptied
     digest_at = models.DateTimeField(null=True)  # cleared once the digest has gone out
     ended_at = models.DateTimeField(null=True)
+
+    objects = StormQuerySet.as_manager()
 
     class Meta:
         constraints = (
@@ -98,7 +109,7 @@ class InterruptQuerySet(models.QuerySet["Interrupt"]):
         return self.order_by("rank", "order_at", "id")
 
     def visible_to(self, person: Person) -> "InterruptQuerySet":
-        return self if person.may(Permission.READ) else self.filter(session__started_by=person)
+        return self.filter(visible_sessions(person.visibility, "session__"))
 
 
 class Interrupt(models.Model):
@@ -281,6 +292,9 @@ class Interrupt(models.Model):
     @property
     def exhibits(self) -> list[Exhibit]:
         return [Exhibit.model_validate(each) for each in self.evidence]
+
+    def is_visible_to(self, person: Person) -> bool:
+        return person.visibility.is_everything or self.session.is_visible_to(person)
 
     def shown(self, args: JsonObject | None) -> JsonObject | None:
         return None if args is None else secrets.masked(args, self.secret)

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import models
+from django.db.models import Exists, OuterRef
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
@@ -41,6 +42,16 @@ class Viewing(models.Model):
         constraints = (models.UniqueConstraint(fields=["interrupt", "person"], name="viewing"),)
 
 
+class NoticeQuerySet(models.QuerySet["Notice"]):
+    def visible_to(self, person: Person) -> "NoticeQuerySet":
+        """Keep the notices, to anyone, whose request or storm this person may see."""
+        if person.visibility.is_everything:
+            return self.all()
+        requests = Interrupt.objects.visible_to(person).filter(pk=OuterRef("interrupt"))
+        storms = Storm.objects.visible_to(person).filter(pk=OuterRef("storm"))
+        return self.filter(Exists(requests) | Exists(storms))
+
+
 class Notice(models.Model):
     """Something that one person is told in the console, and by email if they have an address."""
 
@@ -58,6 +69,8 @@ class Notice(models.Model):
     text = LabelField(default="")
     at = models.DateTimeField(default=clock.now)
     read_at = models.DateTimeField(null=True)
+
+    objects = NoticeQuerySet.as_manager()
 
     class Meta:
         indexes = (models.Index(fields=["person", "-id"], name="notice_by_person"),)

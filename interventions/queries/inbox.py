@@ -110,7 +110,8 @@ def matching(interrupts: InterruptQuerySet, filters: Filters) -> InterruptQueryS
 def folded(wanted: InterruptQuerySet) -> list[Row]:
     """One row for each storm's share of these requests. A share of one is an ordinary row."""
     members = wanted.filter(storm__isnull=False, storm=OuterRef("id")).by_urgency().values("id")
-    storms = Storm.objects.filter(ended_at=None).annotate(
+    raging: QuerySet[Storm] = Storm.objects.filter(ended_at=None)
+    storms = raging.annotate(
         first=Subquery(members[:1]),
         size=_CountOf(members[:MOST_COUNTED], output_field=IntegerField()),
     )

@@ -14,7 +14,7 @@ from interventions.routing import escalation, router
 def claim(interrupt_id: InterruptId, *, by: Person) -> Interrupt:
     """Capacity bounds only routing. Claiming a routed request keeps it through an absence."""
     require(by, Permission.DECIDE)
-    with locked_open(interrupt_id) as (_, interrupt):
+    with locked_open(interrupt_id, by) as (_, interrupt):
         if interrupt.assignee and interrupt.assignee != by:
             holder = interrupt.assignee.name
             raise Conflict(f"{holder} already has this request.", assignee=holder)
@@ -29,7 +29,7 @@ def release(interrupt_id: InterruptId, *, by: Person, note: str = "") -> Interru
     """Put it back in the queue. It is not routed to the same person again."""
     require(by, Permission.DECIDE)
     note = notes.checked_text(note, "note")
-    with locked_open(interrupt_id) as (_, interrupt):
+    with locked_open(interrupt_id, by) as (_, interrupt):
         if interrupt.assignee_id is None:
             return interrupt
         _require_own(interrupt, by)
@@ -46,7 +46,7 @@ def escalate(interrupt_id: InterruptId, *, by: Person, note: str) -> Interrupt:
     note = notes.checked_text(note, "note")
     if not note:
         raise Invalid.field("note", "Say why you are escalating it.")
-    with locked_open(interrupt_id) as (log, interrupt):
+    with locked_open(interrupt_id, by) as (log, interrupt):
         _require_own(interrupt, by)
         notes.attach(interrupt, note, by, Note.Occasion.ESCALATED)
         escalation.raise_up(log, interrupt, "high", by=by, note=note)
@@ -59,7 +59,7 @@ def assign(interrupt_id: InterruptId, *, to: Person, by: Person, note: str = "")
         return claim(interrupt_id, by=by)
     require(by, Permission.SUPERVISE)
     note = notes.checked_text(note, "note")
-    with locked_open(interrupt_id) as (_, interrupt):
+    with locked_open(interrupt_id, by) as (_, interrupt):
         if reason := authority.unfit_assignee(to, interrupt):
             raise Invalid.field("to", reason)
         if note:
@@ -75,7 +75,7 @@ def set_priority(interrupt_id: InterruptId, priority: str, *, by: Person) -> Int
     require(by, Permission.SUPERVISE)
     if priority not in PRIORITIES:
         raise Invalid.field("priority", f"Must be one of {', '.join(PRIORITIES)}.")
-    with locked_open(interrupt_id) as (_, interrupt):
+    with locked_open(interrupt_id, by) as (_, interrupt):
         former = interrupt.priority
         if priority == former:
             return interrupt

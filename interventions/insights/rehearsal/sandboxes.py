@@ -64,7 +64,7 @@ def rehearse(
         | ({"args": args, "secret": interrupt.secret} if is_changed else {})
     )
     decision = {"action": chosen, "revision": interrupt.revision, "comment": comment}
-    with lookup.locked_open(interrupt.id):
+    with lookup.locked_open(interrupt.id, by):
         earlier = Rehearsal.objects.filter(interrupt=interrupt)
         for same in earlier.filter(**decision).exclude(sandbox__status=Status.FAILED):
             if jsontext.digest(same.given) == jsontext.digest(given):
