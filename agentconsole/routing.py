@@ -1,4 +1,4 @@
-"""Sends each connection to the pages, the API or a websocket."""
+"""Sends each connection to Django, for a page or the API, or to a websocket's consumer."""
 
 from typing import Any
 
@@ -9,8 +9,7 @@ import interventions.outside.sockets
 import interventions.sockets
 import sessions.sockets
 from agentconsole.accounts.sockets import Guard
-from agentconsole.core.api.handler import ProgramHandler
-from agentconsole.core.refusals import is_for_programs
+from agentconsole.core.api.long_polls import share_a_thread
 from agentconsole.core.sockets import NoSuchSocket
 
 websocket_urlpatterns: list[Any] = [
@@ -19,12 +18,8 @@ websocket_urlpatterns: list[Any] = [
     *interventions.outside.sockets.websocket_urlpatterns,
 ]
 
-_pages, _programs = ASGIHandler(), ProgramHandler()
 _sockets = URLRouter([*websocket_urlpatterns, NoSuchSocket.at("<path:anything>")])
 
-
-async def _http(scope: Any, receive: Any, send: Any) -> None:
-    await (_programs if is_for_programs(scope["path"]) else _pages)(scope, receive, send)
-
-
-application = ProtocolTypeRouter({"http": _http, "websocket": Guard(_sockets)})
+application = ProtocolTypeRouter(
+    {"http": share_a_thread(ASGIHandler()), "websocket": Guard(_sockets)}
+)

@@ -1,12 +1,12 @@
 """Limits each user's requests in this process, to a rate with two seconds' worth of burst."""
 
 import threading
-from collections.abc import Callable
 from time import monotonic
 
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.http import HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
 from ninja.throttling import BaseThrottle
 
 from agentconsole.core import refusals
@@ -45,18 +45,14 @@ class ApiThrottle(BaseThrottle):
         return admits(str(user_id) if user_id else hash(request.headers.get("Authorization")))
 
 
-def limit_pages(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware. Being blocking, it also keeps all that surround it on the request's thread."""
+class PageThrottle(MiddlewareMixin):
+    """Limits pages by the login, or by the address of someone who has none."""
 
-    def middleware(request: HttpRequest) -> HttpResponse:
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
         if refusals.is_for_programs(request.path):
-            return get_response(request)
+            return None
         try:
             who = request.session.get(SESSION_KEY) or request.META.get("REMOTE_ADDR")
         except OUTAGES as error:
-            return refusals.refuse_error(request, error) or get_response(request)
-        return get_response(request) if admits(who) else refusals.refuse(request, too_many())
-
-    return middleware
+            return refusals.refuse_error(request, error)
+        return None if admits(who) else refusals.refuse(request, too_many())

@@ -49,7 +49,9 @@ INSTALLED_APPS = [
     *accounts.ACCOUNT_APPS,
 ]
 
+# Each can run asynchronously, which lets long polls share a thread.
 MIDDLEWARE = [
+    "agentconsole.core.api.middleware.serve_programs",
     "corsheaders.middleware.CorsMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
@@ -61,7 +63,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     *accounts.ACCOUNT_MIDDLEWARE,
-    "agentconsole.core.rates.limit_pages",
+    "agentconsole.core.rates.PageThrottle",
     "agentconsole.core.refusals.RefusalMiddleware",
 ]
 
@@ -97,6 +99,7 @@ CSRF_FAILURE_VIEW = "agentconsole.core.refusals.stale_form"
 # Cookies ignore the port, so Django's own names would clash with a user's site on localhost.
 SESSION_COOKIE_NAME = "agentconsole_session"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
+SECURE_REDIRECT_EXEMPT = [r"^api/(?!v1/docs$)", r"^(healthz|readyz|metrics)$"]  # for programs
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None
 ALLAUTH_TRUSTED_PROXY_COUNT = 1 if _https else 0  # whose address sign-in limits count
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0

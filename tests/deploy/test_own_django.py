@@ -1,7 +1,8 @@
 import psycopg
 
+from tests.harness.commands import running
 from tests.harness.programs import wait_until
-from tests.harness.stack import ROOT, Stack
+from tests.harness.stack import CLI, ROOT, Stack
 
 EXAMPLE = ROOT / "examples" / "own_django"
 
@@ -32,3 +33,28 @@ def test_tools_use_the_teams_own_models_and_leak_no_connection(stack, tmp_path):
             assert own.python(cancelled) is True
             held = "SELECT pid FROM pg_stat_activity WHERE datname = 'shop' AND usename IS NOT NULL"
             wait_until(lambda: not admin.execute(held).fetchall())
+
+
+OWN_SETTINGS = """
+from django.http import JsonResponse
+from agentconsole.settings import *
+
+MIDDLEWARE += ["own_settings.closed_on_request"]
+
+def closed_on_request(get_response):
+    def middleware(request):
+        if "X-Closed" in request.headers:
+            return JsonResponse({"closed": request.path}, status=403)
+        return get_response(request)
+    return middleware
+"""
+
+
+def test_the_teams_own_middleware_sees_the_api_and_the_probes(stack, tmp_path):
+    (tmp_path / "own_settings.py").write_text(OWN_SETTINGS)
+    env = stack.env | {"DJANGO_SETTINGS_MODULE": "own_settings", "PYTHONPATH": f"{ROOT}:{tmp_path}"}
+    with running(*CLI, "serve", "--port=0", cwd=tmp_path, env=env) as serve:
+        url, program = serve.wait_for(r"http://[\d.:]+")[0], stack.api("shop")
+        for path in ("/api/v1/agents", "/healthz"):
+            assert program.get(url + path).status_code == 200
+            assert program.get(url + path, headers={"X-Closed": "1"}).json() == {"closed": path}
