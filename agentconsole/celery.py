@@ -1,15 +1,31 @@
 """The Celery app. Its one task is a hint, so losing it or getting it twice does no harm."""
 
+from typing import Any
+from urllib.parse import urlsplit
+
 from celery import Celery
 from django.conf import settings
+from redis import ConnectionPool
 
 ADVANCE = "agentconsole.advance"
+
+
+def _broker(url: str) -> dict[str, Any]:
+    """Give Celery the URL as redis-py reads it. Celery's own reading verifies no certificate."""
+    if not url:
+        return {}
+    parts, options = urlsplit(url), ConnectionPool.from_url(url).connection_kwargs
+    return {
+        "broker_url": f"{parts.scheme}://{parts.netloc}/{options.get('db', 0)}",
+        "broker_use_ssl": {name: options[name] for name in options if name.startswith("ssl_")},
+    }
+
 
 # Django's fixup would close connections around each task, on threads that never open one.
 app = Celery("agentconsole", fixups=[])
 app.set_default()  # the pool's threads look tasks up in the default app
 app.conf.update(
-    broker_url=settings.CONFIG.redis_url,
+    _broker(settings.CONFIG.redis_url),
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     broker_connection_timeout=2,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -100,7 +100,7 @@ class Config(Variables):
     @field_validator("redis_url")
     @classmethod
     def _redis(cls, url: str) -> str:
-        return _url(url, ("redis", "rediss"), "redis://host:6379/0")
+        return url and _with_tls_options(_url(url, ("redis", "rediss"), "redis://host:6379/0"))
 
     @field_validator("email_url")
     @classmethod
@@ -116,6 +116,22 @@ class Config(Variables):
     @classmethod
     def _origins(cls, urls: list[str]) -> list[str]:
         return [_origin(url) for url in urls]
+
+
+def _with_tls_options(url: str) -> str:
+    """Return a Redis URL as redis-py reads it. A `rediss://` one says how it is verified."""
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query))
+    if parts.scheme == "redis":
+        if any(name.startswith("ssl") for name in query):
+            raise ValueError("its TLS options need rediss://, with a double s")
+        return url
+    # Celery's docs write CERT_REQUIRED, which redis-py refuses.
+    demand = query.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if demand not in ("required", "optional", "none"):
+        raise ValueError("ssl_cert_reqs must be required, optional or none")
+    options = urlencode(query | {"ssl_cert_reqs": demand}, quote_via=quote)
+    return parts._replace(query=options).geturl()
 
 
 def _origin(url: str) -> str:

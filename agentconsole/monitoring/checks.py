@@ -60,11 +60,15 @@ def broker() -> str:
     try:
         with redis.Redis.from_url(url, socket_connect_timeout=2, socket_timeout=2) as client:
             client.ping()
-    except (redis.RedisError, ValueError) as error:
-        raise SetupError(
-            f"Redis at {place} does not answer: {str(error).rstrip('.')}. "
-            "Check that it is running and that REDIS_URL is right."
-        ) from error
+    except (redis.RedisError, TypeError, ValueError) as error:  # TypeError: an unknown option
+        cause = str(error).rstrip(".")
+        fix = (
+            "Use the host name on its certificate. If your own authority signed that, add "
+            "?ssl_ca_certs=/path/to/ca.pem to REDIS_URL."
+            if "certificate verify failed" in cause
+            else "Check that it is running and that REDIS_URL is right."
+        )
+        raise SetupError(f"Redis at {place} does not answer: {cause}. {fix}") from error
     return f"answers at {place}"
 
 

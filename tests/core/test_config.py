@@ -19,6 +19,8 @@ from agentconsole.settings import home, stores
         ("DATABASE_URL", "mysql://user:hunter2@host/name"),
         ("DATABASE_URL", "postgres://user:hunter2/x@host/name"),
         ("REDIS_URL", "localhost:6379"),
+        ("REDIS_URL", "redis://:hunter2@host?ssl_ca_certs=/ca.pem"),
+        ("REDIS_URL", "rediss://:hunter2@host?ssl_cert_reqs=requird"),
     ],
 )
 def test_a_wrong_variable_is_named_and_its_value_is_not_repeated(monkeypatch, variable, value):
