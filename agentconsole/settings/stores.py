@@ -1,7 +1,7 @@
 """How the database, Redis and the mail server are reached."""
 
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import dj_database_url
 
@@ -27,7 +27,8 @@ def channel_layer(config: Config) -> dict[str, Any]:
         return {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 10_000}}
     host = {"address": config.redis_url, "socket_connect_timeout": 2, "socket_keepalive": True}
     # Pub/sub ignores the database number, so it goes into the names.
-    prefix = f"agentconsole{urlsplit(config.redis_url).path.strip('/') or 0}"
+    url = urlsplit(config.redis_url)
+    prefix = f"agentconsole{dict(parse_qsl(url.query)).get('db') or url.path.strip('/') or 0}"
     return {
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
         "CONFIG": {"hosts": [host], "prefix": prefix},
@@ -66,16 +67,17 @@ def _postgres(config: Config) -> dict[str, Any]:
     parsed: dict[str, Any] = dict(dj_database_url.parse(config.database_url))
     own = parsed.get("OPTIONS", {})
     # A process that freezes inside a transaction loses its row locks along with its lease.
-    idle_ms = int(max(config.lease_seconds, 10) * 1000)
+    idle_seconds = max(config.lease_seconds, 10)
+    url_sets_idle = "idle_in_transaction_session_timeout" in own.get("options", "")
     return parsed | {
         "ENGINE": "agentconsole.core.postgres",
+        "IDLE_TRANSACTION_SECONDS": None if url_sets_idle else idle_seconds,
         "OPTIONS": {
             "application_name": "agentconsole",
-            # For `core.statements` alone: the ORM's queries are never prepared.
+            # `core.postgres.prepared` chooses the statements.
             "prepare_threshold": 1 if config.prepare_statements else None,
             **_NETWORK,
             **own,
-            "options": f"-c idle_in_transaction_session_timeout={idle_ms} {own.get('options', '')}",
             "pool": {
                 "min_size": 1,
                 "max_size": config.database_connections,

@@ -160,8 +160,8 @@ def test_a_tool_that_hangs_times_out_although_celerys_threads_have_no_limit(stac
 
 def test_postgresql_ends_the_transaction_of_a_frozen_process_with_its_lease(stack):
     setting = """
-        from django.db import connection
-        with connection.cursor() as cursor:
+        from django.db import connection, transaction
+        with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SHOW idle_in_transaction_session_timeout")
             (result,) = cursor.fetchone()
     """
