@@ -52,7 +52,7 @@ def decide_many(
             in_batch=True,
         )
 
-    return _each(revisions, decide)
+    return _each(revisions, decide, by)
 
 
 def assign_many(
@@ -61,17 +61,19 @@ def assign_many(
     """With nobody for `to`, they go back into the queue."""
     require(by, Permission.SUPERVISE)
     if to is None:
-        return _each(interrupt_ids, lambda one: assignment.release(one, by=by, note=note))
-    return _each(interrupt_ids, lambda one: assignment.assign(one, to=to, by=by, note=note))
+        return _each(interrupt_ids, lambda one: assignment.release(one, by=by, note=note), by)
+    return _each(interrupt_ids, lambda one: assignment.assign(one, to=to, by=by, note=note), by)
 
 
-def _each(interrupt_ids: Collection[InterruptId], act: Callable[[str], object]) -> list[Result]:
+def _each(
+    interrupt_ids: Collection[InterruptId], act: Callable[[str], object], by: Person
+) -> list[Result]:
     """A refusal of one row stops no other."""
     ids = list(dict.fromkeys(map(str, interrupt_ids)))
     if not 0 < len(ids) <= MOST_ROWS:
         raise Invalid.field("items", f"Choose from 1 to {MOST_ROWS} requests, not {len(ids)}.")
     if connection.in_atomic_block:
-        _lock_ahead(ids)
+        _lock_ahead(ids, by)
     results = []
     for interrupt_id in ids:
         try:
@@ -83,10 +85,12 @@ def _each(interrupt_ids: Collection[InterruptId], act: Callable[[str], object]) 
     return results
 
 
-def _lock_ahead(ids: list[str]) -> None:
+def _lock_ahead(ids: list[str], by: Person) -> None:
     """An `Idempotency-Key` joins the rows into one transaction, which then holds the audit
     chain's lock from the first row on. Every session must be locked before that."""
-    requests = Interrupt.objects.filter(id__in=list(filter(None, map(_as_uuid, ids))))
+    requests = Interrupt.objects.visible_to(by).filter(
+        id__in=list(filter(None, map(_as_uuid, ids)))
+    )
     roots = requests.values(root=Coalesce("session__root_id", "session_id"))
     family = Session.objects.filter(id__in=roots).order_by("id")
     list(family.select_for_update(no_key=True).values_list("id"))

@@ -22,7 +22,8 @@ def request_changed(interrupt: Interrupt) -> None:
         "assignee": assignee.name if assignee else None,
         "decided_by": decided_by.name if decided_by else None,
     }
-    _publish("requests", requests=[state])
+    session = interrupt.session
+    _publish("requests", requests=[state], owner=[session.owning_agent, session.started_by_id])
 
 
 def changed(topic: Topic, interrupt_id: object = None) -> None:

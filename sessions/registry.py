@@ -11,6 +11,7 @@ from types import ModuleType
 
 from django.conf import settings
 
+from agentconsole.accounts.models import Person
 from agentconsole.sdk.agent import Agent
 from agentconsole.sdk.errors import SetupError
 
@@ -28,6 +29,10 @@ def agents() -> dict[str, Agent]:
                 _register_module(source)
             _loaded = True
     return _agents
+
+
+def agents_visible_to(person: Person) -> dict[str, Agent]:
+    return {name: each for name, each in agents().items() if person.visibility.includes_agent(name)}
 
 
 def find(name: str) -> Agent:

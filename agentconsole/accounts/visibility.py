@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from agentconsole.sdk import jsontext
+
 
 @dataclass(frozen=True)
 class Visibility:
@@ -16,6 +18,11 @@ class Visibility:
     @property
     def is_everything(self) -> bool:
         return self == EVERYTHING
+
+    @property
+    def key(self) -> str:
+        """Name this value for something that is stored, such as a cached figure."""
+        return jsontext.digest([self.started_by, sorted(self.hidden_agents)])
 
     def includes(self, owning_agent: str, started_by: int) -> bool:
         """Test one session. `sessions.models.visible_sessions` is the same test for a query."""

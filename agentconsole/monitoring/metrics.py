@@ -14,6 +14,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
+from agentconsole.accounts.models import Person
 from agentconsole.core import clock, workers
 from agentconsole.core.jobs import Job, kinds
 from agentconsole.monitoring.pulse import STEP_BUCKETS
@@ -24,21 +25,24 @@ _RECENT = timedelta(minutes=15)
 _MOST_DECISIONS = 5000
 
 
-def exposition() -> bytes:
-    return generate_latest(_Console())
+def exposition(by: Person) -> bytes:
+    return generate_latest(_Console(by))
 
 
 class _Console(Collector):
+    def __init__(self, by: Person) -> None:
+        self._by = by
+
     def collect(self) -> Iterator[Metric]:
-        yield from _queue()
-        yield _decision_time()
+        yield from _queue(self._by)
+        yield _decision_time(self._by)
         yield from _workers()
         yield _breakers()
         yield _jobs()
 
 
-def _queue() -> Iterator[Metric]:
-    now, waiting = clock.now(), Interrupt.objects.open()
+def _queue(by: Person) -> Iterator[Metric]:
+    now, waiting = clock.now(), Interrupt.objects.visible_to(by).open()
     counts = dict(waiting.values_list("rank").annotate(Count("id")))
     depth = GaugeMetricFamily("agentconsole_open_requests", "Queue depth.", labels=["priority"])
     for rank, priority in enumerate(PRIORITIES):
@@ -53,14 +57,13 @@ def _queue() -> Iterator[Metric]:
     yield GaugeMetricFamily(
         "agentconsole_due_sessions",
         "Sessions that are running, or that wait for a worker.",
-        Session.objects.filter(due_at__lte=now).count(),
+        Session.objects.visible_to(by).filter(due_at__lte=now).count(),
     )
 
 
-def _decision_time() -> Metric:
-    decided = Interrupt.objects.filter(resolved_at__gt=clock.now() - _RECENT).exclude(
-        decided_by=None
-    )
+def _decision_time(by: Person) -> Metric:
+    recent = Interrupt.objects.visible_to(by).filter(resolved_at__gt=clock.now() - _RECENT)
+    decided = recent.exclude(decided_by=None)
     times = decided.order_by("-resolved_at").values_list("opened_at", "resolved_at")
     waits = sorted((end - start).total_seconds() for start, end in times[:_MOST_DECISIONS] if end)
     metric = GaugeMetricFamily(

@@ -36,7 +36,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
     if person is None:
         raise Unauthenticated("Send an auditor's token as `Authorization: Bearer TOKEN`.")
     require(person, Permission.READ_INSIGHTS)
-    return HttpResponse(exposition(), CONTENT_TYPE_LATEST)
+    return HttpResponse(exposition(person), CONTENT_TYPE_LATEST)
 
 
 urlpatterns = [

@@ -16,6 +16,7 @@ from interventions import grants
 from interventions.api.base import router
 from interventions.controls import breakers, pauses
 from interventions.models import Breaker, Pause
+from sessions.models import Session
 
 
 class SwitchIn(Input):
@@ -90,6 +91,8 @@ def list_open_breakers(request: ApiRequest) -> Page[BreakerOut]:
 def list_grants(request: ApiRequest, id: UUID) -> Page[GrantOut]:
     """The tools that someone has allowed for the rest of this session."""
     require(request.auth, Permission.READ)
+    is_visible = Session.objects.visible_to(request.auth).filter(id=id).exists()
+    active = grants.active(id) if is_visible else []  # the same as for an unknown session
     items = [
         GrantOut(
             id=each.id,
@@ -99,7 +102,7 @@ def list_grants(request: ApiRequest, id: UUID) -> Page[GrantOut]:
             by=each.by.name,
             ends_at=each.ends_at,
         )
-        for each in reversed(grants.active(id))
+        for each in reversed(active)
     ]
     return Page(items=items, next=None)
 

@@ -115,7 +115,9 @@ async def get_interrupt(request: ApiRequest, id: str, query: Query[Patience]) ->
     loop = asyncio.get_running_loop()
     until = loop.time() + min(query.wait, _LONGEST_WAIT)
     with hints.listen(frames.group(found.session)) as heard:
-        while await database.query(_is_open, found.id) and (left := until - loop.time()) > 0:
+        while await database.query(_is_open, found.id, request.auth):
+            if (left := until - loop.time()) <= 0:
+                break
             await heard.take(min(left, _READ_AGAIN_SECONDS))
     return await database.query(_read, id, request.auth)
 
@@ -156,13 +158,15 @@ def get_context(request: ApiRequest, id: str) -> ContextOut:
         action.value: authority.objection(request.auth, interrupt, action)
         for action in interrupt.actions
     }
-    earlier, bounds = context.earlier_write(interrupt), grants.offer(interrupt)
+    earlier, bounds = context.earlier_write(interrupt, by=request.auth), grants.offer(interrupt)
     return ContextOut(
         objections={action: why for action, why in objections.items() if why},
         grant_bounds=bounds,
         grant_limits=None if bounds is None else grants.limits(interrupt),
         earlier_write=EarlierWriteOut(**vars(earlier)) if earlier else None,
-        same_customer=[BriefOut.of(each) for each in context.same_customer(interrupt)],
+        same_customer=[
+            BriefOut.of(each) for each in context.same_customer(interrupt, by=request.auth)
+        ],
     )
 
 
@@ -170,5 +174,5 @@ def _read(interrupt_id: str, by: Person) -> InterruptOut:
     return interrupt_out(lookup.get_interrupt(interrupt_id, by))
 
 
-def _is_open(interrupt_id: UUID) -> bool:
-    return Interrupt.objects.open().filter(id=interrupt_id).exists()
+def _is_open(interrupt_id: UUID, by: Person) -> bool:
+    return Interrupt.objects.visible_to(by).open().filter(id=interrupt_id).exists()

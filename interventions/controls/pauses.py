@@ -27,7 +27,7 @@ _LONGEST_NAME = 200
 def pause(scope: str, name: str = "", *, by: Person, note: str = "") -> Pause:
     """Calls that are running finish. Others wait, approved or not. Pausing twice is harmless."""
     require(by, Permission.SUPERVISE)
-    name, note = _checked_name(scope, name), notes.checked_text(note, "note")
+    name, note = _checked_name(scope, name, by), notes.checked_text(note, "note")
     chain.lock()
     paused, is_new = Pause.objects.get_or_create(
         scope=scope, name=name, defaults={"by": by, "note": note}
@@ -40,7 +40,7 @@ def pause(scope: str, name: str = "", *, by: Person, note: str = "") -> Pause:
 @transaction.atomic
 def resume(scope: str, name: str = "", *, by: Person) -> None:
     require(by, Permission.SUPERVISE)
-    name = _checked_name(scope, name)
+    name = _checked_name(scope, name, by)
     chain.lock()
     paused = Pause.objects.filter(scope=scope, name=name).first()
     if paused is None:
@@ -52,7 +52,8 @@ def resume(scope: str, name: str = "", *, by: Person) -> None:
 
 def in_force(*, by: Person) -> list[Pause]:
     require(by, Permission.READ)
-    return list(Pause.objects.select_related("by__user").order_by("-at"))
+    found = Pause.objects.select_related("by__user").order_by("-at")
+    return [each for each in found if _is_visible(each.scope, each.name, by)]
 
 
 def hold(log: Log, tool: str) -> Held | None:
@@ -63,7 +64,11 @@ def hold(log: Log, tool: str) -> Held | None:
     return Held(found.sentence, clock.now() + _ASK_AGAIN) if found else None
 
 
-def _checked_name(scope: str, name: str) -> str:
+def _is_visible(scope: str, name: str, by: Person) -> bool:
+    return scope != Pause.Scope.AGENT or by.visibility.includes_agent(name)
+
+
+def _checked_name(scope: str, name: str, by: Person) -> str:
     if scope not in Pause.Scope.values:
         raise Invalid.field("scope", f"Must be one of {', '.join(Pause.Scope.values)}.")
     if scope == Pause.Scope.ALLOW_RULES:
@@ -71,6 +76,8 @@ def _checked_name(scope: str, name: str) -> str:
     name = storable(name).strip()
     if not 0 < len(name) <= _LONGEST_NAME:
         raise Invalid.field("name", f"Name the {scope}, in up to {_LONGEST_NAME} characters.")
+    if not _is_visible(scope, name, by):
+        raise NotFound(f"There is no agent {name}.")
     return name
 
 

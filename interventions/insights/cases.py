@@ -35,7 +35,7 @@ class Selection(Scope):
 
 def select(selection: Selection, *, by: Person) -> QuerySet[Interrupt]:
     require(by, Permission.READ_INSIGHTS)
-    rows = selection.requests().filter(
+    rows = selection.requests(by).filter(
         OUTCOMES[selection.outcome] if selection.outcome else Q(),
         DECIDED if selection.decided else Q(),
         FAILED if selection.failed else Q(),

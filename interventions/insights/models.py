@@ -29,7 +29,8 @@ class Reservation(models.Model):
 
 
 class StoredForecast(models.Model):
-    """One row: the prediction model, shared so that no page view has to learn it again."""
+    """The prediction model, shared so that no page view has to learn it again."""
 
+    key = models.CharField(max_length=64, primary_key=True)  # of the `Visibility` it was learnt for
     learnt_at = models.DateTimeField()
     data = ExactJsonField()

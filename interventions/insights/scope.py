@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from django.db.models import F, Q, QuerySet
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
+from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.core.fields import storable
 from interventions.models import Interrupt, Kind, Status
@@ -68,9 +69,9 @@ class Scope(BaseModel):
         assert self.until
         return self.since, self.until
 
-    def requests(self) -> QuerySet[Interrupt]:
+    def requests(self, by: Person) -> QuerySet[Interrupt]:
         """Newest first."""
-        rows = Interrupt.objects.filter(opened_at__range=self.span)
+        rows = Interrupt.objects.visible_to(by).filter(opened_at__range=self.span)
         return (rows.filter(agent=self.agent) if self.agent else rows).order_by("-opened_at", "-id")
 
     def link(self, **narrower: Any) -> str:

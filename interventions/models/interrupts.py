@@ -100,6 +100,10 @@ class Storm(models.Model):
             ),
         )
 
+    def is_visible_to(self, person: Person) -> bool:
+        visible = Storm.objects.visible_to(person)
+        return person.visibility.is_everything or visible.filter(pk=self.pk).exists()
+
 
 class InterruptQuerySet(models.QuerySet["Interrupt"]):
     def open(self) -> "InterruptQuerySet":

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.mail import EmailMessage
 from django.urls import reverse
 
+from agentconsole.accounts.models import Person
 from agentconsole.core import clock, jobs
 from agentconsole.core.display.text import spelled
 from agentconsole.core.jobs import Job
@@ -41,9 +42,7 @@ def cancel(notice_ids: Iterable[int]) -> None:
 def _send(job: Job) -> None:
     """Send this notice with the person's other due ones. A crash just after may repeat it."""
     batch = [job, *jobs.claim(EMAIL, job.lane, _MAX_PER_EMAIL - 1)]
-    wanted = Notice.objects.filter(id__in=[each.key for each in batch])
-    sendable = wanted.filter(person__user__is_active=True).exclude(person__user__email="")
-    notices = list(sendable.select_related("person__user").order_by("id"))
+    notices = _sendable(int(job.lane), [each.key for each in batch])
     try:
         if notices:
             with jobs.without_database(job):
@@ -55,6 +54,15 @@ def _send(job: Job) -> None:
     else:
         for each in batch:
             jobs.finish(each)
+
+
+def _sendable(person_id: int, notice_ids: list[str]) -> list[Notice]:
+    """A retry can come hours later, so check again who the person is and what they may see."""
+    person = Person.objects.filter(id=person_id, user__is_active=True).first()
+    if person is None or not person.user.email:
+        return []
+    visible = Notice.objects.visible_to(person).filter(id__in=notice_ids)
+    return list(visible.select_related("person__user").order_by("id"))
 
 
 def _message(notices: list[Notice]) -> EmailMessage:

@@ -18,6 +18,7 @@ def tell(
     title: str,
     text: str = "",
 ) -> None:
+    """Store a notice for each of these people who may see what it is about."""
     notices = [
         Notice(
             person=person,
@@ -28,6 +29,7 @@ def tell(
             text=text,
         )
         for person in people
+        if about.is_visible_to(person)
     ]
     if notices:
         Notice.objects.bulk_create(notices)
@@ -37,7 +39,8 @@ def tell(
 
 def unread(person: Person) -> list[Notice]:
     """Newest first."""
-    return list(Notice.objects.filter(person=person, read_at=None).order_by("-id")[:_MOST_SHOWN])
+    own = Notice.objects.visible_to(person).filter(person=person, read_at=None)
+    return list(own.order_by("-id")[:_MOST_SHOWN])
 
 
 def mark_read(ids: Collection[int] | None = None, *, by: Person) -> None:

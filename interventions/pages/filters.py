@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import QueryDict
 
+from agentconsole.accounts.models import Person
 from agentconsole.core.fields import storable
 from agentconsole.sdk.errors import SetupError
 from interventions.models import PRIORITIES, Kind
@@ -39,7 +40,7 @@ def whole_number(sent: QueryDict, name: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
-def filter_controls(filters: Filters, query: QueryDict) -> dict[str, Any]:
+def filter_controls(filters: Filters, query: QueryDict, person: Person) -> dict[str, Any]:
     """What `inbox/filters.html` draws."""
     chosen = {name: getattr(filters, name) for name in (*_CHOICES, *_TYPED, "storm")}
     return {
@@ -51,14 +52,14 @@ def filter_controls(filters: Filters, query: QueryDict) -> dict[str, Any]:
             for name, value in chosen.items()
             if value
         ],
-        "known": known_names(),
+        "known": known_names(person),
     }
 
 
-def known_names() -> dict[str, list[str]]:
+def known_names(person: Person) -> dict[str, list[str]]:
     """Only suggestions: an agent that runs elsewhere is not among them."""
     try:
-        agents = registry.agents()
+        agents = registry.agents_visible_to(person)
     except SetupError:
         return {}
     tools = {name for agent in agents.values() for name in agent.fixed_tools}

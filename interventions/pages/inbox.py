@@ -35,7 +35,7 @@ def beside_queue(
         "step": STEP,
         "failures": _failures(person),
     }
-    controls = filter_controls(filters, request.GET)
+    controls = filter_controls(filters, request.GET, person)
     return render(request, "inbox/page.html", context | listing | controls)
 
 
@@ -56,7 +56,7 @@ def history(request: HttpRequest, person: Person) -> HttpResponse:
         order=("-resolved_at", "-id"),
         size=STEP,
     )
-    context = {"page": decided} | filter_controls(filters, request.GET)
+    context = {"page": decided} | filter_controls(filters, request.GET, person)
     return render(request, "inbox/history.html", context)
 
 
@@ -83,5 +83,6 @@ def availability(request: HttpRequest, person: Person) -> HttpResponse:
 
 def _failures(person: Person) -> list[Notice]:
     """These stay above the queue until dismissed, so that a toast is not the only word of one."""
-    unread = Notice.objects.filter(person=person, read_at=None, kind=Notice.Kind.CALL_FAILED)
+    own = Notice.objects.visible_to(person).filter(person=person)
+    unread = own.filter(read_at=None, kind=Notice.Kind.CALL_FAILED)
     return list(unread.order_by("-id")[:_MOST_FAILURES])

@@ -25,7 +25,7 @@ from interventions.routing import presence
 def show(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResponse:
     """`?seen=REVISION` asks for the live parts of a panel that was drawn at that revision."""
     # Read first: a change that slips in between then only causes one refresh too many.
-    stamp = stamps_of([interrupt_id]).get(interrupt_id)
+    stamp = stamps_of([interrupt_id], by=person).get(interrupt_id)
     interrupt = lookup.get_interrupt(interrupt_id, person)
     seen = whole_number(request.GET, "seen")
     is_stale = seen not in (None, interrupt.revision)
@@ -60,8 +60,8 @@ def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         "decisions": list(interrupt.decisions.select_related("by__user")),
         "notes": notes.notes_of(interrupt, by=person),
         "grants": [(g, grants.limits(g.interrupt)) for g in grants.active(interrupt.session_id)],
-        "others": context.same_customer(interrupt),
-        "earlier_write": interrupt.is_open and context.earlier_write(interrupt),
+        "others": context.same_customer(interrupt, by=person),
+        "earlier_write": interrupt.is_open and context.earlier_write(interrupt, by=person),
         "viewers": [each.name for each in presence.viewers(interrupt.id, by=person)],
     }
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
 from agentconsole.accounts.models import Person
@@ -13,7 +13,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Invalid
 from agentconsole.sdk.jsontext import JsonObject
 from interventions import batches
-from interventions.models import Action, Kind, Storm
+from interventions.models import Action, Kind
 from interventions.pages.deciding import comment_in
 from interventions.pages.filters import whole_number
 from interventions.pages.inbox import beside_queue
@@ -69,9 +69,9 @@ def review(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
 @page(Permission.READ)
 def news(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
     """The table never changes under its reader. This line says when it is out of date."""
-    storm = get_object_or_404(Storm, id=storm_id)
-    shown, waiting = whole_number(request.GET, "shown"), count(detection.members(storm))
-    context = {"storm": storm, "shown": shown, "waiting": waiting}
+    storm = storm_table.get_storm(storm_id, by=person)
+    waiting = count(detection.members(storm).visible_to(person))
+    context = {"storm": storm, "shown": whole_number(request.GET, "shown"), "waiting": waiting}
     return render(request, "inbox/storm_news.html", context)
 
 

@@ -43,7 +43,7 @@ def team(request: HttpRequest, person: Person) -> HttpResponse:
         "chart": arrivals.chart(found.arrivals),
         "paused_agents": [each.name for each in found.pauses if each.scope == Pause.Scope.AGENT],
         "colleagues": [each.person.name for each in found.members],
-        "known": known_names(),
+        "known": known_names(person),
     }
     return render(request, "team/board.html", context)
 
@@ -53,7 +53,8 @@ def team(request: HttpRequest, person: Person) -> HttpResponse:
 def reassign(request: HttpRequest, person: Person) -> HttpResponse:
     name = request.POST.get("to", "")
     to = people.find_person(name) if name else None
-    ids = [each for ticked in request.POST.getlist("request") for each in _requests_in(ticked)]
+    rows = request.POST.getlist("request")
+    ids = [each for ticked in rows for each in _requests_in(ticked, person)]
     results = batches.assign_many(ids, to=to, by=person, note=request.POST.get("note", ""))
     return tally(results, "Reassigned" if to else "Released")
 
@@ -84,11 +85,13 @@ def resume(request: HttpRequest, person: Person) -> HttpResponse:
     return done("Resumed.")
 
 
-def _requests_in(ticked: str) -> list[str]:
+def _requests_in(ticked: str, person: Person) -> list[str]:
     """A storm's row stands for its open requests."""
     if not (storm := _STORM.fullmatch(ticked)):
         return [ticked]
-    members = Interrupt.objects.open().filter(storm_id=int(storm[1])).by_urgency()
+    members = (
+        Interrupt.objects.visible_to(person).open().filter(storm_id=int(storm[1])).by_urgency()
+    )
     return [str(each) for each in members.values_list("id", flat=True)[: batches.MOST_ROWS]]
 
 

@@ -63,13 +63,12 @@ class Board:
 
 def board(by: Person, limit: int = 50) -> Board:
     require(by, Permission.READ_INSIGHTS)
-    now, waiting = clock.now(), Interrupt.objects.open()
+    now, waiting = clock.now(), Interrupt.objects.visible_to(by).open()
     timed = waiting.filter(deadline_missed=False, deadline_at__isnull=False)
     at_risk = timed.filter(deadline_at__lte=now + AT_RISK)
-    failed = Session.objects.filter(
-        status=Status.FAILED, mode=Mode.LIVE, depth=0, taken_over_by=""
-    ).defer("checkpoint")
-    waits = _decision_times(now)
+    unattended = Session.objects.visible_to(by).filter(mode=Mode.LIVE, depth=0, taken_over_by="")
+    failed = unattended.filter(status=Status.FAILED).defer("checkpoint")
+    waits = _decision_times(now, by)
     return Board(
         at=now,
         counts=inbox.counts(by),
@@ -80,8 +79,8 @@ def board(by: Person, limit: int = 50) -> Board:
         median_decision=timedelta(seconds=median(waits)) if waits else None,
         decisions_timed=len(waits),
         members=members(by),
-        arrivals=_arrivals(now),
-        storms=[row for row in inbox.folded(waiting) if row.storm],
+        arrivals=_arrivals(now, by),
+        storms=[row for row in inbox.folded(waiting, by) if row.storm],
         failed=list(failed.order_by("-created_at")[:_MOST_LISTED]),
         pauses=pauses.in_force(by=by),
         breakers=breakers.open_now(by=by),
@@ -89,7 +88,10 @@ def board(by: Person, limit: int = 50) -> Board:
 
 
 def members(by: Person) -> list[Member]:
-    """Everyone who may decide requests, those at the desk first."""
+    """Everyone who may decide requests, those at the desk first.
+
+    A load counts all of a member's requests, since it says whether they have room for another.
+    """
     require(by, Permission.READ)
     everyone = Person.objects.filter(user__is_active=True).order_by("user__username")
     people = [person for person in everyone if person.may(Permission.DECIDE)]
@@ -117,15 +119,16 @@ def _member(person: Person, presence: Presence | None, load: int) -> Member:
     return Member(person, "available" if load < person.capacity else "busy", load)
 
 
-def _decision_times(now: datetime) -> list[float]:
-    recent = Interrupt.objects.filter(resolved_at__gt=now - timedelta(hours=1))
+def _decision_times(now: datetime, by: Person) -> list[float]:
+    recent = Interrupt.objects.visible_to(by).filter(resolved_at__gt=now - timedelta(hours=1))
     latest = recent.order_by("-resolved_at").values_list("opened_at", "resolved_at", "decided_by")
-    return [(end - start).total_seconds() for start, end, by in latest[:_MOST_TIMED] if end and by]
+    timed = latest[:_MOST_TIMED]
+    return [(end - start).total_seconds() for start, end, decider in timed if end and decider]
 
 
-def _arrivals(now: datetime) -> list[Bar]:
+def _arrivals(now: datetime, by: Person) -> list[Bar]:
     start = now - _BARS * BAR
-    recent = Interrupt.objects.filter(opened_at__gt=start, opened_at__lte=now)
+    recent = Interrupt.objects.visible_to(by).filter(opened_at__gt=start, opened_at__lte=now)
     found = list(
         recent.order_by("-opened_at").values_list("opened_at", "storm")[: inbox.MOST_COUNTED]
     )

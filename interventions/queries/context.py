@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from agentconsole.accounts.models import Person
 from interventions import lookup
 from interventions.models import Interrupt
 from sessions import log
@@ -25,16 +26,16 @@ class EarlierWrite:
     same_args: bool
 
 
-def same_customer(interrupt: Interrupt) -> list[Interrupt]:
+def same_customer(interrupt: Interrupt, *, by: Person) -> list[Interrupt]:
     """That customer's other requests, the latest first."""
     if not interrupt.customer_id:
         return []
-    theirs = Interrupt.objects.filter(customer_id=interrupt.customer_id)
+    theirs = Interrupt.objects.visible_to(by).filter(customer_id=interrupt.customer_id)
     others = lookup.with_people(theirs).exclude(id=interrupt.id)
     return list(others.order_by("-opened_at")[:_MOST_RECENT])
 
 
-def earlier_write(interrupt: Interrupt) -> EarlierWrite | None:
+def earlier_write(interrupt: Interrupt, *, by: Person) -> EarlierWrite | None:
     """In a fork: the original's run of this call, whether before or after the request opened.
 
     A run with the same arguments is preferred. One with others counts only after the fork's
@@ -42,13 +43,13 @@ def earlier_write(interrupt: Interrupt) -> EarlierWrite | None:
     """
     if interrupt.args is None or interrupt.effect == "read":
         return None
-    session = interrupt.session
-    fork = Session.objects.get(id=session.root_id) if session.root_id else session
+    session, sessions = interrupt.session, Session.objects.visible_to(by)
+    fork = sessions.get(id=session.root_id) if session.root_id else session
     found: list[EarlierWrite] = []
     for _ in range(_MOST_ANCESTORS):
         if (original := fork.forked_from) is None:
             break
-        for each in Session.objects.filter(Q(id=original.id) | Q(parent=original)).only("id"):
+        for each in sessions.filter(Q(id=original.id) | Q(parent=original)).only("id"):
             since = (fork.forked_at or 0) if each.id == original.id else None
             found += _writes(each.id, interrupt, since)
         fork = original

@@ -67,7 +67,7 @@ def rows(by: Person, filters: Filters, limit: int = 50) -> Rows:
     alone = wanted.filter(storm=None) if filters.storm is None else wanted
     found = [Row(each) for each in _for_list(alone)[: limit + 1]]
     if filters.storm is None:
-        found += folded(wanted)
+        found += folded(wanted, by)
     found.sort(key=lambda row: (row.interrupt.rank, row.interrupt.order_at, row.interrupt.id))
     return Rows(found[:limit], more=len(found) > limit)
 
@@ -84,7 +84,7 @@ def counts(by: Person) -> Counts:
 def history(by: Person, filters: Filters) -> InterruptQuerySet:
     """Closed requests, the latest first. Page it on `-resolved_at, -id`."""
     require(by, Permission.READ)
-    closed = Interrupt.objects.filter(resolved_at__isnull=False)
+    closed = Interrupt.objects.visible_to(by).filter(resolved_at__isnull=False)
     if filters.tab == "mine":
         closed = closed.filter(id__in=Decision.objects.filter(by=by).values("interrupt"))
     return _for_list(matching(closed, filters)).order_by("-resolved_at", "-id")
@@ -107,10 +107,10 @@ def matching(interrupts: InterruptQuerySet, filters: Filters) -> InterruptQueryS
     return found.filter(*(Q(search_text__contains=word[:200]) for word in words))
 
 
-def folded(wanted: InterruptQuerySet) -> list[Row]:
+def folded(wanted: InterruptQuerySet, by: Person) -> list[Row]:
     """One row for each storm's share of these requests. A share of one is an ordinary row."""
     members = wanted.filter(storm__isnull=False, storm=OuterRef("id")).by_urgency().values("id")
-    raging: QuerySet[Storm] = Storm.objects.filter(ended_at=None)
+    raging: QuerySet[Storm] = Storm.objects.visible_to(by).filter(ended_at=None)
     storms = raging.annotate(
         first=Subquery(members[:1]),
         size=_CountOf(members[:MOST_COUNTED], output_field=IntegerField()),
@@ -118,7 +118,7 @@ def folded(wanted: InterruptQuerySet) -> list[Row]:
     with_a_share = storms.filter(first__isnull=False).order_by("id")[:_MOST_STORMS]
     by_first = {storm.first: storm for storm in with_a_share}
     found = []
-    for interrupt in _for_list(Interrupt.objects.filter(id__in=by_first)):
+    for interrupt in _for_list(Interrupt.objects.visible_to(by).filter(id__in=by_first)):
         storm = by_first[interrupt.id]
         found.append(Row(interrupt, storm if storm.size > 1 else None, storm.size))
     return found
@@ -129,7 +129,7 @@ def count(found: QuerySet[Any]) -> int:
 
 
 def _in_tab(by: Person, tab: Tab) -> InterruptQuerySet:
-    waiting = Interrupt.objects.open()
+    waiting = Interrupt.objects.visible_to(by).open()
     if tab == "mine":
         return waiting.filter(assignee__isnull=False, assignee=by)
     return waiting.filter(assignee=None) if tab == "unassigned" else waiting

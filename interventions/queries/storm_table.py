@@ -28,12 +28,18 @@ class Review:
     more: bool
 
 
-def review(storm_id: int, *, by: Person) -> Review:
+def get_storm(storm_id: int, *, by: Person) -> Storm:
     require(by, Permission.READ)
-    storm = Storm.objects.filter(id=storm_id).first()
+    storm = Storm.objects.visible_to(by).filter(id=storm_id).first()
     if storm is None:
         raise NotFound(f"There is no storm {storm_id}.")
-    found = list(lookup.with_people(detection.members(storm).by_urgency())[: MOST_ROWS + 1])
+    return storm
+
+
+def review(storm_id: int, *, by: Person) -> Review:
+    storm = get_storm(storm_id, by=by)
+    members = detection.members(storm).visible_to(by).by_urgency()
+    found = list(lookup.with_people(members)[: MOST_ROWS + 1])
     group = found[:MOST_ROWS]
     marks = outliers.find(group)
     rows = [

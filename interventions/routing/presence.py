@@ -14,6 +14,7 @@ from interventions import changes, lookup
 from interventions.models import Presence, Viewing
 from interventions.models.team import AWAY_AFTER
 from interventions.routing import sweep
+from sessions.models import visible_sessions
 
 _VIEW_LAPSES = timedelta(seconds=45)
 
@@ -87,6 +88,7 @@ def stop_viewing(interrupt_id: lookup.InterruptId, *, by: Person) -> None:
 def viewers(interrupt_id: lookup.InterruptId, *, by: Person) -> list[Person]:
     """The others who have this request open."""
     require(by, Permission.READ)
-    looking = Viewing.objects.filter(interrupt_id=interrupt_id, until__gt=clock.now())
+    visible = Viewing.objects.filter(visible_sessions(by.visibility, "interrupt__session__"))
+    looking = visible.filter(interrupt_id=interrupt_id, until__gt=clock.now())
     others = looking.exclude(person=by).select_related("person__user").order_by("id")
     return [each.person for each in others]

@@ -11,6 +11,7 @@ from agentconsole.audit import chain
 from agentconsole.core import clock
 from interventions import authority, changes, trail
 from interventions.models import Assignment, Interrupt, Notice, Presence
+from interventions.models.interrupts import InterruptQuerySet
 from interventions.notices import inbox
 
 # Each is asked, as a request opens, whether someone has reserved it.
@@ -74,8 +75,10 @@ def takers() -> list[Taker]:
     return [taker for taker in everyone if taker.has_room]
 
 
-def loads(person_ids: Iterable[int]) -> dict[int, int]:
-    held = Interrupt.objects.open().filter(assignee__isnull=False, assignee__in=list(person_ids))
+def loads(person_ids: Iterable[int], among: InterruptQuerySet | None = None) -> dict[int, int]:
+    """Count the open requests that each of these people holds."""
+    requests = Interrupt.objects.all() if among is None else among
+    held = requests.open().filter(assignee__isnull=False, assignee__in=list(person_ids))
     return dict(held.values_list("assignee").annotate(Count("assignee")))
 
 
@@ -88,6 +91,8 @@ def may_take(person: Person, interrupt: Interrupt) -> bool:
 
 
 def handles_escalation(person: Person, interrupt: Interrupt) -> bool:
+    if not interrupt.is_visible_to(person):
+        return False
     if interrupt.escalated_to:
         return person.may(Permission.DECIDE) and authority.has_skill(person, interrupt.escalated_to)
     return person.may(Permission.SUPERVISE)

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
+from agentconsole.accounts.visibility import Visibility
 from agentconsole.audit import chain
 from agentconsole.core import clock
 from interventions import authority, changes
@@ -84,14 +85,29 @@ def _send_digest(storm: Storm) -> None:
     chain.lock()
     if not Storm.objects.filter(id=storm.id).exclude(digest_at=None).update(digest_at=None):
         return
-    sample = members(storm).by_urgency().select_related("session").first()
+    audiences: dict[Visibility, list[Person]] = {}
+    for person in Person.objects.all():
+        if person.may(Permission.DECIDE):
+            audiences.setdefault(person.visibility, []).append(person)
+    for people in audiences.values():
+        _tell_of(storm, people)
+
+
+def _tell_of(storm: Storm, people: list[Person]) -> None:
+    """Tell the supervisors, and those on duty who could decide. All of them see the same."""
+    visible = members(storm).visible_to(people[0])
+    sample = visible.by_urgency().select_related("session").first()
     if sample is None:
         return
-    on_duty = Person.objects.filter(presence__in=Presence.objects.on_duty())
-    able = {person for person in on_duty if not authority.unfit_assignee(person, sample)}
-    supervisors = {person for person in Person.objects.all() if person.may(Permission.SUPERVISE)}
-    text = f"{members(storm).count()} {storm.tool or storm.code} requests are waiting."
-    inbox.tell(able | supervisors, Notice.Kind.STORM, storm, f"A storm from {storm.agent}", text)
+    on_duty = set(Presence.objects.on_duty().values_list("person_id", flat=True))
+    told = [
+        person
+        for person in people
+        if person.may(Permission.SUPERVISE)
+        or (person.id in on_duty and not authority.unfit_assignee(person, sample))
+    ]
+    text = f"{visible.count()} {storm.tool or storm.code} requests are waiting."
+    inbox.tell(told, Notice.Kind.STORM, storm, f"A storm from {storm.agent}", text)
 
 
 def _move(interrupts: InterruptQuerySet, storm: Storm | None) -> list[UUID]:

@@ -22,7 +22,8 @@ _ACCEPTED: dict[int, Any] = {202: Accepted}
 
 @router.get("agents", response=Page[AgentOut])
 def list_agents(request: ApiRequest) -> Page[AgentOut]:
-    return Page(items=[AgentOut.of(agent) for agent in registry.agents().values()], next=None)
+    agents = registry.agents_visible_to(request.auth).values()
+    return Page(items=[AgentOut.of(agent) for agent in agents], next=None)
 
 
 @router.get("sessions", response=Page[SessionOut])
@@ -36,7 +37,7 @@ def list_sessions(
 ) -> Page[SessionOut]:
     """Newest first. `q` searches titles, customers and ids. A service sees only its own."""
     wanted = {"agent": agent, "status": status, "customer_id": customer}
-    sessions = Session.objects.real().visible_to(request.auth).select_related("started_by__user")
+    sessions = Session.objects.visible_to(request.auth).real().select_related("started_by__user")
     sessions = sessions.filter(**{name: storable(v) for name, v in wanted.items() if v})
     return paginate(matching(sessions.defer("checkpoint"), q), cursor, SessionOut.of)
 

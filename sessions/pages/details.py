@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
+from agentconsole.accounts.models import Person
 from sessions import events, registry
 from sessions.models import EventRow, Session
 from sessions.timeline.requests import Request
@@ -23,6 +24,7 @@ class Decision:
 class Details:
     session: Session
     through: int
+    person: Person
 
     @property
     def step_limit(self) -> tuple[int, int] | None:
@@ -54,7 +56,8 @@ class Details:
 
     @property
     def forks(self) -> list[Session]:
-        return _newest(Session.objects.real().filter(forked_from=self.session))
+        visible = Session.objects.visible_to(self.person).real()
+        return _newest(visible.filter(forked_from=self.session))
 
     def _latest(self, limit: int, *types: type[events.Payload]) -> QuerySet[EventRow]:
         rows = self.session.events.filter(seq__lte=self.through, type__in=[t.type for t in types])

@@ -25,13 +25,14 @@ def session_list(request: HttpRequest, person: Person) -> HttpResponse:
         "agent": chosen["agent"],
         "customer_id": chosen["customer"],
     }
-    found = Session.objects.real().filter(**{name: value for name, value in exact.items() if value})
+    visible = Session.objects.visible_to(person).real()
+    found = visible.filter(**{name: value for name, value in exact.items() if value})
     found = search.matching(found.defer("checkpoint", "metadata"), chosen["q"])
     context = {
         "page": paginate(found, request.GET.get("cursor"), lambda row: row, size=_ROWS),
         "chosen": chosen,
         "is_filtered": any(chosen.values()),
         "statuses": Status.choices,
-        "agents": sorted({*registry.agents(), chosen["agent"]} - {""}),
+        "agents": sorted({*registry.agents_visible_to(person), chosen["agent"]} - {""}),
     }
     return render(request, "sessions/list.html", context)

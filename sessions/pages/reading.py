@@ -57,7 +57,7 @@ def _context(
     return {
         "session": session,
         "stretch": stretch,
-        "details": Details(session, stretch.through),
+        "details": Details(session, stretch.through, person),
         "is_past": is_past,
         "if_busy": agent.if_busy if agent else "queue",
         "may_steer": runs_here and not is_past and person.may(Permission.STEER),

@@ -13,7 +13,7 @@ from sessions.pages.forms import StartForm, uploads
 @require_http_methods(["GET", "POST"])
 @page(Permission.START_SESSIONS)
 def new_session(request: HttpRequest, person: Person) -> HttpResponse:
-    agents = {name: agent.description for name, agent in registry.agents().items()}
+    agents = {name: each.description for name, each in registry.agents_visible_to(person).items()}
     first = request.GET.get("agent") or next(iter(agents), "")
     form = StartForm(list(agents), request.POST or None, initial={"agent": first})
     if form.is_valid():

@@ -1,14 +1,10 @@
 """Tries every page, API route and websocket as every kind of caller."""
 
-import json
 import re
 from collections import defaultdict
-from contextlib import ExitStack
 from uuid import uuid4
 
 import pytest
-from django.db import connection, transaction
-from django.test import Client
 from django.urls import get_resolver, resolve
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
@@ -16,44 +12,11 @@ from agentconsole import Agent
 from agentconsole.api import api
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.routing import websocket_urlpatterns
+from tests.access.callers import TRACES_OF_READING, Caller
 from tests.access.table import CALLERS, PEOPLE, rows
 from tests.agents.bookkeeper import credit_invoice
 
 SERVICES = {"owner": "service", "stranger": "service2"}
-
-# What reading leaves behind: a login, a token's last use, a verification, and the record of an
-# export or of signing out.
-TRACES_OF_READING = {
-    *("django_session", "console_accounts_token", "console_accounts_cachedvalue"),
-    *("console_audit_check", "console_audit_entry", "console_audit_details"),
-}
-
-
-class Caller:
-    """Pages get its cookie and the API its token. Whatever a request changes is rolled back."""
-
-    def __init__(self, cookies=None, headers=None):
-        self._cookies, self._headers = cookies or {}, headers or {}
-        self._client = Client(raise_request_exception=False)
-
-    def send(self, method, path, body):
-        client = self._client
-        client.cookies.clear()
-        self.written = set()
-        with ExitStack() as around:
-            around.enter_context(connection.execute_wrapper(self._note_writes))
-            if method != "GET":
-                around.enter_context(transaction.atomic())
-                around.callback(transaction.set_rollback, True)
-            if path.startswith(("/api/", "/metrics")):
-                return client.generic(method, path, json.dumps(body), headers=self._headers)
-            client.cookies.load(self._cookies)
-            return getattr(client, method.lower())(path, body)
-
-    def _note_writes(self, execute, sql, *args):
-        if write := re.match(r'(?:INSERT (?:OR \w+ )?INTO|UPDATE|DELETE FROM) "(\w+)"', sql):
-            self.written.add(write[1])
-        return execute(sql, *args)
 
 
 @pytest.fixture

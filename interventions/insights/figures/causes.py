@@ -11,6 +11,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from agentconsole.accounts.models import Person
 from agentconsole.core.display.diffs import Difference, differences
 from agentconsole.core.fields import storable
 from agentconsole.sdk import secrets
@@ -135,8 +136,8 @@ def _as_numbers(args: JsonObject, schema: JsonObject) -> Any:
         return json.loads(json.dumps(args), parse_int=str)
 
 
-def changed_arguments(scope: Scope) -> list[ChangedArgument]:
-    groups = grouped(edits(scope.requests()), lambda each: (each.agent, each.tool, each.argument))
+def changed_arguments(scope: Scope, by: Person) -> list[ChangedArgument]:
+    groups = grouped(edits(scope.requests(by)), lambda each: (each.agent, each.tool, each.argument))
     found = []
     for (agent, tool, argument), group in groups.items():
         ways = Counter(way for _, way in {(e.request, _direction(e.difference)) for e in group})
@@ -167,10 +168,10 @@ def by_reason(requests: QuerySet[Interrupt]) -> dict[str, list[UUID]]:
     return {key: [each for each, _ in group] for key, group in _rejections(requests).items()}
 
 
-def reasons(scope: Scope) -> list[Reason]:
+def reasons(scope: Scope, by: Person) -> list[Reason]:
     return [
         Reason(group[0][1].strip(), len(group), scope.link(reason=group[0][1][:200]))
-        for group in list(_rejections(scope.requests()).values())[:MOST_ROWS]
+        for group in list(_rejections(scope.requests(by)).values())[:MOST_ROWS]
     ]
 
 

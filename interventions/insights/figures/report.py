@@ -34,9 +34,9 @@ class Report:
 
 def report(scope: Scope, *, by: Person, zone: tzinfo = UTC) -> Report:
     require(by, Permission.READ_INSIGHTS)
-    requests = totals.load_requests(scope)
-    finished, more_sessions = turns.finished_turns(scope)
-    suggested, unsupported = suggestions.suggest(scope)
+    requests = totals.load_requests(scope, by)
+    finished, more_sessions = turns.finished_turns(scope, by)
+    suggested, unsupported = suggestions.suggest(scope, by)
     avoidable = sum(each.saves for each in suggested)
     whole = totals.add_up(scope, requests, finished)
     return Report(
@@ -48,8 +48,8 @@ def report(scope: Scope, *, by: Person, zone: tzinfo = UTC) -> Report:
         totals=whole,
         series=totals.over_time(scope, requests, finished, zone),
         causes=causes.root_causes(scope, requests),
-        changed_arguments=causes.changed_arguments(scope),
-        rejection_reasons=causes.reasons(scope),
+        changed_arguments=causes.changed_arguments(scope, by),
+        rejection_reasons=causes.reasons(scope, by),
         failed_after_approval=causes.failures(scope, requests),
         suggestions=suggested,
         not_suggested=unsupported[: causes.MOST_ROWS],

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from django.db.models import Case, Value, When
 
+from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from interventions.insights.figures.turns import Turn
 from interventions.insights.scope import DECIDED, FAILED, OUTCOMES, Outcome, Scope
@@ -60,9 +61,9 @@ class Totals:
     cases: str
 
 
-def load_requests(scope: Scope) -> list[Request]:
+def load_requests(scope: Scope, by: Person) -> list[Request]:
     now = clock.now()
-    rows = scope.requests().annotate(
+    rows = scope.requests(by).annotate(
         outcome=Case(*(When(test, then=Value(name)) for name, test in OUTCOMES.items())),
         decided=Case(When(DECIDED, then=True), default=False),
         failed=Case(When(FAILED, then=True), default=False),

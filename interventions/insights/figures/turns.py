@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import F, Q
 
+from agentconsole.accounts.models import Person
 from interventions.insights.scope import Scope
 from sessions import events
 from sessions.models import EventRow, Mode, Session
@@ -26,13 +27,14 @@ class Turn:
     needed_person: bool
 
 
-def finished_turns(scope: Scope) -> tuple[list[Turn], bool]:
+def finished_turns(scope: Scope, by: Person) -> tuple[list[Turn], bool]:
     """Newest first, and whether older sessions were left out.
 
     A sub-agent's work is part of its root's turn, unless it is the chosen agent.
     """
     since, until = scope.span
-    sessions = Session.objects.filter(mode=Mode.LIVE, updated_at__gte=since, created_at__lte=until)
+    live = Session.objects.visible_to(by).filter(mode=Mode.LIVE)
+    sessions = live.filter(updated_at__gte=since, created_at__lte=until)
     chosen = sessions.filter(agent=scope.agent) if scope.agent else sessions.filter(parent=None)
     counted = set(chosen.order_by("-created_at").values_list("id", flat=True)[:MOST_SESSIONS])
     children = sessions.filter(root_id__in=counted).values_list("id", "root_id")

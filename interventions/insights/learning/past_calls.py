@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from agentconsole.accounts.visibility import Visibility
 from agentconsole.audit.models import Details
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.errors import InvalidArguments
@@ -19,7 +20,7 @@ from interventions.policy import catalog
 from interventions.policy.cases import Case
 from interventions.policy.rules import Rule
 from sessions import events, registry
-from sessions.models import EventRow, Mode, Session
+from sessions.models import EventRow, Mode, Session, visible_sessions
 
 MOST_OF_A_KIND = 10_000
 
@@ -38,7 +39,9 @@ class PastCall:
     request: Interrupt | None = None  # if a person was asked
 
 
-def past_calls(scope: Scope, rules: Sequence[Rule]) -> tuple[list[PastCall], bool]:
+def past_calls(
+    scope: Scope, rules: Sequence[Rule], visibility: Visibility
+) -> tuple[list[PastCall], bool]:
     """Oldest first, and whether older ones were left out. Only reads that a rule is about count."""
     tools = {
         (agent, tool.name): tool
@@ -53,7 +56,11 @@ def past_calls(scope: Scope, rules: Sequence[Rule]) -> tuple[list[PastCall], boo
             r.agent in (None, agent) and r.tool in (None, name) and not r.question for r in rules
         )
     }
-    kinds = [list(_reads(scope, ruled_reads)), list(_settled(scope, tools)), list(_asked(scope))]
+    kinds = [
+        list(_reads(scope, ruled_reads, visibility)),
+        list(_settled(scope, tools, visibility)),
+        list(_asked(scope, visibility)),
+    ]
     # A call that appears in several counts once, with the last kind's knowledge of it.
     calls = {(call.session.id, call.call_id): call for kind in kinds for call in reversed(kind)}
     truncated = any(len(kind) >= MOST_OF_A_KIND for kind in kinds)
@@ -84,8 +91,9 @@ def as_proposed(requests: QuerySet[Interrupt], most: int) -> list[tuple[Interrup
     ]
 
 
-def _asked(scope: Scope) -> Iterator[PastCall]:
-    rows = Interrupt.objects.filter(opened_at__range=scope.span).order_by("-opened_at")
+def _asked(scope: Scope, visibility: Visibility) -> Iterator[PastCall]:
+    visible = Interrupt.objects.filter(visible_sessions(visibility, "session__"))
+    rows = visible.filter(opened_at__range=scope.span).order_by("-opened_at")
     rows = rows.filter(agent=scope.agent) if scope.agent else rows
     judged = rows.exclude(kind__in=[Kind.UNKNOWN_OUTCOME, Kind.LOOP_GUARD]).exclude(
         kind=Kind.HAND_OVER, tool="", rule=""
@@ -97,13 +105,14 @@ def _asked(scope: Scope) -> Iterator[PastCall]:
         yield PastCall(row.opened_at, row.session, row.call_id, case, row)
 
 
-def _settled(scope: Scope, tools: Tools) -> Iterator[PastCall]:
+def _settled(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[PastCall]:
     rows = Details.objects.filter(entry__action__in=_BY_RULE, entry__at__range=scope.span)
     rows = rows.filter(entry__agent=scope.agent) if scope.agent else rows
+    visible = Session.objects.filter(visible_sessions(visibility))
+    if not visibility.is_everything:  # or other people's calls would use up the limit
+        rows = rows.filter(entry__session_id__in=visible.values("id"))
     found = list(rows.select_related("entry").order_by("-entry_id")[:MOST_OF_A_KIND])
-    sessions = Session.objects.defer("checkpoint").in_bulk(
-        {each.entry.session_id for each in found}
-    )
+    sessions = visible.defer("checkpoint").in_bulk({each.entry.session_id for each in found})
     for details in found:
         entry, data = details.entry, details.data
         if not (session := sessions.get(entry.session_id)):
@@ -118,12 +127,15 @@ def _settled(scope: Scope, tools: Tools) -> Iterator[PastCall]:
         yield PastCall(entry.at, session, data.get("call_id") or f"entry {entry.seq}", case)
 
 
-def _reads(scope: Scope, tools: Tools) -> Iterator[PastCall]:
+def _reads(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[PastCall]:
     """The log has their arguments but not their facts."""
     if not tools:
         return
     active = Session.objects.filter(
-        mode=Mode.LIVE, agent__in={agent for agent, _ in tools}, updated_at__gte=scope.span[0]
+        visible_sessions(visibility),
+        mode=Mode.LIVE,
+        agent__in={agent for agent, _ in tools},
+        updated_at__gte=scope.span[0],
     )
     newest = active.defer("checkpoint").order_by("-created_at")[:_MOST_SESSIONS]
     sessions = {session.id: session for session in newest}

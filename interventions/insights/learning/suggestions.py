@@ -59,9 +59,9 @@ class Unsupported:
     cases: str
 
 
-def suggest(scope: Scope) -> tuple[list[Suggestion], list[Unsupported]]:
+def suggest(scope: Scope, by: Person) -> tuple[list[Suggestion], list[Unsupported]]:
     tools = grouped(
-        examples(scope.requests()), lambda each: (each.case.agent, each.case.tool or "")
+        examples(scope.requests(by)), lambda each: (each.case.agent, each.case.tool or "")
     )
     found = [_study(scope, agent, tool, group) for (agent, tool), group in tools.items()]
     suggested = sorted((f for f in found if isinstance(f, Suggestion)), key=lambda f: -f.saves)

@@ -11,6 +11,7 @@ from uuid import UUID
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
+from agentconsole.accounts.visibility import EVERYTHING
 from agentconsole.sdk.jsontext import JsonObject
 from interventions.insights.figures.causes import grouped
 from interventions.insights.learning.past_calls import PastCall, past_calls
@@ -67,7 +68,8 @@ def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) ->
     if by:
         require(by, Permission.READ_INSIGHTS)
     in_force, draft = store.current(), Policy(rules)
-    calls, truncated = past_calls(scope, [*in_force.rules, *rules])
+    visibility = by.visibility if by else EVERYTHING
+    calls, truncated = past_calls(scope, [*in_force.rules, *rules], visibility)
     before, after = _judge_all(in_force, calls), _judge_all(draft, calls)
     judged = list(zip(calls, before, after, strict=True))
     shifts = grouped(

@@ -48,11 +48,12 @@ Chosen = TypeVar("Chosen", bound=Scope)
 @page(Permission.READ_INSIGHTS)
 def insights(request: HttpRequest, person: Person) -> HttpResponse:
     zone, days = viewer_zone(request), _days(request)
-    period = request.GET.get("period") or _fitting_period()
+    period = request.GET.get("period") or _fitting_period(person)
     scope = _read(Scope, {"period": period, "agent": request.GET.get("agent", "")} | days)
     figures = report(scope, by=person, zone=zone)
     plot = Plotter(figures.series, zone)
-    agents = {*registry.agents(), *(cause.agent for cause in figures.causes), scope.agent}
+    registered = registry.agents_visible_to(person)
+    agents = {*registered, *(cause.agent for cause in figures.causes), scope.agent}
     context = {
         "report": figures,
         "totals": figures.totals,
@@ -97,9 +98,10 @@ def list_cases(request: HttpRequest, person: Person) -> HttpResponse:
 @page(Permission.READ_INSIGHTS)
 def list_turns(request: HttpRequest, person: Person) -> HttpResponse:
     scope = _read(Scope, request.GET.dict())
-    finished, _ = turns.finished_turns(scope)
+    finished, _ = turns.finished_turns(scope, person)
     shown = Paginator(finished, _ROWS_A_PAGE).get_page(request.GET.get("page"))
-    sessions = Session.objects.only("title", "agent").in_bulk({turn.session for turn in shown})
+    visible = Session.objects.visible_to(person).only("title", "agent")
+    sessions = visible.in_bulk({turn.session for turn in shown})
     rows = [(turn, sessions.get(turn.session)) for turn in shown]
     return render(request, "insights/turns.html", {"scope": scope, "page": shown, "rows": rows})
 
@@ -147,8 +149,9 @@ def _days(request: HttpRequest) -> dict[str, datetime]:
     return found
 
 
-def _fitting_period() -> Period:
+def _fitting_period(person: Person) -> Period:
     """A young installation's history would be one bar in a month."""
-    first = Session.objects.order_by("created_at").values_list("created_at", flat=True).first()
+    oldest_first = Session.objects.visible_to(person).order_by("created_at")
+    first = oldest_first.values_list("created_at", flat=True).first()
     age = clock.now() - (first or clock.now())
     return next((name for name, length in PERIODS.items() if age < length < PERIODS["30d"]), "30d")

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.sdk import jsontext
 from interventions.insights.models import StoredForecast
@@ -65,19 +66,21 @@ class Forecast(BaseModel):
         return next(filter(None, known), None)
 
 
-def current() -> Forecast:
-    now = clock.now()
-    if stored := StoredForecast.objects.filter(learnt_at__gt=now - _FRESH_FOR).first():
+def current(by: Person) -> Forecast:
+    """Learn from the sessions that this person may see, and share it with all who see the same."""
+    now, key = clock.now(), by.visibility.key
+    if stored := StoredForecast.objects.filter(key=key, learnt_at__gt=now - _FRESH_FOR).first():
         return Forecast.model_validate(stored.data)
     # What follows in a running session is not known yet, so it teaches nothing.
-    ended = Session.objects.filter(mode=Mode.LIVE).exclude(status=Status.RUNNING)
+    ended = Session.objects.visible_to(by).filter(mode=Mode.LIVE).exclude(status=Status.RUNNING)
     newest = list(ended.only("id", "agent").order_by("-created_at")[:_MOST_SESSIONS])
     history = trails(newest[::-1], _LAST_EVENTS)
     forecast = _learn(history)
     if len(history) >= FEWEST_SESSIONS:
         forecast.score = _score(history)
         row = {"learnt_at": now, "data": forecast.model_dump(mode="json")}
-        StoredForecast.objects.update_or_create(id=1, defaults=row)
+        StoredForecast.objects.filter(learnt_at__lte=now - _FRESH_FOR).delete()
+        StoredForecast.objects.update_or_create(key=key, defaults=row)
     return forecast
 
 

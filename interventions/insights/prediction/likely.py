@@ -11,7 +11,7 @@ from agentconsole.core import clock
 from interventions.insights.models import Reservation
 from interventions.insights.prediction import forecast
 from interventions.insights.prediction.trails import trails
-from sessions.models import Mode, Session, Status
+from sessions.models import Mode, Session, Status, visible_sessions
 
 # A conversation spends most of its time idle, while the customer types.
 _STILL_TALKING = timedelta(minutes=5)
@@ -43,10 +43,12 @@ class Outlook:
 def outlook(*, by: Person) -> Outlook:
     """A reserved session stays listed when its chance falls, so that it can be released."""
     require(by, Permission.READ)
-    model = forecast.current()
-    held = Reservation.objects.filter(until__gt=clock.now()).select_related("person__user")
+    model = forecast.current(by)
+    reservations = Reservation.objects.filter(visible_sessions(by.visibility, "session__"))
+    held = reservations.filter(until__gt=clock.now()).select_related("person__user")
     reserved = {each.session_id: each.person.name for each in held[:_MOST_OF_A_STATUS]}
-    live = Session.objects.filter(mode=Mode.LIVE, taken_over_by="").defer("checkpoint", "metadata")
+    visible = Session.objects.visible_to(by).defer("checkpoint", "metadata")
+    live = visible.filter(mode=Mode.LIVE, taken_over_by="")
     sessions = {session.id: session for session in live.filter(id__in=list(reserved))}
     for status in (Status.RUNNING, Status.IDLE) if model.score else ():
         for session in live.filter(status=status).order_by("-created_at")[:_MOST_OF_A_STATUS]:

@@ -11,6 +11,7 @@ from agentconsole.core.problems import Conflict, Forbidden, NotFound
 from interventions import trail
 from interventions.insights.models import Reservation
 from interventions.models import Interrupt
+from sessions.actions import get_session
 from sessions.log import locked_log
 from sessions.models import Mode, Session
 
@@ -19,7 +20,7 @@ HELD_FOR = timedelta(minutes=15)
 
 def reserve(session_id: UUID, *, by: Person) -> Reservation:
     require(by, Permission.DECIDE)
-    with locked_log(session_id) as log:
+    with locked_log(get_session(session_id, by).id) as log:
         if log.session.mode == Mode.REHEARSAL:
             raise NotFound(f"There is no session {session_id}.")
         if (held := _held(session_id)) and held.person != by:
@@ -32,7 +33,7 @@ def reserve(session_id: UUID, *, by: Person) -> Reservation:
 
 def release(session_id: UUID, *, by: Person) -> None:
     require(by, Permission.DECIDE)
-    with locked_log(session_id) as log:
+    with locked_log(get_session(session_id, by).id) as log:
         if held := _held(session_id):
             if held.person != by and not by.may(Permission.SUPERVISE):
                 raise Forbidden(f"Only {held.person.name} or a supervisor can release this.")

@@ -35,9 +35,9 @@ def available(people: Collection[Person]) -> set[int]:
     return set(willing.values_list("person_id", flat=True))
 
 
-def newest_unassigned() -> JsonObject | None:
+def newest_unassigned(viewer: Person) -> JsonObject | None:
     """A storm's requests are left out: they get one digest."""
-    recent = Interrupt.objects.open().filter(opened_at__gt=clock.now() - _RECENT)
+    recent = Interrupt.objects.visible_to(viewer).open().filter(opened_at__gt=clock.now() - _RECENT)
     found = (
         recent.filter(assignee=None, storm=None).order_by("-opened_at").only("summary", "opened_at")
     )
@@ -48,11 +48,11 @@ def newest_unassigned() -> JsonObject | None:
     return {"at": newest.opened_at.timestamp(), "title": _short(newest.summary), "url": url}
 
 
-def recent_notices() -> dict[int, list[JsonObject]]:
-    """By person, oldest first."""
+def recent_notices(viewer: Person) -> dict[int, list[JsonObject]]:
+    """Return the notices about what the viewer may see, by recipient and oldest first."""
     by_person: dict[int, list[JsonObject]] = {}
     since = clock.now() - _RECENT
-    for notice in Notice.objects.order_by("-id")[:_MOST_RECENT]:
+    for notice in Notice.objects.visible_to(viewer).order_by("-id")[:_MOST_RECENT]:
         own = by_person.setdefault(notice.person_id, [])
         if notice.at > since and notice.read_at is None and len(own) < _MOST_EACH:
             title = _short(": ".join(filter(None, (notice.title, notice.text))))

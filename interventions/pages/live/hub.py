@@ -1,11 +1,16 @@
-"""One task per process, which keeps the picture current and wakes the sockets."""
+"""One task per process, which keeps the pictures current and wakes the sockets.
+
+People who may see the same things share one picture, and nothing is shared between pictures.
+"""
 
 import asyncio
 import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from weakref import WeakValueDictionary
 
+from agentconsole.accounts.visibility import Visibility
 from agentconsole.core import hints, live
 from agentconsole.core.database import OUTAGES, query
 from agentconsole.sdk import jsontext
@@ -27,7 +32,7 @@ class Watcher:
         self.interest = interest
         self.topics: set[str] = set()
         self.woken = asyncio.Event()
-        self._picture = picture
+        self.picture = picture
         self._sent: dict[str, str] = {}
         self._listing_sent = self._frames_sent = self._frames_read = 0
         self._sent_at = time.monotonic()
@@ -47,11 +52,11 @@ class Watcher:
 
     def _news(self) -> dict[str, str]:
         """The parts that differ from those last sent, each as JSON."""
-        parts = self._picture.parts_for(self.interest)
+        parts = self.picture.parts_for(self.interest)
         news = {name: part for name, part in parts.items() if self._sent.get(name) != part}
         self._sent = parts
         view = self.interest.view
-        listing = self._picture.listings.current.get(view) if view else None
+        listing = self.picture.listings.current.get(view) if view else None
         if listing and listing.serial != self._listing_sent:
             news["queue"], self._listing_sent = listing.part(self._listing_sent), listing.serial
         if self.topics:
@@ -63,9 +68,13 @@ class Hub:
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
         self.watchers: set[Watcher] = set()
-        self.picture = Picture()
+        self._pictures: WeakValueDictionary[Visibility, Picture] = WeakValueDictionary()
         self._hints: hints.Hints | None = None
         self.task = self.loop.create_task(self._run())
+
+    def picture_for(self, visibility: Visibility) -> Picture:
+        """A picture lasts as long as a watcher holds it."""
+        return self._pictures.setdefault(visibility, Picture())
 
     def look_now(self) -> None:
         if self._hints:
@@ -76,16 +85,17 @@ class Hub:
             heard: list[hints.Message] = []
             while self.watchers:
                 started = time.monotonic()
-                await self._refresh(heard)
+                for picture in {each.picture for each in self.watchers}:
+                    await self._refresh(picture, heard)
                 # This is the only debounce: what happens meanwhile is merged into the next round.
                 await asyncio.sleep(_SHORTEST_ROUND - (time.monotonic() - started))
                 heard = await self._hints.take(_LONGEST_SILENCE)
 
-    async def _refresh(self, heard: list[hints.Message]) -> None:
-        if not (watchers := list(self.watchers)):
+    async def _refresh(self, picture: Picture, heard: list[hints.Message]) -> None:
+        if not (watchers := [each for each in self.watchers if each.picture is picture]):
             return
         try:
-            topics = await query(self.picture.update, [each.interest for each in watchers], heard)
+            topics = await query(picture.update, [each.interest for each in watchers], heard)
         except OUTAGES as error:
             logger.warning("Open pages cannot be kept current: %r", error)
         except Exception:
@@ -104,7 +114,7 @@ def watching(interest: Interest) -> Iterator[tuple[Hub, Watcher]]:
     global _hub
     if _hub is None or _hub.task.done() or _hub.loop is not asyncio.get_running_loop():
         _hub = Hub()
-    hub, watcher = _hub, Watcher(interest, _hub.picture)
+    hub, watcher = _hub, Watcher(interest, _hub.picture_for(interest.person.visibility))
     hub.watchers.add(watcher)
     hub.look_now()
     try:

@@ -14,6 +14,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.core import banners
 from agentconsole.core.hints import Message
 from agentconsole.sdk import jsontext
+from interventions.models import Interrupt
 from interventions.pages.live import desks
 from interventions.pages.live.listings import Listings, View
 from interventions.pages.live.stamps import stamps_of
@@ -36,7 +37,10 @@ class Interest:
 
 
 class Picture:
-    """Parts are kept as JSON text, so that sending one to many sockets encodes nothing."""
+    """Shared by people of one `Visibility`, so it can be read as any one of them.
+
+    Parts are kept as JSON text, so that sending one to many sockets encodes nothing.
+    """
 
     def __init__(self) -> None:
         self.listings = Listings()
@@ -58,6 +62,8 @@ class Picture:
     def update(self, interests: Sequence[Interest], hints: Sequence[Message]) -> set[str]:
         """Returns the topics whose regions are out of date."""
         people = {each.person.id: each.person for each in interests}
+        viewer = interests[0].person
+        hints = [h for h in hints if "owner" not in h or viewer.visibility.includes(*h["owner"])]
         named = {topic for hint in hints for topic in hint.get("topics", ())}
         topics = {_PAGE_TOPICS[each] for each in named & _PAGE_TOPICS.keys()}
         topics |= {hint["topic"] for hint in hints if "topic" in hint}
@@ -73,36 +79,40 @@ class Picture:
         if everything or "team" in topics:
             self._available = desks.available(people.values())
         if everything or "notices" in named:
-            found = desks.recent_notices().items()
+            found = desks.recent_notices(viewer).items()
             self._notices = {person_id: jsontext.dumps(own) for person_id, own in found}
         if changed:
             assignees = {each["assignee"] for each in changed if each["assignee"]}
             self.listings.note_changes({each["id"] for each in changed}, assignees)
-        if (everything or changed) and self._recount(people):
+        if (everything or changed) and self._recount(people, viewer):
             topics.add("queue")
         self.listings.update({each.view: each.person for each in interests if each.view})
 
         touched = {each["id"] for each in changed}.union(*(h.get("touched", ()) for h in hints))
-        self._restamp({each.request for each in interests if each.request}, touched, everything)
+        shown = {each.request for each in interests if each.request}
+        self._restamp(shown, touched, everything, viewer)
         self._own = {person_id: self._desk(person_id) for person_id in people}
         return topics
 
-    def _recount(self, people: dict[int, Person]) -> bool:
+    def _recount(self, people: dict[int, Person], viewer: Person) -> bool:
         """Counts that moved also reveal a change whose push was lost."""
-        counts, loads = queue.counts(next(iter(people.values()))), router.loads(people)
+        counts = queue.counts(viewer)
+        loads = router.loads(people, among=Interrupt.objects.visible_to(viewer))
         moved = {p.name for pk, p in people.items() if loads.get(pk) != self._loads.get(pk)}
         last = self._counts
         differs = last is not None and (last.all, self._loads) != (counts.all, loads)
         if differs:
             self.listings.note_changes(set(), moved)
         self._counts, self._loads = counts, loads
-        self._shared["newest"] = jsontext.dumps(desks.newest_unassigned())
+        self._shared["newest"] = jsontext.dumps(desks.newest_unassigned(viewer))
         return differs
 
-    def _restamp(self, shown: set[UUID], touched: set[str], everything: bool) -> None:
+    def _restamp(
+        self, shown: set[UUID], touched: set[str], everything: bool, viewer: Person
+    ) -> None:
         kept = {pk: self._requests[pk] for pk in shown & self._requests.keys()}
         due = [pk for pk in shown if everything or pk not in kept or str(pk) in touched]
-        for pk, stamp in (stamps_of(due) if due else {}).items():
+        for pk, stamp in (stamps_of(due, by=viewer) if due else {}).items():
             state = {"stamp": stamp.digest, "revision": stamp.revision, "is_open": stamp.is_open}
             kept[pk] = jsontext.dumps({"id": str(pk), **state})
         self._requests = kept

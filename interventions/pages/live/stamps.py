@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import OuterRef, Subquery
 
+from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.sdk import jsontext
 from interventions.models import Grant, Interrupt, Note, Status, Viewing
@@ -23,7 +24,7 @@ class Stamp:
     is_open: bool
 
 
-def stamps_of(ids: Collection[UUID]) -> dict[UUID, Stamp]:
+def stamps_of(ids: Collection[UUID], *, by: Person) -> dict[UUID, Stamp]:
     """Two queries, for any number of requests."""
     now = clock.now()
     viewers: dict[UUID, list[int]] = {}
@@ -32,7 +33,8 @@ def stamps_of(ids: Collection[UUID]) -> dict[UUID, Stamp]:
         viewers.setdefault(interrupt_id, []).append(person_id)
     notes = Note.objects.filter(interrupt=OuterRef("id"))
     grants = Grant.objects.filter(session=OuterRef("session_id"), ends_at__gt=now)
-    found = Interrupt.objects.filter(id__in=ids).annotate(
+    visible = Interrupt.objects.visible_to(by).filter(id__in=ids)
+    found = visible.annotate(
         last_note=Subquery(notes.order_by("-id").values("id")[:1]),
         last_grant=Subquery(grants.order_by("-id").values("id")[:1]),
     )

@@ -57,10 +57,10 @@ def test_the_history_has_closed_requests_the_latest_first(console, floor):
     assert list(inbox.history(console.person(), inbox.Filters(tab="mine"))) == [second]
 
 
-def test_a_request_shows_that_customers_other_requests(floor):
+def test_a_request_shows_that_customers_other_requests(console, floor):
     earlier, _, latest = (floor.request(customer=name) for name in ("ada", "bo", "ada"))
-    assert context.same_customer(latest) == [earlier]
-    assert context.same_customer(floor.request()) == []
+    assert context.same_customer(latest, by=console.person()) == [earlier]
+    assert context.same_customer(floor.request(), by=console.person()) == []
 
 
 @pytest.mark.parametrize(
@@ -75,11 +75,11 @@ def test_a_request_in_a_fork_warns_of_the_originals_write(console, floor, decisi
     original = floor.request()
     fork = actions.fork(original.session_id, by=console.person("supervisor"), at=1)
     again = console.request(console.settle(fork))
-    assert context.earlier_write(again) is None
+    assert context.earlier_write(again, by=console.person()) is None
 
     console.decide(original, **decision)
 
-    found = context.earlier_write(again)
+    found = context.earlier_write(again, by=console.person())
     assert (found and (found.certain, found.same_args)) == expected
     assert floor.fresh(again).is_open
 

@@ -1,0 +1,234 @@
+"""Narrows `Person.visibility`, and checks that no route, push or email gets around it.
+
+The routes come from routes.txt, which `test_every_route.py` keeps complete. So a new route that
+reads sessions or requests without `visible_to` fails here.
+"""
+
+import ast
+import asyncio
+import re
+from datetime import UTC, datetime
+from uuid import uuid4
+
+import pytest
+
+from agentconsole import Agent, Customer
+from agentconsole.accounts import sockets
+from agentconsole.accounts.credentials import Credential
+from agentconsole.accounts.models import Person, Token
+from agentconsole.accounts.visibility import Visibility
+from agentconsole.core import clock
+from agentconsole.providers import ScriptedModel, call
+from agentconsole.sdk.model import ModelError
+from interventions.controls import pauses
+from interventions.insights.prediction import reservations
+from interventions.models import Notice
+from interventions.pages.live.hub import watching
+from interventions.pages.live.listings import View
+from interventions.pages.live.picture import Interest
+from interventions.queries.inbox import Filters
+from interventions.routing import assignment
+from sessions import actions
+from sessions.models import Session
+from tests.access.callers import TRACES_OF_READING, Caller
+from tests.access.table import rows
+from tests.agents.bookkeeper import credit_invoice
+from tests.harness.stack import ROOT
+
+SECRET = "zanzibar"  # the hidden agent's name, and a word in all of its work
+# A CSRF token, and the job queue's length, which describes the whole installation.
+MAY_DIFFER = re.compile(r"\b[A-Za-z0-9]{64}\b|agentconsole_due_jobs.*")
+
+CREDIT = call(credit_invoice, invoice="A", amount=1)
+biller = Agent(name="biller", model=ScriptedModel([CREDIT, "Done."]), tools=[credit_invoice])
+
+
+@pytest.fixture
+def hide(monkeypatch):
+    """`hide("olga", "shop")` keeps that agent's work from that person."""
+    hidden = {}
+    usual = Person.visibility.func
+
+    def visibility(person):
+        agents = hidden.get(person.name)
+        return Visibility(hidden_agents=frozenset(agents)) if agents else usual(person)
+
+    monkeypatch.setattr(Person, "visibility", property(visibility))
+    return lambda name, *agents: hidden.update({name: agents})
+
+
+@pytest.fixture
+def frozen_clock(monkeypatch):
+    moment = datetime.now(UTC)
+
+    class Frozen(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return moment
+
+    monkeypatch.setattr(clock, "datetime", Frozen)
+
+
+def caller(visitors, name):
+    cookies = {key: morsel.value for key, morsel in visitors.browser(name).cookies.items()}
+    return Caller(cookies, visitors.program(name).headers)
+
+
+def do_hidden_work(console):
+    """The hidden agent asks itself, and through `biller`, which is also a visible agent."""
+    admin, customer = console.person("admin"), Customer("c-1", SECRET)
+    own = call(credit_invoice, invoice=SECRET, amount=2)
+    script = ScriptedModel([[own, call("biller", task=SECRET)], "Done."])
+    agent = Agent(name=SECRET, model=script, tools=[credit_invoice, biller])
+    earlier = {each.id for each in console.requests()}
+    sessions = [console.start(agent, SECRET, customer=customer) for _ in range(8)]
+    requests = [each for each in console.requests() if each.id not in earlier]
+    for name in (SECRET, "biller"):
+        modified, rejected, escalated, *_ = (each for each in requests if each.agent == name)
+        console.decide(modified, "modify", args={"invoice": SECRET, "amount": 3}, by=admin)
+        console.decide(rejected, "reject", comment=SECRET, by=admin)
+        assignment.escalate(escalated.id, by=admin, note=SECRET)
+    console.settle(actions.fork(Session.objects.filter(parent=sessions[0]).get().id, by=admin))
+    reservations.reserve(sessions[0].id, by=admin)
+    broken = Agent(name=SECRET, model=ScriptedModel([ModelError(SECRET)]))
+    assert console.start(broken, SECRET).status == "failed"
+    pauses.pause("agent", SECRET, by=admin)
+
+
+def test_hidden_work_changes_no_answer_of_any_route(
+    frozen_clock, make_world, console, visitors, hide
+):
+    """This compares whole answers, so it also finds a count or a figure that includes too much."""
+
+    def answers(name):
+        found, client = {}, callers[name]
+        for method, path, body in reads:
+            answer = client.send(method, path, body)
+            assert answer.status_code != 500, path
+            content = b"" if answer.streaming else answer.content
+            found[method, path] = MAY_DIFFER.sub("", content.decode())
+        return found
+
+    table = [row for row in rows(make_world(biller)) if "supervisor" in row.allowed]
+    reads = [
+        (row.method, row.path, row.body)
+        for row in table
+        if (row.method == "GET" or row.path.endswith("/trial"))
+        and not row.path.startswith(("/accounts/", "/api/v1/openapi.json"))
+    ]
+    searched = ("/inbox", "/inbox/history", "/sessions", "/api/v1/sessions")
+    reads += [("GET", f"{path}?q={SECRET}", {}) for path in searched]
+    callers = {name: caller(visitors, name) for name in ("supervisor", "supervisor2")}
+    hide("supervisor", SECRET)
+    before = {name: answers(name) for name in callers}
+
+    do_hidden_work(console)
+
+    changed = {
+        name: [key[1] for key, text in answers(name).items() if text != before[name][key]]
+        for name in callers
+    }
+    assert changed["supervisor"] == []
+    assert len(changed["supervisor2"]) >= 25  # someone who sees everything does notice
+
+
+def test_a_hidden_id_is_treated_like_an_unknown_one(make_world, visitors, hide):
+    world = make_world(biller)
+    unknown = dict.fromkeys(("session", "request", "outside"), uuid4())
+    unknown |= dict.fromkeys(("storm", "grant"), 10**6)
+    hide("supervisor", "biller", "far")
+    client, wrong = caller(visitors, "supervisor"), []
+    for hidden, absent in zip(rows(world), rows(world | unknown), strict=True):
+        if hidden != absent and hidden.method != "WS":
+            expected = client.send(absent.method, absent.path, absent.body)
+            answer = client.send(hidden.method, hidden.path, hidden.body)
+            is_same = answer.status_code == expected.status_code
+            is_same &= len(answer.content) == len(expected.content) or "storms" in hidden.path
+            if not is_same or client.written - TRACES_OF_READING:
+                wrong.append(f"{hidden.method} {hidden.path}: {answer.status_code}")
+    assert wrong == []
+
+
+def test_what_is_not_filtered_is_closed_to_someone_who_sees_only_a_part(make_world, visitors, hide):
+    table = [row for row in rows(make_world(biller)) if row.allowed <= {"admin", "auditor"}]
+    hide("admin", "biller")
+    client = caller(visitors, "admin")
+    statuses = {row.path: client.send(row.method, row.path, row.body).status_code for row in table}
+    assert {path for path, status in statuses.items() if status != 403} == set()
+
+
+def test_hidden_work_is_not_routed_announced_or_emailed(console, floor, hide, mailoutbox):
+    console.add(biller)
+    for name in ("supervisor", "supervisor2"):
+        floor.on_duty(name, email=f"{name}@example.com")
+    hide("supervisor", SECRET)
+    do_hidden_work(console)
+    console.advance(31)  # the storms' digests
+    assert {each.assignee.name for each in console.requests() if each.assignee} == {"supervisor2"}
+    told = Notice.objects.filter(person__user__username__startswith="supervisor")
+    assert {(each.person.name, each.kind) for each in told} >= {("supervisor2", "storm")}
+    assert {each.person.name for each in told} == {"supervisor2"}
+    assert {each.to[0] for each in mailoutbox} == {"supervisor2@example.com"}
+
+
+def test_a_notice_is_withheld_once_its_request_is_hidden(console, floor, hide, mailoutbox):
+    person = console.person("supervisor", email="supervisor@example.com")
+    assignment.escalate(floor.request().id, by=console.person(), note="Fraud?")
+    assert len(floor.notices(person.name)) == 1
+    hide(person.name, "support")
+    console.advance(1)
+    assert (floor.notices(person.name), mailoutbox) == ([], [])
+
+
+def test_live_updates_are_shared_only_between_people_who_see_the_same(console, floor, hide):
+    def interest(name):
+        view = View(Filters(), 50, None)
+        return Interest(console.person(name), view, request.id)
+
+    async def frames(interests):
+        with (
+            watching(interests[0]) as (_, first),
+            watching(interests[1]) as (_, second),
+            watching(interests[2]) as (_, third),
+        ):
+            async with asyncio.timeout(60):
+                for each in (first, second, third):
+                    await each.woken.wait()
+            assert first.picture is third.picture is not second.picture
+            return first.frame(), second.frame()
+
+    request = floor.request(order_id=SECRET)
+    hide("operator2", "support")
+    whole, narrow = asyncio.run(frames([interest(f"operator{n}") for n in (1, 2, 3)]))
+    for sign in (SECRET, str(request.id), '"all":"1"'):
+        assert (sign in whole, sign in narrow) == (True, False), sign
+
+
+def test_a_socket_reconnects_when_what_its_person_sees_changes(console, visitors, hide):
+    person = visitors.program("operator").person
+    credential = Credential(person, person.visibility, token_id=Token.objects.get().pk)
+    assert sockets._close_codes([credential]) == {}
+    hide(person.name, "support")
+    assert sockets._close_codes([credential]) == {credential: sockets.RECONNECT}
+
+
+def test_no_page_or_route_queries_a_guarded_table_without_visible_to():
+    """This covers the branches that the requests above do not reach."""
+    guarded, root = {"Session", "Interrupt", "Storm", "Notice"}, ROOT
+    files = [
+        path
+        for package in ("sessions", "interventions")
+        for path in (root / package).rglob("*.py")
+        if {"pages", "api", "queries", "inbox"} & set(path.relative_to(root).with_suffix("").parts)
+        and "notices" not in path.parts
+    ]
+    assert len(files) > 20
+    unguarded = []
+    for path in files:
+        source = path.read_text()
+        for node in ast.walk(ast.parse(source)):
+            match node:
+                case ast.Attribute(ast.Attribute(ast.Name(model), "objects"), method):
+                    if model in guarded and method != "visible_to":
+                        unguarded.append(f"{path.relative_to(root)}:{node.lineno}")
+    assert unguarded == []
