@@ -66,7 +66,7 @@ def test_it_is_in_no_page_answer_push_entry_webhook_email_or_log(
     console.decide(cut_off)
     (doubt,) = (each for each in console.requests() if each.kind == "unknown_outcome")
     fork = program.call("POST", f"sessions/{world['session']}/fork").json()["id"]
-    console.advance(0)
+    console.advance(1)
     wait_until(lambda: mailoutbox)
 
     seen += [("the decision", answer.text), *read_everything(), *read_everything(session=fork)]

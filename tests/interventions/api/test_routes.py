@@ -99,7 +99,7 @@ def test_a_long_poll_answers_when_the_request_closes(console, floor, operator, m
         finally:
             connections.close_all()
 
-    monkeypatch.setattr(interrupts, "_is_open", lambda id: (is_open(id), waiting.set())[0])
+    monkeypatch.setattr(interrupts, "_is_open", lambda *args: (is_open(*args), waiting.set())[0])
     with ThreadPoolExecutor(1) as thread:
         status = thread.submit(poll)
         assert waiting.wait(60)
