@@ -14,6 +14,7 @@ from interventions import (
     changes,
     closing,
     deadlines,
+    explaining,
     grants,
     lookup,
     modifications,
@@ -144,8 +145,14 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
     by, action, seq = decision.by, Action(decision.action), log.session.last_seq
     needs_comment = interrupt.terms.comment_required
     consents = action in (Action.MODIFY, authority.consent(interrupt))
+    context = explaining.context_of(interrupt)
+    seen = trail.as_seen(interrupt, context, explaining.checks_of(interrupt, context, by))
     if proposal:
         modifications.revise(log, interrupt, proposal)
+        # The terms are the new revision's. The person has seen the old facts and preview.
+        terms = trail.as_shown(interrupt)
+        seen |= {name: each for name, each in terms.items() if name not in ("facts", "preview")}
+        seen["new_facts"] = terms["facts"]
         authority.require(by, interrupt, Action.APPROVE)
         decision.args = interrupt.shown_args
     if not decision.comment and (needs_comment or interrupt.terms.comment_required):
@@ -165,7 +172,7 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
         comment=decision.comment,
         approvals=len(interrupt.approvers) if consents else None,
         in_batch=decision.in_batch or None,
-        **trail.as_shown(interrupt),
+        **seen,
     )
     if consents and len(interrupt.approvers) < _approvals_needed(interrupt):
         _await_the_next(log, interrupt, by, revised=proposal is not None)

@@ -6,7 +6,7 @@ from functools import partial
 from agentconsole.accounts.models import Person
 from agentconsole.sdk import secrets
 from agentconsole.sdk.operations import Priority
-from interventions import authority, closing, grants, outcomes, trail
+from interventions import authority, closing, explaining, grants, outcomes, trail
 from interventions.controls import breakers, limits, pauses, snapshot
 from interventions.doubts import open_doubt
 from interventions.models import Breaker, Interrupt, Kind
@@ -86,6 +86,9 @@ class QueueGate:
         if proposal.tool_version:  # a step has none, and no breaker
             breakers.count_failure(log, Breaker.Scope.TOOL, proposal.tool)
         return open_doubt(log, proposal, cause)
+
+    def refresh(self, log: Log) -> None:
+        explaining.refresh(log)
 
     def guard_loop(self, log: Log, reason: str) -> Asked:
         summary = f"{log.session.agent} is going in circles"

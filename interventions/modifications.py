@@ -11,7 +11,7 @@ from agentconsole.sdk.jsontext import JsonObject, same
 from agentconsole.sdk.schema_walker import Schema
 from agentconsole.sdk.schemas import SchemaArguments
 from agentconsole.sdk.tools import AnyTool, defined_tool, plain_headline
-from interventions import opening
+from interventions import explaining, opening
 from interventions.controls import snapshot
 from interventions.models import PRIORITIES, Interrupt
 from interventions.policy.cases import PROPOSE_AGAIN, Case
@@ -73,7 +73,9 @@ def revise(log: Log, interrupt: Interrupt, proposal: Proposal) -> None:
     if terms.priority == "critical":
         fields["storm"] = None
     interrupt.change(**fields)
-    interrupt.change(search_text=opening.search_text(interrupt))
+    interrupt.change(
+        search_text=opening.search_text(interrupt), **explaining.columns(log, interrupt)
+    )
 
 
 def within(field: str, invalid: InvalidArguments) -> Invalid:

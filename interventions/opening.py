@@ -7,7 +7,7 @@ from agentconsole.core import clock
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.schema_walker import Schema
-from interventions import changes, trail
+from interventions import changes, explaining, trail
 from interventions.controls import snapshot
 from interventions.models import PRIORITIES, Interrupt, Kind
 from interventions.models.interrupts import without_deadline
@@ -23,6 +23,8 @@ _MOST_SEARCHED = 2000
 
 def open_request(log: Log, kind: Kind, terms: Terms, **about: Any) -> Asked:
     interrupt = _new(log, kind, terms, about)
+    for name, value in explaining.columns(log, interrupt).items():
+        setattr(interrupt, name, value)
     interrupt.opened_seq = log.append(_opened(interrupt)).seq
     interrupt.save(force_insert=True)
     trail.record("interrupt.opened", interrupt, by=interrupt.agent, **trail.as_shown(interrupt))
@@ -57,6 +59,7 @@ def about_revision(proposal: Proposal) -> JsonObject:
         "facts_stale": proposal.facts_stale,
         "preview": proposal.preview,
         "evidence": [each.model_dump() for each in proposal.evidence],
+        "stored_context": explaining.from_hooks(proposal),
     }
 
 

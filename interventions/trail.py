@@ -8,7 +8,10 @@ from typing import Any
 
 from agentconsole.accounts.models import Person
 from agentconsole.audit import chain
+from agentconsole.sdk import secrets
 from agentconsole.sdk.jsontext import JsonObject
+from interventions.context import telling
+from interventions.context.call_context import CallContext, Check
 from interventions.models import Interrupt
 from sessions.models import Session
 
@@ -41,6 +44,24 @@ def record_call(
         customer_id=session.customer_id,
         details={"seq": session.last_seq} | known,
     )
+
+
+def as_seen(interrupt: Interrupt, context: CallContext, checks: list[Check]) -> JsonObject:
+    """Return what stood on the panel beside the call, for the entry of a person's decision."""
+    record = context.changed_record
+    meanings = {each.id: telling.as_text(each.telling) for each in context.records.values()}
+    metadata = secrets.scrubbed_value(
+        interrupt.session.metadata, interrupt.args or {}, interrupt.secret
+    )
+    seen = {
+        "checks": [{"code": each.code, "text": each.text} for each in checks],
+        "records": record and {context.changed: record.fields},
+        "record_from": record and record.origin.model_dump(),
+        "ids": {key: text for key, text in (meanings | context.labels).items() if text},
+        "evidence": [each.model_dump(exclude_defaults=True) for each in interrupt.exhibits],
+        "metadata": metadata,
+    }
+    return as_shown(interrupt) | {name: each for name, each in seen.items() if each}
 
 
 def as_shown(interrupt: Interrupt) -> JsonObject:

@@ -68,7 +68,12 @@ def load(session_id: UUID, key: str) -> File:
 
 
 def load_value(session_id: UUID, key: str) -> Any:
-    return json.loads(bytes(StoredFile.objects.get(session_id=session_id, key=key).content))
+    return json.loads(load_text(session_id, key))
+
+
+def load_text(session_id: UUID, key: str) -> str:
+    """Return a result or a value that was stored apart. A value may hold secrets."""
+    return bytes(StoredFile.objects.get(session_id=session_id, key=key).content).decode()
 
 
 def attachments(session_id: UUID) -> list[File]:

@@ -4,7 +4,7 @@ The gate and the listeners run inside the transaction that holds the session's l
 they write commits with the events or not at all. They must not run users' code or wait.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
@@ -37,6 +37,8 @@ class Proposal:
     secret: tuple[str, ...] = ()
     preview: str = ""
     evidence: tuple[Exhibit, ...] = ()
+    warnings: tuple[str, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)  # by id
     model: str = ""  # the one that proposed it
     is_resuming: bool = False  # it has started before, and paused
     allowed_by: str | None = None  # the rule whose verdict on it is in the audit log already
@@ -107,6 +109,9 @@ class Gate(Protocol):
 
     def doubt(self, log: "Log", proposal: Proposal, cause: str) -> Asked:
         """Open an `unknown_outcome`. For a step, `tool` is its name and `args` is empty."""
+
+    def refresh(self, log: "Log") -> None:
+        """Called when a call has finished while others of its session wait for a person."""
 
     def guard_loop(self, log: "Log", reason: str) -> Asked: ...
 

@@ -171,7 +171,7 @@ def get_context(request: ApiRequest, id: str) -> ContextOut:
 
 
 def _read(interrupt_id: str, by: Person) -> InterruptOut:
-    return interrupt_out(lookup.get_interrupt(interrupt_id, by))
+    return interrupt_out(lookup.get_interrupt(interrupt_id, by), by)
 
 
 def _is_open(interrupt_id: UUID, by: Person) -> bool:

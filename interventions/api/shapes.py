@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from agentconsole.accounts.models import Person
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Priority
-from interventions import batches, lookup
+from interventions import batches, explaining, lookup
 from interventions.models import Action, Decision, Interrupt, Kind, Status
 from interventions.models.interrupts import InterruptQuerySet
 from sessions.models import CallRecord
@@ -30,6 +30,13 @@ class InterruptCustomer(BaseModel):
     id: str
     name: str
     url: str
+
+
+class CheckOut(BaseModel):
+    code: str
+    text: str
+    seq: int | None = Field(description="The event that it rests on, if there is one.")
+    interrupt: UUID | None = Field(description="The other request that it is about.")
 
 
 class InterruptOut(BaseModel):
@@ -58,6 +65,8 @@ class InterruptOut(BaseModel):
     facts_stale: bool = Field(description="An outside agent sent them before a modification.")
     preview: str
     evidence: list[JsonObject]
+    checks: list[CheckOut] = Field(description="What a reviewer should check.")
+    records: JsonObject = Field(description="By argument: the record that it names.")
     skills: list[str]
     approvals_needed: int
     approvers: list[str]
@@ -114,9 +123,12 @@ def for_listing(interrupts: InterruptQuerySet) -> InterruptQuerySet:
     return lookup.with_people(interrupts).prefetch_related(_decisions())
 
 
-def interrupt_out(row: Interrupt | CallRecord) -> InterruptOut:
+def interrupt_out(row: Interrupt | CallRecord, by: Person | None = None) -> InterruptOut:
+    """With `by`, it also looks for what is not stored with the request, which a list does not."""
     interrupt = Interrupt.from_record(row) if isinstance(row, CallRecord) else row
     prefetch_related_objects([interrupt], _decisions())
+    context = explaining.context_of(interrupt) if by else interrupt.context
+    checks = explaining.checks_of(interrupt, context, by) if by else context.checks
     terms, customer = interrupt.terms, interrupt.session.customer
     return InterruptOut(
         **_brief(interrupt),
@@ -138,6 +150,8 @@ def interrupt_out(row: Interrupt | CallRecord) -> InterruptOut:
         facts_stale=interrupt.facts_stale,
         preview=interrupt.preview,
         evidence=interrupt.evidence,
+        checks=[CheckOut(code=c.code, text=c.text, seq=c.seq, interrupt=c.request) for c in checks],
+        records=context.by_argument(interrupt.shown_args or {}),
         skills=list(terms.skills),
         approvals_needed=terms.approvals,
         approvers=interrupt.approvers,

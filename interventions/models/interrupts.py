@@ -13,6 +13,7 @@ from agentconsole.core.fields import ExactJsonField, LabelField, WrittenJsonFiel
 from agentconsole.sdk import secrets
 from agentconsole.sdk.jsontext import JsonObject, same
 from agentconsole.sdk.operations import Priority
+from interventions.context.call_context import CallContext
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 from sessions.files import Exhibit
@@ -150,6 +151,9 @@ class Interrupt(models.Model):
     facts_stale = models.BooleanField(default=False, db_default=False)  # sent for other arguments
     preview = LabelField(default="")
     evidence = ExactJsonField(default=list)
+    stored_context = WrittenJsonField(null=True)
+    check_count = models.PositiveSmallIntegerField(default=0, db_default=0)  # in the context
+    target = models.CharField(max_length=24, default="", db_default="")  # names the changed record
 
     # Why it stopped, and on which terms it can go on.
     code = LabelField()
@@ -208,6 +212,9 @@ class Interrupt(models.Model):
                 fields=["deadline_at"],
                 name="interrupt_deadline",
                 condition=_OPEN & Q(deadline_missed=False, deadline_at__isnull=False),
+            ),
+            models.Index(
+                fields=["target"], name="interrupt_by_target", condition=_OPEN & ~Q(target="")
             ),
             models.Index(fields=["opened_at", "id"], name="interrupt_oldest", condition=_OPEN),
             models.Index(fields=["-opened_at", "-id"], name="interrupt_newest"),
@@ -292,6 +299,10 @@ class Interrupt(models.Model):
         """Rules judge the facts whole: a mask there would let a chosen secret hide a fact."""
         shown: JsonObject = secrets.scrubbed_value(self.facts, self.args or {}, self.secret)
         return shown
+
+    @property
+    def context(self) -> CallContext:
+        return CallContext.model_validate(self.stored_context or {})
 
     @property
     def exhibits(self) -> list[Exhibit]:

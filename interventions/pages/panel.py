@@ -12,10 +12,12 @@ from agentconsole.accounts.roles import Permission
 from interventions import authority, grants, lookup, notes
 from interventions.forms.requests import form_for
 from interventions.models import PRIORITIES, Action, Interrupt
+from interventions.pages import case
 from interventions.pages.filters import whole_number
 from interventions.pages.inbox import beside_queue
 from interventions.pages.live.stamps import stamps_of
 from interventions.pages.wording import WORDING
+from interventions.policy.terms import default_reason
 from interventions.queries import context
 from interventions.routing import presence
 
@@ -50,7 +52,10 @@ def colleagues(person: Person) -> list[str]:
 
 def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
     terms, record = interrupt.terms, interrupt.session.customer_url
-    return {
+    # The default reason says no more than that a person is asked.
+    usual = (interrupt.summary, default_reason(interrupt.tool, terms.rule))
+    return case.first_screen(interrupt, person) | {
+        "has_own_reason": interrupt.reason not in usual,
         "r": interrupt,
         "title": interrupt.summary or interrupt.reason,
         "words": WORDING[interrupt.kind],

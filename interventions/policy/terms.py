@@ -91,7 +91,7 @@ def merge(case: Case, asking: Sequence[Rule], failures: Sequence[tuple[Rule, str
         *(rule.reason for rule in leading),
         *(f"The rule {rule.name} could not be checked: {cause}." for rule, cause in failed),
     ]
-    fallback = f"The rule {rules[0].name} asks for a person." if rules else _by_effect(case)
+    fallback = default_reason(case.tool, rules[0].name) if rules else _by_effect(case)
     timed = sorted(
         (rule for rule in rules if rule.deadline),
         key=lambda rule: (rule.deadline, rule.on_timeout != "expire"),
@@ -126,6 +126,13 @@ def _code(leading: Sequence[Rule], failed: bool) -> str:
     if leading:
         return leading[0].code or leading[0].name
     return "rule_failed" if failed else "needs_approval"
+
+
+def default_reason(tool: str | None, rule: str | None) -> str:
+    """Return the reason of a request for which nobody wrote one."""
+    if rule:
+        return f"The rule {rule} asks for a person."
+    return f"{tool} makes a change, and no rule allows this call."
 
 
 def _by_effect(case: Case) -> str:

@@ -1,6 +1,6 @@
 """The open queue with its storms folded, its counts, and the history."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from django.db.models import IntegerField, OuterRef, Q, QuerySet, Subquery
@@ -9,7 +9,7 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.fields import storable
-from interventions import lookup
+from interventions import explaining, lookup
 from interventions.models import PRIORITIES, Decision, Interrupt, Storm
 from interventions.models.interrupts import InterruptQuerySet
 
@@ -41,6 +41,7 @@ class Row:
     interrupt: Interrupt  # of a storm, the most urgent
     storm: Storm | None = None
     count: int = 1
+    to_check: int = 0
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,13 @@ def rows(by: Person, filters: Filters, limit: int = 50) -> Rows:
     if filters.storm is None:
         found += folded(wanted, by)
     found.sort(key=lambda row: (row.interrupt.rank, row.interrupt.order_at, row.interrupt.id))
-    return Rows(found[:limit], more=len(found) > limit)
+    listed = found[:limit]
+    others = explaining.other_open_requests((row.interrupt for row in listed), by)
+    counted = [
+        replace(row, to_check=row.interrupt.check_count + len(others.get(row.interrupt.id, ())))
+        for row in listed
+    ]
+    return Rows(counted, more=len(found) > limit)
 
 
 def counts(by: Person) -> Counts:
@@ -136,4 +143,4 @@ def _in_tab(by: Person, tab: Tab) -> InterruptQuerySet:
 
 
 def _for_list(interrupts: InterruptQuerySet) -> InterruptQuerySet:
-    return lookup.with_people(interrupts).defer("search_text", "evidence")
+    return lookup.with_people(interrupts).defer("search_text", "evidence", "stored_context")

@@ -16,7 +16,7 @@ from sessions.calls import records, wording
 from sessions.calls.results import Result
 from sessions.events import CallFinished, CallKind, CallReportedLate, CallStarted, FileRef
 from sessions.log import Log
-from sessions.models import StoredFile
+from sessions.models import Mode, StoredFile
 from sessions.ports import Asked, Proposal
 from sessions.state.calls import Call, Journal
 from sessions.state.fold import State
@@ -75,6 +75,8 @@ def finish(
     )
     records.note_outcome(log, call, result.outcome)
     log.append(finished)
+    if call.attempt and log.session.mode != Mode.REHEARSAL and state.awaits_approval:
+        ports.gate().refresh(log)
     return finished
 
 

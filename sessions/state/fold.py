@@ -63,6 +63,10 @@ class State:
         asked = {call.interrupt_id for call in self.calls.values() if call.status == "asked"}
         return asked | ({self.turn.guard_id} if self.turn and self.turn.guard_id else set())
 
+    @property
+    def awaits_approval(self) -> bool:
+        return any(each.status == "asked" and each.kind == "tool" for each in self.calls.values())
+
     def copy(self) -> "State":
         """Applying events to it leaves this one as it is. What is never changed is shared."""
         return replace(

@@ -17,12 +17,13 @@ _COMPACT_EVENTS = 40
 
 @register.inclusion_tag("sessions/timeline/list.html")
 def timeline(session: Session, compact: bool = False, through: int | None = None) -> dict[str, Any]:
-    """The end of a session's timeline. A compact one has no evidence, links or controls."""
+    """The end of a session's timeline. A compact one also has its start, and no controls."""
     size = _COMPACT_EVENTS if compact else stretches.PAGE_EVENTS
     stretch = stretches.ending_at(
         session.id, through or session.last_seq, size=size, evidence=not compact
     )
-    return {"session": session, "stretch": stretch, "compact": compact}
+    opening = stretches.opening(session.id, before=stretch.start) if compact else None
+    return {"session": session, "stretch": stretch, "opening": opening, "compact": compact}
 
 
 @register.inclusion_tag("sessions/exhibits.html")

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
+from agentconsole.core.display.text import shortened
 from agentconsole.sdk import jsontext
 from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Outcome
@@ -13,6 +16,8 @@ from sessions.timeline.requests import Request
 
 SHOWN_RESULT_CHARS = 2_000
 _BRIEF_CHARS = 80
+_SHOWN_ITEMS = 6
+_SHOWN_MEMBERS = 20
 
 _OUTCOMES: dict[Outcome, Look] = {
     "ok": Look("Done", "check", "ok"),
@@ -140,10 +145,13 @@ class Call:
     def result(self) -> str:
         return self._whole_result[:SHOWN_RESULT_CHARS]
 
-    @property
+    @cached_property
     def result_data(self) -> JsonObject | list[Any] | None:
-        data = None if self.result_is_cut else _parsed(self.result)
-        return data if isinstance(data, dict | list) else None
+        """A long result shows the first items of each list."""
+        data = _parsed(self._whole_result)
+        if not isinstance(data, dict | list):
+            return None
+        return _first_items(data) if self.result_is_cut else data
 
     @property
     def gist(self) -> str:
@@ -177,6 +185,18 @@ class Call:
 
 def _plain(text: str) -> str:
     return text.replace("_", " ").lower()
+
+
+def _first_items(value: Any, depth: int = 4) -> Any:
+    if isinstance(value, str):
+        return shortened(value, 200)
+    if not isinstance(value, dict | list):
+        return value
+    if depth == 0:
+        return "…"
+    if isinstance(value, list):
+        return [_first_items(each, depth - 1) for each in value[:_SHOWN_ITEMS]]
+    return {k: _first_items(v, depth - 1) for k, v in islice(value.items(), _SHOWN_MEMBERS)}
 
 
 def _parsed(text: str) -> Any:

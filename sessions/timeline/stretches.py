@@ -8,9 +8,10 @@ from sessions import events, log
 from sessions.events import Event, Payload
 from sessions.files import Exhibit
 from sessions.timeline.fold import Fold, is_workflow_root
-from sessions.timeline.items import Item
+from sessions.timeline.items import Item, Message, Reply
 
 PAGE_EVENTS = 80
+_OPENING_EVENTS = 30
 MOST_EVENTS = 2_000  # how far back to look for the start of a call
 
 # Provided by the layer that keeps requests: their evidence, by interrupt id.
@@ -40,6 +41,19 @@ def ending_at(
             for interrupt_id, exhibits in source(fold.requests).items():
                 fold.requests[interrupt_id].evidence = exhibits
     return Stretch(found[0].seq if found else 1, through, fold.items, fold.attempt_ended)
+
+
+def opening(session_id: UUID, before: int) -> Stretch | None:
+    """Return the first messages and replies, up to the event `before`, without their calls."""
+    if before <= 1:
+        return None
+    said = (events.MessageReceived, events.AgentReplied, events.TurnStarted, events.TurnFinished)
+    found = log.read(session_id, through=before - 1, limit=_OPENING_EVENTS, types=said)
+    items: list[Item] = [e for e in Fold(found).items if isinstance(e, Message | Reply)]
+    for each in items:
+        if isinstance(each, Message):
+            each.queued = False
+    return Stretch(1, found[-1].seq if found else 0, items, 0)
 
 
 def since(session_id: UUID, anchor: int, through: int) -> Stretch:

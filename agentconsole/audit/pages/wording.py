@@ -78,6 +78,7 @@ _PLACED = {
     *("interrupt_id", "seq", "rules", "policy_version", "model", "role", "skills", "reason"),
     *("code", "approvals", "approvals_needed", "erased", "kind", "revision", "outcome"),
     *("call_id", "preview", "customer_mark", "customer_name", "from", "to"),
+    *("checks", "records", "record_from", "ids", "evidence", "metadata", "new_facts"),
 }
 
 

@@ -27,6 +27,25 @@ def value_table(values: Any) -> SafeString:
     return format_html('<table class="args"><tbody>{}</tbody></table>', rows)
 
 
+def result_table(result: Any) -> SafeString:
+    """Show a list of objects with a row for each, and an object with a row for each member."""
+    if isinstance(result, list) and result and all(isinstance(each, list) for each in result):
+        return format_html_join("", "{}", ((result_table(each),) for each in result))
+    if not (isinstance(result, list) and result and all(isinstance(e, Mapping) for e in result)):
+        return value_table(result)
+    keys = list(dict.fromkeys(key for row in result for key in row))
+
+    def cells(row: Mapping[str, Any]) -> tuple[SafeString]:
+        each = ((in_a_line(row[key]) if key in row else "",) for key in keys)
+        return (format_html_join("", "<td>{}</td>", each),)
+
+    return format_html(
+        '<table class="rows"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>',
+        format_html_join("", '<th scope="col">{}</th>', ((key_name(key),) for key in keys)),
+        format_html_join("", "<tr>{}</tr>", map(cells, result)),
+    )
+
+
 def value(shown: Any, depth: int = 0) -> SafeString:
     if not isinstance(shown, Mapping | list | tuple) or not shown:
         return _scalar(shown)
@@ -38,6 +57,33 @@ def value(shown: Any, depth: int = 0) -> SafeString:
         return _records(list(shown))
     items = format_html_join("", "<li>{}</li>", ((value(each, depth + 1),) for each in shown))
     return format_html('<ol class="value-list">{}</ol>', items)
+
+
+def in_a_line(shown: Any, style: str = "", depth: int = 0) -> SafeString:
+    """Write a value as running text.
+
+    The style "brief" leaves out the keys of plain words, and "values" all of an object's own.
+    """
+    if not isinstance(shown, Mapping | list) or not shown or depth >= _DEEPEST:
+        return value(shown, depth)
+    if isinstance(shown, list):
+        items = format_html_join(", ", "{}", ((in_a_line(e, style, depth + 1),) for e in shown))
+        return format_html("[{}]", items) if depth else items
+
+    def member(key: str, each: Any) -> tuple[SafeString]:
+        written = in_a_line(each, style, depth + 1)
+        if (style == "brief" and _speaks_for_itself(each)) or (style == "values" and not depth):
+            return (format_html('<span title="{}">{}</span>', spelled(key), written),)
+        return (format_html('<span class="member__key">{}</span>&nbsp;{}', visible(key), written),)
+
+    members = format_html_join(" · ", "{}", (member(key, each) for key, each in shown.items()))
+    return format_html("({})", members) if depth else members
+
+
+def _speaks_for_itself(shown: Any) -> bool:
+    if isinstance(shown, str):
+        return len(shown) > 1 and not _is_figure(shown) and shown.lower() not in ("yes", "no")
+    return isinstance(shown, Mapping) and bool(shown)
 
 
 def exact_json(shown: Any) -> SafeString:

@@ -20,7 +20,7 @@ def test_a_guarded_function_runs_what_was_typed_into_its_form(bot, open_page):
     (request,) = bot.waiting()
     page = open_page(bot.stack.url, f"/inbox/{request.id}", cookie=bot.stack.cookie("olga"))
     expect(page.get_by_role("heading", name="Credit $480.10")).to_be_visible()
-    expect(page.get_by_text("It arrived broken.")).to_be_visible()
+    expect(page.locator("#said").get_by_text("It arrived broken.")).to_be_visible()
 
     page.get_by_role("button", name="Modify E").click()
     page.get_by_label("amount").fill("1,200.50")

@@ -33,7 +33,14 @@ def send(client, request, action, **fields):
 def test_a_request_reads_as_headline_reason_arguments_history(propose, as_person):
     request = propose(refund(), customer=Customer("c1", "Maya", "https://example.com/c1"))
     text = read(as_person(), request)
-    parts = ["Refund $480.00", "for Maya", "needs_approval", "Arguments", "order_total", "so far"]
+    parts = [
+        "Refund $480.00",
+        "for Maya",
+        "No rule allows it",
+        "What will run",
+        "order_total",
+        "so far",
+    ]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
     assert "damaged_on_arrival" in text  # a default, which the model never sent

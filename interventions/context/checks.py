@@ -1,0 +1,94 @@
+"""Finds the facts in a session's log that should make a reviewer look twice."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from agentconsole.core.display.text import shortened
+from agentconsole.sdk.jsontext import JsonObject
+from interventions.context import comparison
+from interventions.context.call_context import Check
+from interventions.context.ids import Mention
+from interventions.context.transcript import PastCall, Transcript
+
+_QUOTED_CHARS = 160
+_MAX_NAMED = 4
+
+
+def about_the_same_call(
+    transcript: Transcript, call_id: str, tool: str, args: JsonObject
+) -> Iterator[Check]:
+    earlier = [
+        each
+        for each in transcript.newest_first
+        if each.tool == tool and each.id != call_id and _has_arguments(each, args)
+    ]
+    if ran := next((each for each in earlier if each.has_succeeded), None):
+        yield Check(
+            code="same_call_ran", lead="The same call already ran:", detail=_quote(ran), seq=ran.seq
+        )
+    elif begun := next((each for each in earlier if each.has_started and not each.outcome), None):
+        lead = "The same call has started, and its outcome is not known."
+        yield Check(code="same_call_started", lead=lead, seq=begun.seq)
+    elif failed := next((each for each in earlier if each.has_failed), None):
+        yield Check(
+            code="same_call_failed",
+            lead="The same call failed:",
+            detail=_quote(failed),
+            seq=failed.seq,
+        )
+    elif rejected := next((each for each in earlier if each.outcome == "rejected"), None):
+        lead = "The same call was rejected earlier."
+        yield Check(code="same_call_rejected", lead=lead, seq=rejected.seq)
+
+
+def about_ids(
+    transcript: Transcript, unexplained: Sequence[Mention], known: str
+) -> Iterator[Check]:
+    """Report the ids that name no record. `known` is what else the agent was given, as text."""
+    unseen: dict[str, None] = {}
+    unread: dict[str, int | None] = {}
+    for mention in unexplained:
+        pattern = re.compile(rf"(?<![^\W_]){re.escape(mention.value.lstrip('#'))}(?![^\W_])", re.I)
+        source = next((e for e in transcript.newest_first if _gives(e, pattern)), None)
+        if source or any(map(pattern.search, [known, *transcript.told])):
+            unread[mention.value] = source.seq if source else None
+        else:
+            unseen[mention.value] = None
+    if unseen:
+        lead = (
+            f"{_listed(list(unseen))} {'appears' if len(unseen) == 1 else 'appear'} nowhere before."
+        )
+        detail = "No person said it, and no tool gave it."
+        yield Check(code="unknown_id", lead=lead, detail=detail)
+    if unread:
+        lead = f"{_listed(list(unread))} {'was' if len(unread) == 1 else 'were'} never looked up."
+        seq = next(filter(None, unread.values()), None)
+        yield Check(
+            code="never_read", lead=lead, detail="The agent has not seen the record.", seq=seq
+        )
+
+
+def _has_arguments(call: PastCall, args: JsonObject) -> bool:
+    return call.args.keys() == args.keys() and (not args or comparison.is_same(call.args, args))
+
+
+def _gives(call: PastCall, pattern: re.Pattern[str]) -> bool:
+    """A result that repeats the id from its own call, as an error does, gives nothing."""
+    return bool(call.outcome and not pattern.search(call.args_text) and pattern.search(call.text))
+
+
+def _quote(call: PastCall) -> str:
+    is_data = call.text.lstrip()[:1] in ("{", "[") and not call.has_failed
+    text = (
+        ""
+        if is_data
+        else shortened(" ".join(call.text[: 2 * _QUOTED_CHARS].split()), _QUOTED_CHARS)
+    )
+    return f"“{text}”" if text else "it succeeded." if call.has_succeeded else "it gave no reason."
+
+
+def _listed(values: list[str]) -> str:
+    named = [shortened(each, 60) for each in values[:_MAX_NAMED]]
+    if len(values) > _MAX_NAMED:
+        named.append(f"{len(values) - _MAX_NAMED} more")
+    return " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))

@@ -1,0 +1,109 @@
+"""Reads from the database the part of a log that bears on one call."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import reduce
+from operator import or_
+from typing import Literal
+
+from django.db.models import Q, QuerySet
+
+from agentconsole.sdk import jsontext
+from agentconsole.sdk.jsontext import JsonObject
+from interventions.context import ids
+from interventions.context.transcript import Transcript
+from sessions import events, files
+from sessions.events import FileRef
+from sessions.models import EventRow, Session
+
+_RECENT_EVENTS = 200
+_MAX_OLDER_EVENTS = 100
+_MAX_SEARCHED_IDS = 20
+_MAX_FILE_BYTES = 8_000_000  # of all the large results that are read for one call
+_MAX_SILENT_REPLIES = 60
+
+_ABOUT_CALLS = (events.AgentReplied, events.CallRequested, events.CallStarted, events.CallFinished)
+_TYPES = [each.type for each in (*_ABOUT_CALLS, events.MessageReceived, events.InterruptResolved)]
+
+
+def transcript(session: Session, args: JsonObject, through: int | None = None) -> Transcript:
+    """Read the latest events, and of the older ones those that mention one of the call's ids."""
+    through = through or session.last_seq
+    rows = EventRow.objects.filter(session=session, type__in=_TYPES, seq__lte=through)
+    found = list(rows.filter(seq__gt=through - _RECENT_EVENTS))
+    if through > _RECENT_EVENTS:
+        found += _older(rows.filter(seq__lte=through - _RECENT_EVENTS), args)
+    room = _MAX_FILE_BYTES
+
+    def read_file(file: FileRef) -> str:
+        nonlocal room
+        if file.size > room:
+            return ""
+        room -= file.size
+        return files.load_text(session.id, file.key)
+
+    in_order = sorted({row.seq: row for row in found}.items())
+    return Transcript.of((row.event for _, row in in_order), read_file)
+
+
+def _older(rows: QuerySet[EventRow], args: JsonObject) -> list[EventRow]:
+    wanted = list(dict.fromkeys(each.value for each in ids.mentions(args) if each.is_id))
+    if not wanted:
+        return []
+    # A result that is stored apart, or that release 0.1.0 compressed, cannot be searched in SQL.
+    unsearchable = Q(data__contains='"whole":') | Q(data__startswith="z")
+    spelled = (jsontext.dumps(each)[1:-1] for each in wanted[:_MAX_SEARCHED_IDS])
+    found = _newest(rows, _holding(spelled) | unsearchable)
+    # A call's arguments and its result stand in different events.
+    calls = [call_id for row in found for call_id in _calls_in(row)][:_MAX_OLDER_EVENTS]
+    if not calls:
+        return found
+    return found + _newest(rows, _holding(f'"{each}"' for each in set(calls)))
+
+
+def _newest(rows: QuerySet[EventRow], condition: Q) -> list[EventRow]:
+    return list(rows.filter(condition).order_by("-seq")[:_MAX_OLDER_EVENTS])
+
+
+def _holding(texts: Iterable[str]) -> Q:
+    return reduce(or_, (Q(data__contains=each) for each in texts))
+
+
+def _calls_in(row: EventRow) -> list[str]:
+    match payload := row.event.payload:
+        case events.AgentReplied():
+            return [call.id for call in payload.calls]
+        case events.CallRequested() | events.CallStarted() | events.CallFinished():
+            return [payload.call_id]
+    return []
+
+
+@dataclass(frozen=True)
+class Said:
+    seq: int
+    at: datetime
+    side: Literal["customer", "staff", "agent"]
+    by: str
+    text: str
+    files: int = 0
+
+
+def last_said(session: Session, through: int | None = None) -> list[Said]:
+    """Return the last two messages to the agent, and its replies on either side of the last."""
+    rows = EventRow.objects.filter(session=session, seq__lte=through or session.last_seq)
+    received = rows.filter(type=events.MessageReceived.type).order_by("-seq")[:2]
+    said = [
+        Said(row.seq, row.at, message.author, message.by, message.text, len(message.files))
+        for row in received
+        if isinstance(message := row.event.payload, events.MessageReceived)
+    ]
+    last = said[0].seq if said else 0
+    replies: dict[bool, Said] = {}
+    for row in rows.filter(type=events.AgentReplied.type).order_by("-seq")[:_MAX_SILENT_REPLIES]:
+        reply = row.event.payload
+        if isinstance(reply, events.AgentReplied) and reply.text.strip():
+            replies.setdefault(row.seq > last, Said(row.seq, row.at, "agent", reply.by, reply.text))
+            if row.seq < last:
+                break
+    return sorted([*said, *replies.values()], key=lambda each: each.seq)

@@ -1,0 +1,166 @@
+"""The messages and the tools' results of a session, as far as they bear on one call."""
+
+import ast
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from agentconsole.sdk import jsontext, plain, secrets, values
+from agentconsole.sdk.errors import Unstorable
+from agentconsole.sdk.jsontext import JsonObject
+from sessions import events
+from sessions.events import Event, FileRef
+
+_MAX_EMBEDDED = 20
+_MAX_PYTHON_CHARS = 50_000
+_OPENING = re.compile(r"[{\[]")
+_DECODER = json.JSONDecoder(parse_float=jsontext.WrittenFloat, parse_constant=str)
+
+
+@dataclass
+class PastCall:
+    """A tool call or a step. It has no `outcome` while it runs, or while that is unknown."""
+
+    id: str
+    tool: str
+    args: JsonObject
+    seq: int  # of its latest event
+    at: datetime
+    is_write: bool = False
+    has_started: bool = False
+    outcome: str = ""
+    read_text: Callable[[], str] = str
+
+    @cached_property
+    def text(self) -> str:
+        return self.read_text()
+
+    @cached_property
+    def args_text(self) -> str:
+        return " ".join(map(str, leaves(self.args)))
+
+    @cached_property
+    def data(self) -> list[Any]:
+        return parse(self.text)
+
+    @property
+    def has_failed(self) -> bool:
+        """Many tools return their error as text, where they could raise it."""
+        says_so = self.outcome == "ok" and re.match(
+            r'\W{0,4}(error|failed)\b(?!"?: *(null|false))', self.text[:30], re.I
+        )
+        return bool(says_so) or self.outcome in ("error", "crashed", "timeout")
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.outcome == "ok" and not self.has_failed
+
+
+@dataclass
+class Transcript:
+    calls: dict[str, PastCall] = field(default_factory=dict)
+    told: list[str] = field(default_factory=list)  # what people said: not the model's own words
+    secret_values: list[Any] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, log: Iterable[Event], read_file: Callable[[FileRef], str]) -> "Transcript":
+        transcript = cls()
+        for event in log:
+            transcript._add(event, read_file)
+        return transcript
+
+    @property
+    def newest_first(self) -> list[PastCall]:
+        return sorted(self.calls.values(), key=lambda call: -call.seq)
+
+    def masked(self, value: Any) -> Any:
+        """Mask every secret argument of the session, which any later result may repeat."""
+        return secrets.scrubbed_value(
+            value, {"": self.secret_values}, [""] if self.secret_values else []
+        )
+
+    def _add(self, event: Event, read_file: Callable[[FileRef], str]) -> None:
+        match payload := event.payload:
+            case events.MessageReceived():
+                self.told.append(payload.text)
+            case events.InterruptResolved():
+                self.told += [payload.comment, *map(str, leaves([payload.value, payload.args]))]
+            case events.AgentReplied():
+                self.told += [payload.text] if payload.by else []
+                for each in payload.calls:
+                    args: Any = next(iter(parse(each.arguments)), {})
+                    self._propose(event, each.id, each.tool, args, each.secret)
+            case events.CallRequested(kind="tool" | "step" | "receive"):
+                self._propose(event, payload.call_id, payload.name, payload.args, payload.secret)
+            case events.CallStarted() if call := self.calls.get(payload.call_id):
+                call.has_started, call.is_write = True, payload.effect != "read"
+                call.args = call.args if payload.args is None else payload.args
+                call.seq, call.at = event.seq, event.at
+            case events.CallFinished(kind="tool" | "step" | "receive"):
+                if payload.call_id not in self.calls:
+                    self._propose(event, payload.call_id, payload.tool, {}, ())
+                call = self.calls[payload.call_id]
+                call.seq, call.at, call.outcome = event.seq, event.at, payload.outcome
+                call.is_write = payload.effect != "read"
+                call.read_text = lambda: _result_text(payload, read_file)
+
+    def _propose(
+        self, event: Event, call_id: str, tool: str, args: Any, secret: Iterable[str]
+    ) -> None:
+        args = args if isinstance(args, dict) else {}
+        self.secret_values += [args[name] for name in secret if name in args]
+        self.calls[call_id] = PastCall(call_id, tool, args, event.seq, event.at)
+
+
+def _result_text(finished: events.CallFinished, read_file: Callable[[FileRef], str]) -> str:
+    """A result that went to user code is kept whole only as its value."""
+    whole = read_file(finished.whole) if finished.whole else ""
+    is_value = finished.whole is not None and finished.whole.media_type == "application/json"
+    stored = json.loads(whole) if whole and is_value else finished.value
+    if stored is not None and finished.outcome == "ok":
+        with suppress(Unstorable):
+            return plain.as_text(values.decode(stored))
+    return whole if whole and not is_value else finished.tool_result
+
+
+def parse(text: str) -> list[Any]:
+    """Return the objects and lists in a text: it may be JSON, hold some, or be a printed dict."""
+    found: list[Any] = []
+    position = 0
+    for _ in range(_MAX_EMBEDDED):
+        if not (opening := _OPENING.search(text, position)):
+            break
+        try:
+            value, position = _DECODER.raw_decode(text, opening.start())
+            found.append(value)
+        except (ValueError, RecursionError):
+            if not found and (printed := _printed(text[opening.start() :])):
+                return [printed]
+            position = opening.end()
+    if not found and text.startswith('"'):  # JSON that was encoded twice
+        with suppress(ValueError):
+            return parse(json.loads(text))
+    return found
+
+
+def _printed(text: str) -> Any:
+    if len(text) <= _MAX_PYTHON_CHARS:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return plain.jsonable(ast.literal_eval(text))
+    return None
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """Yield the texts, numbers and flags in a JSON value."""
+    parts = [value]
+    while parts:
+        part = parts.pop()
+        if isinstance(part, dict | list):
+            parts += reversed(part.values() if isinstance(part, dict) else part)
+        elif part is not None:
+            yield part
