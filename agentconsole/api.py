@@ -3,6 +3,7 @@
 import agentconsole.accounts.api
 import agentconsole.audit.api
 import interventions.api
+import interventions.customer_chat.api
 import interventions.insights.api
 import interventions.outside.api
 import interventions.policy.api
@@ -10,8 +11,8 @@ import interventions.retention.api
 import interventions.webhooks.api
 import sessions.api
 from agentconsole.accounts.bearer import BearerToken, caller
-from agentconsole.core.api.console import ConsoleApi
-from agentconsole.core.api.idempotency import idempotent
+from agentconsole.core.http.api.console import ConsoleApi
+from agentconsole.core.http.api.idempotency import idempotent
 
 api = ConsoleApi(auth=BearerToken())
 _IN_PARTS = ("/api/v1/batches/", "/api/v1/erasures")
@@ -20,6 +21,7 @@ api.add_decorator(idempotent(caller, in_parts=_IN_PARTS), mode="view")
 api.add_router("", sessions.api.router)
 api.add_router("", interventions.api.router)
 api.add_router("", interventions.outside.api.router)
+api.add_router("", interventions.customer_chat.api.router)
 api.add_router("", interventions.policy.api.router)
 api.add_router("", interventions.insights.api.router)
 api.add_router("", interventions.webhooks.api.router)

@@ -5,17 +5,17 @@ from typing import Any
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.handlers.asgi import ASGIHandler
 
-import interventions.outside.sockets
-import interventions.sockets
+import interventions.customer_chat.sockets
+import interventions.inbox.sockets
 import sessions.sockets
 from agentconsole.accounts.sockets import Guard
-from agentconsole.core.api.long_polls import share_a_thread
-from agentconsole.core.sockets import NoSuchSocket
+from agentconsole.core.http.api.long_polls import share_a_thread
+from agentconsole.core.realtime.sockets import NoSuchSocket
 
 websocket_urlpatterns: list[Any] = [
     *sessions.sockets.websocket_urlpatterns,
-    *interventions.sockets.websocket_urlpatterns,
-    *interventions.outside.sockets.websocket_urlpatterns,
+    *interventions.inbox.sockets.websocket_urlpatterns,
+    *interventions.customer_chat.sockets.websocket_urlpatterns,
 ]
 
 _sockets = URLRouter([*websocket_urlpatterns, NoSuchSocket.at("<path:anything>")])

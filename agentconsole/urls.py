@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from agentconsole.api import api
-from agentconsole.core import refusals
+from agentconsole.core.http import refusals
 
 urlpatterns = [
     path("api/v1/", api.urls),

@@ -1,6 +1,6 @@
 """What the queue adds to a session's timeline. The runner passes over these."""
 
-from sessions.events import Payload
+from sessions.log.events import Payload
 
 
 class InterruptBacked(Payload):

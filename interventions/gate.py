@@ -4,17 +4,18 @@ from collections.abc import Collection
 from functools import partial
 
 from agentconsole.accounts.models import Person
-from agentconsole.sdk import secrets
+from agentconsole.runtime import masking
 from agentconsole.sdk.operations import Priority
-from interventions import authority, closing, explaining, grants, outcomes, trail
-from interventions.controls import breakers, limits, pauses, snapshot
-from interventions.doubts import open_doubt
+from interventions import audit_entries, authority, request_context
+from interventions.controls import breakers, grants, limits, pauses, snapshot
 from interventions.models import Breaker, Interrupt, Kind
-from interventions.opening import about_call, about_question, open_request
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Verdict
-from sessions.log import Log
+from interventions.requests import closing, outcomes
+from interventions.requests.opening import about_call, about_question, open_request
+from interventions.requests.unknown_outcomes import open_doubt
+from sessions.log.append import Log
 from sessions.models import Mode
 from sessions.ports import Allowed, Asked, Denied, Held, Proposal, Question
 
@@ -81,14 +82,14 @@ class QueueGate:
                 return open_request(log, Kind.QUESTION, terms, **about_question(question))
 
     def doubt(self, log: Log, proposal: Proposal, cause: str) -> Asked:
-        cause = secrets.scrubbed(cause, proposal.args, proposal.secret)
+        cause = masking.scrubbed(cause, proposal.args, proposal.secret)
         outcomes.record_unknown(log, proposal, cause)
         if proposal.tool_version:  # a step has none, and no breaker
             breakers.count_failure(log, Breaker.Scope.TOOL, proposal.tool)
         return open_doubt(log, proposal, cause)
 
     def refresh(self, log: Log) -> None:
-        explaining.refresh(log)
+        request_context.refresh(log)
 
     def guard_loop(self, log: Log, reason: str) -> Asked:
         summary = f"{log.session.agent} is going in circles"
@@ -190,14 +191,14 @@ def _doubt_again(log: Log, proposal: Proposal, case: Case) -> Asked:
 
 
 def _record_verdict(action: str, log: Log, proposal: Proposal, rule: str) -> None:
-    trail.record_call(
+    audit_entries.record_call(
         action,
         log.session,
         proposal.tool,
         proposal.summary,
         call_id=proposal.call_id,
-        proposed_args=secrets.masked(proposal.args, proposal.secret),
-        facts=secrets.scrubbed_value(proposal.facts, proposal.args, proposal.secret) or None,
+        proposed_args=masking.masked(proposal.args, proposal.secret),
+        facts=masking.scrubbed_value(proposal.facts, proposal.args, proposal.secret) or None,
         model=proposal.model,
         rules=[rule],
         policy_version=snapshot.of(log).policy.version,
@@ -207,7 +208,7 @@ def _record_verdict(action: str, log: Log, proposal: Proposal, rule: str) -> Non
 def _record_answer(
     log: Log, question: Question, action: str, rule: str | None, answer: object
 ) -> None:
-    trail.record_call(
+    audit_entries.record_call(
         action,
         log.session,
         "",

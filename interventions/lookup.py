@@ -9,12 +9,12 @@ from uuid import UUID
 from django.db.models import Case, F, QuerySet, Value, When
 
 from agentconsole.accounts.models import Person
-from agentconsole.core.database import OUTAGES
+from agentconsole.core.db.database import OUTAGES
 from agentconsole.core.problems import Conflict, NotFound
 from interventions.models import PRIORITIES, Interrupt, Kind, Status
 from interventions.models.interrupts import InterruptQuerySet
 from sessions.files import Exhibit
-from sessions.log import Log, locked_log
+from sessions.log.append import Log, locked_log
 from sessions.models import CallRecord, Session
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.fields import storable
 from agentconsole.core.problems import Invalid
-from interventions import changes, lookup, trail
+from interventions import announcements, audit_entries, lookup
 from interventions.models import Interrupt, Note
 
 
@@ -19,7 +19,7 @@ def add_note(interrupt_id: lookup.InterruptId, text: str, *, by: Person) -> Note
         raise Invalid.field("text", "Write the note first.")
     with lookup.locked_for(interrupt_id, by) as (_, interrupt):
         note = attach(interrupt, text, by, Note.Occasion.NOTE)
-        trail.record("interrupt.noted", interrupt, by=by, comment=text)
+        audit_entries.record("interrupt.noted", interrupt, by=by, comment=text)
     return note
 
 
@@ -29,7 +29,7 @@ def notes_of(interrupt: Interrupt, *, by: Person) -> list[Note]:
 
 
 def attach(interrupt: Interrupt, text: str, by: Person, occasion: Note.Occasion) -> Note:
-    changes.changed("notes", interrupt.id)
+    announcements.changed("notes", interrupt.id)
     return Note.objects.create(interrupt=interrupt, by=by, occasion=occasion, text=text)
 
 

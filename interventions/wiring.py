@@ -2,11 +2,13 @@
 
 from agentconsole.accounts import signals
 from agentconsole.core import jobs
-from interventions import deadlines, lookup, outcomes, pruning
+from interventions import lookup
 from interventions.controls import breakers
 from interventions.gate import QueueGate
+from interventions.inbox import pruning
+from interventions.inbox.queries import board
 from interventions.notices import email
-from interventions.queries import board
+from interventions.requests import deadlines, outcomes
 from interventions.routing import sweep
 from interventions.storms import detection
 from sessions import ports

@@ -10,7 +10,7 @@ from uuid import UUID
 from pydantic_core import to_jsonable_python
 
 from agentconsole.sdk.evidence import Evidence, File, Image, Link, Region, Table, Text
-from sessions.events import FileRef, Value
+from sessions.log.events import FileRef, Value
 from sessions.models import StoredFile
 
 # What browsers and models both take as a picture, and what cannot carry a script.

@@ -9,7 +9,7 @@ from agentconsole.accounts.visibility import Visibility
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField, PackedJsonField, WrittenJsonField
 from agentconsole.sdk.context import Context, Customer
-from sessions import events
+from sessions.log import events
 
 _TITLE_CHARS = 120
 
@@ -47,7 +47,7 @@ class SessionQuerySet(models.QuerySet["Session"]):
 
 
 class Session(models.Model):
-    """Apart from its first block, a row only sums up its log, and changes in `sessions.log`."""
+    """Beyond its first block, a row sums up its log, and changes only in `sessions.log.append`."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     agent = LabelField()
@@ -130,7 +130,7 @@ def title_from(message: str) -> str:
 
 
 class EventRow(models.Model):
-    """Written and read by `sessions.log`."""
+    """Written and read by `sessions.log.append`."""
 
     pk = models.CompositePrimaryKey("session_id", "seq")
     session = models.ForeignKey(Session, models.CASCADE, related_name="events", db_index=False)

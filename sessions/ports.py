@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Priority
-from sessions.events import Event
 from sessions.files import Exhibit
+from sessions.log.events import Event
 
 if TYPE_CHECKING:
-    from sessions.log import Log
+    from sessions.log.append import Log
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,13 +5,15 @@ from contextlib import suppress
 from uuid import UUID
 
 from agentconsole.accounts.sockets import person_of
-from agentconsole.core import hints
-from agentconsole.core.database import OUTAGES, query
+from agentconsole.core.db.database import OUTAGES, query
 from agentconsole.core.problems import Invalid, NotFound, Unauthenticated
-from agentconsole.core.sockets import LiveSocket
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.backoff import Backoff
-from sessions import actions, frames, log
+from agentconsole.core.realtime import subscribe
+from agentconsole.core.realtime.sockets import LiveSocket
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.backoff import Backoff
+from sessions import actions
+from sessions.log import frames
+from sessions.log.reading import read_events
 from sessions.models import Session
 
 HEARTBEAT = '{"type":"heartbeat"}'
@@ -41,7 +43,7 @@ class SessionSocket(LiveSocket):
         self._seq = self._after()
         self._sent_at = time.monotonic()
         idle_reads = 0
-        with hints.listen(frames.group(self.session_id)) as pushed:
+        with subscribe.listen(frames.group(self.session_id)) as pushed:
             await self._catch_up()
             while True:
                 before = self._seq
@@ -89,7 +91,7 @@ def _frames_after(session_id: UUID, seq: int) -> list[tuple[int, str]]:
     last = Session.objects.filter(id=session_id).values_list("last_seq", flat=True).first()
     if last is None:
         raise NotFound("This session has been erased.")
-    events = log.read(session_id, after=seq, limit=_BATCH) if last > seq else []
+    events = read_events(session_id, after=seq, limit=_BATCH) if last > seq else []
     return [(event.seq, jsontext.dumps(frames.public(event))) for event in events]
 
 

@@ -1,8 +1,8 @@
 """Asks a session, and the sub-agents at work for it, to end their turns."""
 
 from sessions import ports
-from sessions.events import StopReason, StopRequested
-from sessions.log import Log, locked_log
+from sessions.log.append import Log, locked_log
+from sessions.log.events import StopReason, StopRequested
 from sessions.models import Mode, Status
 
 _WITHDRAWN = {

@@ -10,9 +10,9 @@ from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.models import Person, Requirement, Token
 from agentconsole.accounts.roles import Permission, Role
 from agentconsole.accounts.signin import requirement, totp
-from agentconsole.core.api.bodies import Input
-from agentconsole.core.api.pagination import Page, paginate
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.core.http.api.bodies import Input
+from agentconsole.core.http.api.pagination import Page, paginate
+from agentconsole.runtime.jsontext import JsonObject
 
 router = Router(tags=["accounts"])
 

@@ -8,5 +8,5 @@ class AccountsConfig(AppConfig):
     label = "console_accounts"
 
     def ready(self) -> None:
-        for receivers in ("logins", "signin.trail"):
+        for receivers in ("logins", "signin.audit_entries"):
             import_module(f"{self.name}.{receivers}")

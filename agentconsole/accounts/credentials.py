@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agentconsole.accounts.models import Person, Token
 from agentconsole.accounts.visibility import Visibility
-from agentconsole.core import push
+from agentconsole.core.realtime import publish
 
 GROUP = "credentials"
 
@@ -25,7 +25,7 @@ class Credential:
 
 def announce_change() -> None:
     """Have every process look at its open sockets now, and not at its next round."""
-    push.publish_on_commit(GROUP, {"type": "credentials.changed"})
+    publish.publish_on_commit(GROUP, {"type": "credentials.changed"})
 
 
 def holders(credentials: Collection[Credential]) -> dict[Credential, Person]:

@@ -16,7 +16,7 @@ from agentconsole.audit.chain import COMMAND_LINE, record
 from agentconsole.core import clock
 from agentconsole.core.fields import storable
 from agentconsole.core.problems import Conflict, Invalid, NotFound
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 
 def list_people(*, by: Person) -> QuerySet[Person]:

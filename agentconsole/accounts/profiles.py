@@ -12,7 +12,7 @@ from agentconsole.accounts.roles import Role
 from agentconsole.audit.chain import SYSTEM
 from agentconsole.core.fields import storable
 from agentconsole.core.problems import Invalid
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 _NAME = re.compile(r"\w[\w.@+-]{0,149}")
 _ATTRIBUTE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")

@@ -15,8 +15,8 @@ from agentconsole.accounts.credentials import GROUP, Credential, holders
 from agentconsole.accounts.logins import signed_in
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.tokens import find_token
-from agentconsole.core import hints
-from agentconsole.core.database import OUTAGES, query
+from agentconsole.core.db.database import OUTAGES, query
+from agentconsole.core.realtime import subscribe
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ class Guard:
 
     async def _watch(self) -> None:
         """A push brings the next round forward. If it is lost, the round still comes."""
-        with hints.listen(GROUP) as changes:
+        with subscribe.listen(GROUP) as changes:
             while True:
                 await changes.take(ROUND_SECONDS)
                 try:

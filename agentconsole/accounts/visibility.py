@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 
 
 @dataclass(frozen=True)

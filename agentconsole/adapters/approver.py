@@ -16,11 +16,11 @@ from agentconsole.client.errors import ApiError
 from agentconsole.client.proposals import Call, Message, Review, current_conversation
 from agentconsole.client.scripts import Script, invoke
 from agentconsole.client.values import Outcome, Request
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.plain_json import as_text
 from agentconsole.sdk.arguments import field_errors
 from agentconsole.sdk.errors import InvalidArguments, ToolError
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.plain import as_text
 from agentconsole.sdk.tools import plain_headline
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from agentconsole.client.proposals import Call
 from agentconsole.client.values import Claim, Outcome
-from agentconsole.sdk import jsontext, secrets
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import jsontext, masking
+from agentconsole.runtime.jsontext import JsonObject
 
 FOR_A_SUB_AGENT = "It goes on when its sub-agent's request is decided."
 BY_ITSELF = "The tool paused itself. To start it again takes a new approval."
@@ -33,7 +33,7 @@ def read(outcome: Outcome, call: Call) -> Pause | None:
             BY_ITSELF,
         ):
             # The console keeps no secret in a result, so those values are this process's own.
-            masked = [name for name, each in args.items() if secrets.MASK in jsontext.dumps(each)]
+            masked = [name for name, each in args.items() if masking.MASK in jsontext.dumps(each)]
             own = {name: call.args[name] for name in (*call.secret, *masked) if name in call.args}
             return Pause(why == BY_ITSELF, args | own, note)
     return None

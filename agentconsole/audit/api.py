@@ -11,9 +11,9 @@ from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import search, verification
 from agentconsole.audit.exports import Export, Format
-from agentconsole.audit.shapes import AuditEntry
+from agentconsole.audit.schemas import AuditEntry
 from agentconsole.audit.verification import Head
-from agentconsole.core.api.pagination import Page, paginate
+from agentconsole.core.http.api.pagination import Page, paginate
 
 router = Router(tags=["audit"])
 

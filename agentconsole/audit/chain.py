@@ -11,8 +11,8 @@ from agentconsole.audit.hashing import GENESIS, digest_of, hash_of
 from agentconsole.audit.models import Details, Entry
 from agentconsole.core import clock
 from agentconsole.core.fields import storable
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 
 SYSTEM = "system"
 COMMAND_LINE = "command line"

@@ -9,7 +9,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.audit import chain, keys
 from agentconsole.audit.models import Details, Entry
 from agentconsole.core.fields import storable
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 ERASED = "data.erased"
 EXPIRED = "data.expired"

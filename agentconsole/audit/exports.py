@@ -14,12 +14,12 @@ from django.http import HttpRequest, StreamingHttpResponse
 from agentconsole.accounts.models import Person
 from agentconsole.audit.chain import COMMAND_LINE, record
 from agentconsole.audit.models import Entry
+from agentconsole.audit.schemas import AuditEntry
 from agentconsole.audit.search import Filters, find_entries
-from agentconsole.audit.shapes import AuditEntry
 from agentconsole.core import clock
-from agentconsole.core.api.bodies import render_json
-from agentconsole.core.database import query
-from agentconsole.sdk import jsontext
+from agentconsole.core.db.database import query
+from agentconsole.core.http.api.bodies import render_json
+from agentconsole.runtime import jsontext
 
 Format = Literal["csv", "jsonl"]
 

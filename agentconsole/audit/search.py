@@ -15,7 +15,7 @@ from agentconsole.audit.erasure import erasures_of
 from agentconsole.audit.models import Entry
 from agentconsole.core.fields import mentions, storable
 from agentconsole.core.problems import NotFound
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 
 _MOST_WORDS = 10
 _MOST_CHOICES = 500

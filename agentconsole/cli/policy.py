@@ -8,7 +8,7 @@ import click
 from agentconsole.audit.chain import COMMAND_LINE
 from agentconsole.cli.options import agents_option
 from agentconsole.core.display.text import spelled
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from interventions.insights.learning.trial import Trial, try_on_history
 from interventions.insights.scope import PERIODS, Period, Scope
 from interventions.policy import catalog, changes, files, store

@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 from pydantic import SecretStr, ValidationError
 
 from agentconsole.client.schemas import admitting, respelled, with_defaults
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.argument_json import to_json
 from agentconsole.sdk.arguments import _merge, field_errors
 from agentconsole.sdk.errors import InvalidArguments, ToolError
-from agentconsole.sdk.jsontext import JsonObject
 
 T = TypeVar("T")
 

@@ -1,6 +1,6 @@
 """What the client raises when it gets no good answer."""
 
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 
 class ConsoleError(Exception):

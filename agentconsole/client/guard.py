@@ -15,11 +15,11 @@ from agentconsole.client.proposals import Call, Review, current_conversation
 from agentconsole.client.scripts import Script
 from agentconsole.client.transport import Transport
 from agentconsole.client.values import Outcome
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk import callables
 from agentconsole.sdk.argument_json import to_json
 from agentconsole.sdk.arguments import TypedArguments
 from agentconsole.sdk.errors import Rejected, SetupError, ToolError
-from agentconsole.sdk.jsontext import JsonObject
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -15,9 +15,9 @@ from agentconsole.client.proposals import Call
 from agentconsole.client.scripts import Script, invoke, sleep
 from agentconsole.client.transport import Transport
 from agentconsole.client.values import Claim, Held, Outcome, Request
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.plain_json import jsonable
 from agentconsole.sdk.errors import ToolError
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.plain import jsonable
 
 logger = logging.getLogger(__name__)
 

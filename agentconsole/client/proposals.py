@@ -6,10 +6,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from agentconsole.sdk import secrets
+from agentconsole.runtime import masking
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.plain_json import as_facts
 from agentconsole.sdk.context import DEFAULT_TIMEOUT, Customer
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.plain import as_facts
 
 _RECENT_MESSAGES = 20
 _LONGEST_MESSAGE = 8_000
@@ -58,7 +58,7 @@ class Review:
         facts = self.facts(values) if self.facts else {}
         return replace(
             call,
-            summary=self._headline(secrets.masked(values, _names(self.secret))),
+            summary=self._headline(masking.masked(values, _names(self.secret))),
             facts=as_facts(facts),
             secret=_names(self.secret),
             locked=_names(self.locked),

@@ -11,7 +11,7 @@ from agentconsole.client.proposals import Call
 from agentconsole.client.scripts import Script, sleep
 from agentconsole.client.transport import Transport
 from agentconsole.client.values import Claim, Held, Outcome, Request, RequestStatus
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 logger = logging.getLogger(__name__)
 

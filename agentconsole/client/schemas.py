@@ -8,10 +8,11 @@ from uuid import UUID
 
 from pydantic import AnyUrl, TypeAdapter
 
-from agentconsole.sdk import jsontext, schemas
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.schema_walker import Schema
+from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import InvalidArguments
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.schema_walker import Schema
 
 _FORMATS: dict[str, TypeAdapter[Any]] = {
     "date-time": TypeAdapter(datetime),

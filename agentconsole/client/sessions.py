@@ -7,10 +7,10 @@ from typing import Literal
 from agentconsole.client.scripts import Script, sleep
 from agentconsole.client.transport import Transport
 from agentconsole.client.values import Event, Session, StreamToken
-from agentconsole.sdk.backoff import Backoff
+from agentconsole.runtime.backoff import Backoff
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.plain_json import as_facts
 from agentconsole.sdk.context import Customer
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.plain import as_facts
 
 _POLLING = Backoff.doubling(0.05, 1)
 

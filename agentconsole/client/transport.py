@@ -12,10 +12,10 @@ import httpx
 
 from agentconsole.client.errors import ApiError, Unreachable
 from agentconsole.client.scripts import Script, Step, sleep
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.backoff import Backoff
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.backoff import Backoff
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.errors import SetupError
-from agentconsole.sdk.jsontext import JsonObject
 
 _LONGEST_PAUSE = 30.0
 _BACKOFF = Backoff.doubling(0.5, jitter=(0.5, 1))

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk import operations
-from agentconsole.sdk.jsontext import JsonObject
 
 RequestStatus = Literal["open", "approved", "rejected", "answered", "expired", "cancelled"]
 

@@ -2,7 +2,7 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-from agentconsole.core import banners
+from agentconsole.core.http import banners
 
 
 class CoreConfig(AppConfig):

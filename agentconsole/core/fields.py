@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 
 if TYPE_CHECKING:
     _AnyField = models.Field[Any, Any]

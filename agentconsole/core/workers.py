@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from agentconsole.core import clock
-from agentconsole.core.banners import Banner
+from agentconsole.core.http.banners import Banner
 from agentconsole.core.models import Heartbeat
 
 BEAT = timedelta(seconds=5)

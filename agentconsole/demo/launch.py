@@ -10,8 +10,9 @@ from django.urls import reverse
 
 from agentconsole import providers
 from agentconsole.accounts.models import Person
-from agentconsole.core import banners, clock
-from agentconsole.core.banners import Banner
+from agentconsole.core import clock
+from agentconsole.core.http import banners
+from agentconsole.core.http.banners import Banner
 from agentconsole.demo import staff
 from agentconsole.demo.agents import AGENTS, POLICY_FILES
 from agentconsole.demo.simulation import past

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 
 _MAX_LENGTH = 64
 _SUFFIX_LENGTH = 6

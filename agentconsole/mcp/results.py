@@ -5,7 +5,7 @@ from typing import Any
 
 from mcp import types
 
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 
 
 def text_of(result: types.CallToolResult) -> str:

@@ -15,10 +15,10 @@ from mcp import MCPError, StdioServerParameters, types
 from agentconsole.mcp.connection import Connection, OverHttp, Unreachable, over_stdio
 from agentconsole.mcp.names import callable_name, distinct_names
 from agentconsole.mcp.results import text_of
-from agentconsole.sdk import jsontext, loops
+from agentconsole.runtime import jsontext, loops
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import InvalidArguments, SetupError, ToolError
-from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect
 from agentconsole.sdk.schemas import SchemaArguments
 from agentconsole.sdk.tools import AnyTool, Tool, ToolOptions

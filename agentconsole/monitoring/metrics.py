@@ -17,7 +17,7 @@ from prometheus_client.registry import Collector
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock, workers
 from agentconsole.core.jobs import Job, kinds
-from agentconsole.monitoring.pulse import STEP_BUCKETS
+from agentconsole.monitoring.heartbeat import STEP_BUCKETS
 from interventions.models import PRIORITIES, Breaker, Interrupt
 from sessions.models import Session
 

@@ -17,7 +17,7 @@ from daphne.server import Server, reactor  # first: it installs Twisted's asynci
 from daphne.http_protocol import HTTPFactory, WebRequest
 from django.conf import settings
 
-from agentconsole.core import refusals
+from agentconsole.core.http import refusals
 from agentconsole.core.problems import TooLarge
 
 

@@ -11,7 +11,7 @@ from uuid import UUID
 from django.conf import settings
 
 from agentconsole.celery import ADVANCE, app
-from sessions import wake
+from sessions.log import wake
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ import logging
 from django.conf import settings
 from django.db import connection
 
-from agentconsole.core.api.idempotency import forget_old_answers
-from agentconsole.monitoring.pulse import Pulse
+from agentconsole.core.http.api.idempotency import forget_old_answers
+from agentconsole.monitoring.heartbeat import Pulse
 from sessions import ports
 from sessions.runner import Worker
 

@@ -13,12 +13,13 @@ from django.conf import settings
 from django.urls import get_resolver
 from django.utils.module_loading import import_string
 
-from agentconsole.core import links, push
+from agentconsole.core.http import links
+from agentconsole.core.realtime import publish
 from agentconsole.processes.daphne import BoundedServer
 from agentconsole.processes.tasks import send_wakes_to_celery
 from agentconsole.processes.turns import HostedWorker
 from agentconsole.sdk.errors import SetupError
-from sessions import wake
+from sessions.log import wake
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ def serve(host: str, port: int, *, on_ready: Callable[[str], object] = lambda ur
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(begin_to_stop))
-        push.listen_here()
+        publish.listen_here()
         loop.run_in_executor(None, on_ready, url).add_done_callback(stop_on_failure)
 
     def stop_on_failure(greeting: asyncio.Future[object]) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.model import ToolSpec
 
 _NOT_AT_THE_TOP = ("oneOf", "anyOf", "allOf", "not")

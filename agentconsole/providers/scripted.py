@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from pydantic_core import to_jsonable_python
 
 from agentconsole.providers.usage import estimate_usage
-from agentconsole.sdk.jsontext import dumps
+from agentconsole.runtime.jsontext import dumps
 from agentconsole.sdk.model import (
     AssistantMessage,
     ModelError,

@@ -18,8 +18,8 @@ from agentconsole.providers.transport import stream
 from agentconsole.providers.transport.endpoint import Endpoint, Vendor, locate
 from agentconsole.providers.transport.failures import BadRequest
 from agentconsole.providers.transport.retries import Retries
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.errors import SetupError
-from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.model import (
     AssistantMessage,
     AttemptFailed,

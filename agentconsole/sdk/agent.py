@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args, overload
 
-from agentconsole.sdk import loops
+from agentconsole.runtime import loops
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.model import Model

@@ -15,7 +15,7 @@ from pydantic import AliasChoices, BaseModel, RootModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from agentconsole.sdk import jsontext, numerals
+from agentconsole.runtime import jsontext, numerals
 from agentconsole.sdk.errors import FieldError, InvalidArguments
 
 Path = tuple[str | int, ...]

@@ -21,10 +21,11 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticUndefined
 
-from agentconsole.sdk import callables, jsontext
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.sdk import callables
 from agentconsole.sdk.argument_json import Path, to_json
 from agentconsole.sdk.errors import FieldError, InvalidArguments, SetupError
-from agentconsole.sdk.jsontext import JsonObject
 
 
 class Arguments(Protocol):

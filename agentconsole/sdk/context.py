@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypeForm, TypeVar
 
-from agentconsole.sdk import captures, jsontext, plain, sets
+from agentconsole.runtime import jsontext, plain_json
 from agentconsole.sdk.arguments import Arguments
 from agentconsole.sdk.errors import InvalidArguments, SetupError, ToolError
 from agentconsole.sdk.evidence import Evidence, File
@@ -25,7 +25,8 @@ from agentconsole.sdk.operations import (
     RunAgent,
     Step,
 )
-from agentconsole.sdk.replay import Replay, Script, run_async, run_blocking
+from agentconsole.sdk.replay import captures, sets
+from agentconsole.sdk.replay.scripts import Replay, Script, run_async, run_blocking
 
 T = TypeVar("T")
 R_co = TypeVar("R_co", covariant=True)
@@ -246,7 +247,7 @@ class Context(captures.Ignored):
             encoded = tool.arguments.encode(args)
         except InvalidArguments as error:
             raise ToolError(f"Not run: the arguments do not fit. {error}") from None
-        return self._replay.perform(tool.name, CallTool(tool, encoded, plain.jsonable(args)))
+        return self._replay.perform(tool.name, CallTool(tool, encoded, plain_json.jsonable(args)))
 
     def _receive(self, name: str, answer: TypeForm[T]) -> Script[T]:
         value = yield from self._replay.perform(name, Receive(name))

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Protocol, runtime_checkable
 
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.evidence import File
-from agentconsole.sdk.jsontext import JsonObject
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.evidence import Evidence, File
-from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.model import Model, ModelRequest, Reply
 
 Effect = Literal["read", "idempotent", "write"]

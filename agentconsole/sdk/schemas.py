@@ -10,11 +10,11 @@ from jsonschema import FormatChecker, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from referencing.exceptions import Unresolvable
 
-from agentconsole.sdk import bounded, numerals
+from agentconsole.runtime import bounded_validation, numerals
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.schema_walker import Schema
 from agentconsole.sdk.argument_json import to_json
 from agentconsole.sdk.errors import FieldError, InvalidArguments
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.schema_walker import Schema
 
 _MOST_ERRORS = 20
 _PATTERNS = FormatChecker(formats=())
@@ -46,12 +46,14 @@ class SchemaArguments:
 def check_schema(schema: JsonObject, *, dialect_of: JsonObject | None = None) -> None:
     """Raise `InvalidArguments` unless this is a JSON Schema, or a part of the one given."""
     try:
-        bounded.dialect(dialect_of or schema).check_schema(schema, format_checker=_PATTERNS)
+        bounded_validation.dialect(dialect_of or schema).check_schema(
+            schema, format_checker=_PATTERNS
+        )
     except SchemaError as error:
         path = tuple(error.absolute_path)
         message = f"Not a JSON Schema: {error.message[-300:]}"
         raise InvalidArguments([FieldError(path, message)]) from None
-    except bounded.TooCostly as error:
+    except bounded_validation.TooCostly as error:
         raise InvalidArguments([FieldError((), str(error))]) from None
     except RecursionError:
         raise InvalidArguments([FieldError((), "The schema is nested too deeply")]) from None
@@ -61,13 +63,13 @@ def validate(value: Any, schema: JsonObject) -> None:
     """Raise `InvalidArguments` unless the value fits. It fetches nothing, and ends in a second."""
     try:
         refuse_out_of_range(value, schema)
-        found = islice(bounded.errors(schema, value), _MOST_ERRORS)
+        found = islice(bounded_validation.errors(schema, value), _MOST_ERRORS)
         errors = [each for error in found for each in _explain(best_match([error]))]
     except Unresolvable as error:
         errors = [FieldError((), f"The schema's $ref {error.ref!r} points outside it")]
     except RecursionError:
         errors = [FieldError((), "The schema refers to itself without end")]
-    except bounded.TooCostly as error:
+    except bounded_validation.TooCostly as error:
         errors = [FieldError((), str(error))]
     except regex.error as error:  # draft 4 does not check the names under patternProperties
         errors = [FieldError((), f"The schema has a pattern that cannot be read: {error}")]
@@ -97,7 +99,7 @@ def _out_of_range(value: Any, schema: Schema, path: Path) -> Iterator[Path]:
 
 @_PATTERNS.checks("regex", raises=(regex.error, ValueError))
 def _is_pattern(pattern: object) -> bool:
-    return not isinstance(pattern, str) or bool(bounded.compiled(pattern))
+    return not isinstance(pattern, str) or bool(bounded_validation.compiled(pattern))
 
 
 def _explain(error: ValidationError) -> list[FieldError]:

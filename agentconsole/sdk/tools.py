@@ -13,15 +13,17 @@ from weakref import WeakSet
 
 import docstring_parser
 
-from agentconsole.sdk import callables, captures, jsontext, loops, secrets, sets
+from agentconsole.runtime import jsontext, loops, masking
+from agentconsole.runtime.branches import current_branch
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.sdk import callables
 from agentconsole.sdk.arguments import Arguments, TypedArguments
-from agentconsole.sdk.branches import current_branch
 from agentconsole.sdk.context import DEFAULT_TIMEOUT, Context, known_effect
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.evidence import Evidence
-from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.model import ToolSpec
 from agentconsole.sdk.operations import Effect
+from agentconsole.sdk.replay import captures, sets
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -133,7 +135,7 @@ class Tool(Generic[P, R]):
         if self.summary is None:
             return plain
         try:
-            values = secrets.masked(self.arguments.values(args, sent), self.secret)
+            values = masking.masked(self.arguments.values(args, sent), self.secret)
             if isinstance(self.summary, str):
                 return self.summary.format_map(values)
             return str(_call_hook(self.summary, None, values))

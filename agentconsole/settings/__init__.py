@@ -10,7 +10,7 @@ from agentconsole.accounts import settings as accounts
 from agentconsole.accounts.settings import *  # noqa: F403
 from agentconsole.config import Config
 from agentconsole.core import logs
-from agentconsole.core.assets import static_url
+from agentconsole.core.http.assets import static_url
 from agentconsole.settings import assets, home, stores
 
 CONFIG = Config.read()
@@ -51,7 +51,7 @@ INSTALLED_APPS = [
 
 # Each can run asynchronously, which lets long polls share a thread.
 MIDDLEWARE = [
-    "agentconsole.core.api.middleware.serve_programs",
+    "agentconsole.core.http.api.middleware.serve_programs",
     "corsheaders.middleware.CorsMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
@@ -63,8 +63,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     *accounts.ACCOUNT_MIDDLEWARE,
-    "agentconsole.core.rates.PageThrottle",
-    "agentconsole.core.refusals.RefusalMiddleware",
+    "agentconsole.core.http.rates.PageThrottle",
+    "agentconsole.core.http.refusals.RefusalMiddleware",
 ]
 
 TEMPLATES: list[dict[str, Any]] = [
@@ -95,7 +95,7 @@ _host = _public.hostname or "localhost"
 
 ALLOWED_HOSTS = [f"[{_host}]" if ":" in _host else _host, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [CONFIG.public_url] if CONFIG.public_url else []
-CSRF_FAILURE_VIEW = "agentconsole.core.refusals.stale_form"
+CSRF_FAILURE_VIEW = "agentconsole.core.http.refusals.stale_form"
 # Cookies ignore the port, so Django's own names would clash with a user's site on localhost.
 SESSION_COOKIE_NAME = "agentconsole_session"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https

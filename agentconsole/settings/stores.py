@@ -70,7 +70,7 @@ def _postgres(config: Config) -> dict[str, Any]:
     idle_seconds = max(config.lease_seconds, 10)
     url_sets_idle = "idle_in_transaction_session_timeout" in own.get("options", "")
     return parsed | {
-        "ENGINE": "agentconsole.core.postgres",
+        "ENGINE": "agentconsole.core.db.postgres",
         "IDLE_TRANSACTION_SECONDS": None if url_sets_idle else idle_seconds,
         "OPTIONS": {
             "application_name": "agentconsole",

@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_jsonable_python
 
-from agentconsole.sdk import operations, values
+from agentconsole.sdk import operations
 from agentconsole.sdk.context import Approval, Context, Customer
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.model import Model, ModelRequest, Reply
 from agentconsole.sdk.operations import Answer, Done, Enter, Exit, Operation, Raised, Slot, Wait
+from agentconsole.sdk.replay import values
 
 T = TypeVar("T")
 

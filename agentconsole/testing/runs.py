@@ -7,12 +7,13 @@ from uuid import UUID
 
 from pydantic_core import to_jsonable_python
 
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.agent import IfBusy
-from agentconsole.sdk.jsontext import JsonObject
-from interventions import decisions
 from interventions.models import Action, Interrupt
-from sessions import actions, frames, log
-from sessions.events import (
+from interventions.requests import decisions
+from sessions import actions
+from sessions.log import frames
+from sessions.log.events import (
     AgentReplied,
     CallFinished,
     CallRequested,
@@ -22,6 +23,7 @@ from sessions.events import (
     TurnFinished,
     TurnStarted,
 )
+from sessions.log.reading import read_events
 from sessions.models import Session
 
 if TYPE_CHECKING:
@@ -151,7 +153,7 @@ class Run:
     @property
     def events(self) -> list[JsonObject]:
         """As the API gives them."""
-        return [frames.public(event) for event in log.read(self.id)]
+        return [frames.public(event) for event in read_events(self.id)]
 
     def send(self, text: str, *, if_busy: IfBusy | None = None) -> None:
         actions.send_message(self.id, text, by=self._console.starter, if_busy=if_busy)
@@ -181,11 +183,11 @@ class Run:
         return [self.id, *Session.objects.filter(root_id=self.id).values_list("id", flat=True)]
 
     def _payloads(self) -> list[tuple[UUID, Payload]]:
-        found = [(event, each) for each in self._family() for event in log.read(each)]
+        found = [(event, each) for each in self._family() for event in read_events(each)]
         return [(each, event.payload) for event, each in sorted(found, key=lambda p: p[0].at)]
 
     def _ending(self) -> TurnFinished | None:
-        marks = log.read(self.id, types=[TurnStarted, TurnFinished])
+        marks = read_events(self.id, types=[TurnStarted, TurnFinished])
         last = marks[-1].payload if marks else None
         return last if isinstance(last, TurnFinished) else None
 

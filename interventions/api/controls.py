@@ -10,11 +10,10 @@ from pydantic import BaseModel
 from agentconsole.accounts.access import require
 from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.roles import Permission
-from agentconsole.core.api.bodies import Input
-from agentconsole.core.api.pagination import Page
-from interventions import grants
+from agentconsole.core.http.api.bodies import Input
+from agentconsole.core.http.api.pagination import Page
 from interventions.api.base import router
-from interventions.controls import breakers, pauses
+from interventions.controls import breakers, grants, pauses
 from interventions.models import Breaker, Pause
 from sessions.models import Session
 

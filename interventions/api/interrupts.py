@@ -12,17 +12,20 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.core import database, hints
-from agentconsole.core.api.bodies import Input
-from agentconsole.core.api.pagination import Page, paginate
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.core.db import database
+from agentconsole.core.http.api.bodies import Input
+from agentconsole.core.http.api.pagination import Page, paginate
+from agentconsole.core.realtime import subscribe
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.operations import Priority
-from interventions import authority, batches, decisions, grants, lookup
+from interventions import authority, lookup
 from interventions.api.base import router
-from interventions.api.shapes import BriefOut, InterruptOut, ResultsOut, for_listing, interrupt_out
+from interventions.api.schemas import BriefOut, InterruptOut, ResultsOut, for_listing, interrupt_out
+from interventions.controls import grants
+from interventions.inbox.queries import inbox, related
 from interventions.models import Action, Interrupt, Kind, Status
-from interventions.queries import context, inbox
-from sessions import frames
+from interventions.requests import batches, decisions
+from sessions.log import frames
 
 _LONGEST_WAIT = 300
 _READ_AGAIN_SECONDS = 2  # a push may be lost
@@ -114,7 +117,7 @@ async def get_interrupt(request: ApiRequest, id: str, query: Query[Patience]) ->
         return found
     loop = asyncio.get_running_loop()
     until = loop.time() + min(query.wait, _LONGEST_WAIT)
-    with hints.listen(frames.group(found.session)) as heard:
+    with subscribe.listen(frames.group(found.session)) as heard:
         while await database.query(_is_open, found.id, request.auth):
             if (left := until - loop.time()) <= 0:
                 break
@@ -158,14 +161,14 @@ def get_context(request: ApiRequest, id: str) -> ContextOut:
         action.value: authority.objection(request.auth, interrupt, action)
         for action in interrupt.actions
     }
-    earlier, bounds = context.earlier_write(interrupt, by=request.auth), grants.offer(interrupt)
+    earlier, bounds = related.earlier_write(interrupt, by=request.auth), grants.offer(interrupt)
     return ContextOut(
         objections={action: why for action, why in objections.items() if why},
         grant_bounds=bounds,
         grant_limits=None if bounds is None else grants.limits(interrupt),
         earlier_write=EarlierWriteOut(**vars(earlier)) if earlier else None,
         same_customer=[
-            BriefOut.of(each) for each in context.same_customer(interrupt, by=request.auth)
+            BriefOut.of(each) for each in related.same_customer(interrupt, by=request.auth)
         ],
     )
 

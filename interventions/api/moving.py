@@ -9,12 +9,12 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.core.api.bodies import Input
+from agentconsole.core.http.api.bodies import Input
 from agentconsole.core.problems import Invalid, NotFound
 from agentconsole.sdk.operations import Priority
-from interventions import batches
 from interventions.api.base import router
-from interventions.api.shapes import InterruptOut, ResultsOut, interrupt_out
+from interventions.api.schemas import InterruptOut, ResultsOut, interrupt_out
+from interventions.requests import batches
 from interventions.routing import assignment
 
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from agentconsole.accounts.access import require
 from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.roles import Permission
-from agentconsole.core.api.bodies import Input
-from agentconsole.core.api.pagination import Page, paginate
+from agentconsole.core.http.api.bodies import Input
+from agentconsole.core.http.api.pagination import Page, paginate
 from interventions import lookup, notes
 from interventions.api.base import router
 from interventions.models import Note

@@ -7,10 +7,10 @@ from ninja import Query
 from pydantic import BaseModel, Field
 
 from agentconsole.accounts.bearer import ApiRequest
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.api.base import router
-from interventions.api.shapes import BriefOut
-from interventions.queries import inbox, storm_table
+from interventions.api.schemas import BriefOut
+from interventions.inbox.queries import inbox, storm_table
 
 RowId = Annotated[int, Field(ge=0, lt=2**63)]
 

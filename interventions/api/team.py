@@ -9,14 +9,14 @@ from pydantic import BaseModel
 from agentconsole.accounts.access import require
 from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.roles import Permission
-from agentconsole.core.api.bodies import Input
-from agentconsole.core.api.pagination import Page
+from agentconsole.core.http.api.bodies import Input
+from agentconsole.core.http.api.pagination import Page
 from interventions.api.base import router
 from interventions.api.controls import BreakerOut, PauseOut
 from interventions.api.queue import RowId, RowOut
-from interventions.api.shapes import BriefOut
+from interventions.api.schemas import BriefOut
+from interventions.inbox.queries import board
 from interventions.notices import inbox
-from interventions.queries import board
 from interventions.routing import presence
 
 

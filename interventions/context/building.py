@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.context import checks, comparison, ids, search, telling
 from interventions.context.call_context import IN_RECORD, CallContext, Check, Origin, Record
 from interventions.context.ids import Mention

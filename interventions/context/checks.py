@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from agentconsole.core.display.text import shortened
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.context import comparison
 from interventions.context.call_context import Check
 from interventions.context.ids import Mention

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from agentconsole.sdk import numerals
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import numerals
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.context import ids
 from interventions.context.ids import Path
 

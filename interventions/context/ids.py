@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.secrets import MASK
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.masking import MASK
 
 MAX_IDS = 100
 _MAX_ID_CHARS = 200

@@ -9,12 +9,13 @@ from typing import Literal
 
 from django.db.models import Q, QuerySet
 
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.context import ids
 from interventions.context.transcript import Transcript
-from sessions import events, files
-from sessions.events import FileRef
+from sessions import files
+from sessions.log import events
+from sessions.log.events import FileRef
 from sessions.models import EventRow, Session
 
 _RECENT_EVENTS = 200

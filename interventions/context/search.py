@@ -7,8 +7,8 @@ from enum import IntEnum
 from itertools import chain, islice
 from typing import Any
 
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.context import ids
 from interventions.context.ids import Mention
 from interventions.context.transcript import PastCall, Transcript, leaves, parse

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agentconsole.sdk import numerals
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import numerals
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.context import ids
 from interventions.context.transcript import leaves
 

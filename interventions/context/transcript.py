@@ -10,11 +10,12 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from agentconsole.sdk import jsontext, plain, secrets, values
+from agentconsole.runtime import jsontext, masking, plain_json
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.errors import Unstorable
-from agentconsole.sdk.jsontext import JsonObject
-from sessions import events
-from sessions.events import Event, FileRef
+from agentconsole.sdk.replay import values
+from sessions.log import events
+from sessions.log.events import Event, FileRef
 
 _MAX_EMBEDDED = 20
 _MAX_PYTHON_CHARS = 50_000
@@ -80,7 +81,7 @@ class Transcript:
 
     def masked(self, value: Any) -> Any:
         """Mask every secret argument of the session, which any later result may repeat."""
-        return secrets.scrubbed_value(
+        return masking.scrubbed_value(
             value, {"": self.secret_values}, [""] if self.secret_values else []
         )
 
@@ -124,7 +125,7 @@ def _result_text(finished: events.CallFinished, read_file: Callable[[FileRef], s
     stored = json.loads(whole) if whole and is_value else finished.value
     if stored is not None and finished.outcome == "ok":
         with suppress(Unstorable):
-            return plain.as_text(values.decode(stored))
+            return plain_json.as_text(values.decode(stored))
     return whole if whole and not is_value else finished.tool_result
 
 
@@ -151,7 +152,7 @@ def parse(text: str) -> list[Any]:
 def _printed(text: str) -> Any:
     if len(text) <= _MAX_PYTHON_CHARS:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return plain.jsonable(ast.literal_eval(text))
+            return plain_json.jsonable(ast.literal_eval(text))
     return None
 
 

@@ -10,12 +10,12 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
 from agentconsole.core import clock
-from agentconsole.sdk.backoff import Backoff
+from agentconsole.runtime.backoff import Backoff
 from interventions.controls import snapshot
 from interventions.models import Breaker
-from sessions import wake
-from sessions.events import AgentReplied, CallFinished, Event, ModelFailed
-from sessions.log import Log
+from sessions.log import wake
+from sessions.log.append import Log
+from sessions.log.events import AgentReplied, CallFinished, Event, ModelFailed
 from sessions.models import Mode
 from sessions.ports import Held
 

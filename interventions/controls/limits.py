@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from agentconsole.audit import chain
 from agentconsole.core import clock
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from interventions.models import RuleUse
 from interventions.policy.rules import Rule
 from sessions.models import Session

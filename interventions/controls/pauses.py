@@ -14,8 +14,8 @@ from agentconsole.core.problems import Invalid, NotFound
 from interventions import notes
 from interventions.controls import snapshot
 from interventions.models import Pause
-from sessions import wake
-from sessions.log import Log
+from sessions.log import wake
+from sessions.log.append import Log
 from sessions.ports import Held
 
 # Resuming wakes the held sessions at once. This only covers a wake that was lost.

@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 
 from django.db import connection
 
-from interventions import changes
+from interventions import announcements
 from interventions.models import Breaker, ControlStamp, Pause
 from interventions.policy import store
 from interventions.policy.verdicts import Policy
-from sessions.log import Log
+from sessions.log.append import Log
 
 _CONTROLS_SQL = f"SELECT value FROM {ControlStamp._meta.db_table}"
 _STAMP_SQL = f"COALESCE(({store.STAMP_SQL}), '') || ' ' || COALESCE(({_CONTROLS_SQL}), '')"
@@ -60,7 +60,7 @@ def renew(log: Log | None = None) -> None:
     ControlStamp(pk=1, value=secrets.token_hex(16)).save()
     if log:
         _by_transaction[log] = read()
-    changes.changed("controls")
+    announcements.changed("controls")
 
 
 @functools.lru_cache(maxsize=4)

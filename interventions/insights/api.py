@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from agentconsole.accounts.access import require
 from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.roles import Permission
-from agentconsole.core.api.bodies import Input
-from agentconsole.core.api.pagination import Page, paginate
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.core.http.api.bodies import Input
+from agentconsole.core.http.api.pagination import Page, paginate
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights import cases
 from interventions.insights.figures.report import Report, report
 from interventions.insights.learning import suggestions, trial

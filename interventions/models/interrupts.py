@@ -10,8 +10,8 @@ from django.db.models import Exists, OuterRef, Q
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField, WrittenJsonField
-from agentconsole.sdk import secrets
-from agentconsole.sdk.jsontext import JsonObject, same
+from agentconsole.runtime import masking
+from agentconsole.runtime.jsontext import JsonObject, same
 from agentconsole.sdk.operations import Priority
 from interventions.context.call_context import CallContext
 from interventions.policy.cases import Case
@@ -297,7 +297,7 @@ class Interrupt(models.Model):
     @property
     def shown_facts(self) -> JsonObject:
         """Rules judge the facts whole: a mask there would let a chosen secret hide a fact."""
-        shown: JsonObject = secrets.scrubbed_value(self.facts, self.args or {}, self.secret)
+        shown: JsonObject = masking.scrubbed_value(self.facts, self.args or {}, self.secret)
         return shown
 
     @property
@@ -312,7 +312,7 @@ class Interrupt(models.Model):
         return person.visibility.is_everything or self.session.is_visible_to(person)
 
     def shown(self, args: JsonObject | None) -> JsonObject | None:
-        return None if args is None else secrets.masked(args, self.secret)
+        return None if args is None else masking.masked(args, self.secret)
 
     def change(self, **fields: Any) -> None:
         for name, value in fields.items():

@@ -14,7 +14,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.core import clock, jobs
 from agentconsole.core.display.text import spelled
 from agentconsole.core.jobs import Job
-from agentconsole.sdk.backoff import Backoff
+from agentconsole.runtime.backoff import Backoff
 from interventions.models import Notice
 
 logger = logging.getLogger(__name__)

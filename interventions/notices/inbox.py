@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
-from interventions import changes
+from interventions import announcements
 from interventions.models import Interrupt, Notice, Storm
 from interventions.notices import email
 
@@ -34,7 +34,7 @@ def tell(
     if notices:
         Notice.objects.bulk_create(notices)
         email.enqueue(notices, about.session_id if isinstance(about, Interrupt) else None)
-        changes.notified({notice.person_id for notice in notices})
+        announcements.notified({notice.person_id for notice in notices})
 
 
 def unread(person: Person) -> list[Notice]:
@@ -47,7 +47,7 @@ def mark_read(ids: Collection[int] | None = None, *, by: Person) -> None:
     """Without `ids`, all of them."""
     own = Notice.objects.filter(person=by, read_at=None)
     if (own if ids is None else own.filter(id__in=ids)).update(read_at=clock.now()):
-        changes.notified({by.id})
+        announcements.notified({by.id})
 
 
 def withdraw(interrupt: Interrupt) -> None:
@@ -58,4 +58,4 @@ def withdraw(interrupt: Interrupt) -> None:
     if told := dict(calls.values_list("id", "person_id")):
         calls.update(read_at=clock.now())
         email.cancel(told.keys())
-        changes.notified(set(told.values()))
+        announcements.notified(set(told.values()))

@@ -6,22 +6,20 @@ from django.http import HttpResponse
 from ninja import Router, Status
 
 from agentconsole.accounts.bearer import ApiRequest
-from agentconsole.core import refusals
+from agentconsole.core.http import refusals
 from agentconsole.core.problems import Conflict
 from interventions import lookup
 from interventions.api import router as queue_router
-from interventions.api.shapes import InterruptOut, interrupt_out
+from interventions.api.schemas import InterruptOut, interrupt_out
 from interventions.models import Interrupt
 from interventions.outside import attempts, proposing
-from interventions.outside.customer import api as customer
-from interventions.outside.shapes import CallIn, Claim, Outcome, ReportIn, Standing, WithdrawalIn
+from interventions.outside.schemas import CallIn, Claim, Outcome, ReportIn, Standing, WithdrawalIn
 from sessions.ports import Held
 
 _TAGS = ["outside agents"]
 _HELD_RETRY_SECONDS = 2
 
 router = Router()
-router.add_router("", customer.router)
 
 
 # Ninja cannot split one path between two routers, and the list of interrupts has this one.

@@ -7,7 +7,7 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict, Forbidden, Invalid
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from interventions import lookup
 from interventions.lookup import InterruptId
 from interventions.models import Interrupt
@@ -15,7 +15,7 @@ from interventions.outside import screening
 from interventions.outside.calls import OutsideCall, locked_state
 from interventions.outside.models import Call
 from interventions.outside.proposing import MOST_ARGS_CHARS
-from interventions.outside.shapes import Claim, Outcome, ReportIn
+from interventions.outside.schemas import Claim, Outcome, ReportIn
 from sessions import ports
 from sessions.ports import Allowed, Asked, Denied, Held
 

@@ -8,14 +8,14 @@ from typing import Any
 from uuid import UUID
 
 from agentconsole.core import clock
-from agentconsole.sdk import secrets
+from agentconsole.runtime import masking
 from interventions.models import Interrupt
 from interventions.outside.models import Call
-from interventions.outside.shapes import Outcome, ReportIn
+from interventions.outside.schemas import Outcome, ReportIn
 from sessions.calls import lifecycle, results, wording
 from sessions.calls.results import Result
-from sessions.events import CallFinished
-from sessions.log import Log, locked_log
+from sessions.log.append import Log, locked_log
+from sessions.log.events import CallFinished
 from sessions.ports import Asked, Denied
 from sessions.state import checkpoint
 from sessions.state.fold import State
@@ -110,4 +110,4 @@ class OutsideCall:
 
     def _masked(self, value: Any) -> Any:
         proposal = self.row.proposal
-        return secrets.scrubbed_value(value, proposal.args, proposal.secret)
+        return masking.scrubbed_value(value, proposal.args, proposal.secret)

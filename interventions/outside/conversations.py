@@ -8,12 +8,12 @@ from django.db import IntegrityError, transaction
 from agentconsole.accounts.models import Person
 from agentconsole.core.fields import storable
 from agentconsole.core.problems import Conflict
-from agentconsole.sdk import jsontext, secrets
+from agentconsole.runtime import jsontext, masking
 from interventions.outside.models import Conversation
-from interventions.outside.shapes import CallIn
+from interventions.outside.schemas import CallIn
 from sessions.actions.conversation import customer_columns
-from sessions.events import AgentReplied, MessageReceived, MessagesRead, ProposedCall
-from sessions.log import Log
+from sessions.log.append import Log
+from sessions.log.events import AgentReplied, MessageReceived, MessagesRead, ProposedCall
 from sessions.models import Mode, Session, title_from
 
 _REMEMBERED = 200
@@ -27,7 +27,7 @@ def session_for(sent: CallIn, by: Person) -> UUID:
     if session_id := known.first():
         return session_id
     opening = next((text for role, text in _said(sent) if role == "user"), None)
-    title = opening or secrets.scrubbed(sent.summary or sent.tool, sent.args, sent.secret)
+    title = opening or masking.scrubbed(sent.summary or sent.tool, sent.args, sent.secret)
     try:
         with transaction.atomic():
             session = Session.objects.create(
@@ -65,7 +65,7 @@ def record(log: Log, sent: CallIn, call: ProposedCall, by: Person) -> None:
 
 def _said(sent: CallIn) -> list[Said]:
     return [
-        (message.role, secrets.scrubbed(message.text, sent.args, sent.secret))
+        (message.role, masking.scrubbed(message.text, sent.args, sent.secret))
         for message in sent.messages
         if message.role in ("user", "assistant") and message.text.strip()
     ]

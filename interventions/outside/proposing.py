@@ -10,19 +10,19 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.display.text import shortened
 from agentconsole.core.problems import Conflict, Invalid
-from agentconsole.sdk import jsontext, secrets
-from agentconsole.sdk.schema_walker import Schema
+from agentconsole.runtime import jsontext, masking
+from agentconsole.runtime.schema_walker import Schema
 from agentconsole.sdk.tools import plain_headline
-from interventions import opening
 from interventions.models import Interrupt
 from interventions.outside import conversations, screening
 from interventions.outside.calls import OutsideCall, locked_state
 from interventions.outside.models import Call
-from interventions.outside.shapes import CallIn
+from interventions.outside.schemas import CallIn
+from interventions.requests import opening
 from sessions import ports
 from sessions.calls import records
-from sessions.events import ProposedCall
-from sessions.log import Log
+from sessions.log.append import Log
+from sessions.log.events import ProposedCall
 from sessions.ports import Asked, Denied, Proposal
 
 MOST_ARGS_CHARS = 1_000_000
@@ -89,7 +89,7 @@ def _screened(sent: CallIn) -> Proposal:
     for field, listed in (("secret", sent.secret), ("locked", sent.locked)):
         if unknown := [name for name in listed if name not in names]:
             raise Invalid.field(field, f"{unknown[0][:100]!r} is not one of the arguments")
-    summary = secrets.scrubbed(sent.summary or "", sent.args, sent.secret).strip()
+    summary = masking.scrubbed(sent.summary or "", sent.args, sent.secret).strip()
     return Proposal(
         call_id=f"call-{uuid.uuid4().hex}",
         tool=sent.tool,

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from agentconsole.core.problems import Invalid, TooLarge
-from agentconsole.sdk import jsontext, schemas
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.schema_walker import Subschema
+from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import FieldError, InvalidArguments
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.schema_walker import Subschema
 
 MOST_SCHEMA_CHARS = 100_000
 MOST_PARTS = 5_000  # with every $ref written out

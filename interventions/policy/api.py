@@ -8,11 +8,11 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.core.api.bodies import Input
-from agentconsole.core.api.pagination import Page, paginate
+from agentconsole.core.http.api.bodies import Input
+from agentconsole.core.http.api.pagination import Page, paginate
 from agentconsole.core.problems import Invalid
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
-from agentconsole.sdk.jsontext import JsonObject
 from interventions.policy import catalog, changes, files, history, store, trying
 from interventions.policy.differences import RuleChange
 from interventions.policy.models import PolicyVersion

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
-from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Priority
 from interventions.policy.evaluation import ConditionFailed, holds
 from interventions.policy.numbers import comparable

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
 from agentconsole.accounts.models import Person
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.numerals import is_numeral
+from agentconsole.runtime.schema_walker import Schema
 from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context, Customer
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.numerals import is_numeral
-from agentconsole.sdk.schema_walker import Schema
 from agentconsole.sdk.tools import AnyTool, defined_tools
 from interventions.policy import conditions
 from interventions.policy.mistakes import Mistake, nearest

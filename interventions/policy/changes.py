@@ -9,8 +9,8 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
-from agentconsole.core import live
 from agentconsole.core.problems import Conflict
+from agentconsole.core.realtime import topics
 from interventions.policy import catalog, differences, store
 from interventions.policy.differences import RuleChange
 from interventions.policy.mistakes import BadRules
@@ -63,7 +63,7 @@ def save(
                 saved_by=by.name if isinstance(by, Person) else by,
                 note=note.strip(),
             )
-            live.announce("policy")
+            topics.announce("policy")
             _audit(saved, by, note.strip())
     except IntegrityError:
         raise _overtaken() from None

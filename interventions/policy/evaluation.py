@@ -12,7 +12,7 @@ from typing import Any
 
 from cel_expr_python import cel
 
-from agentconsole.sdk import bounded
+from agentconsole.runtime import bounded_validation
 from interventions.policy import operators
 
 Operator = Callable[[Any, Any], Any]
@@ -66,7 +66,7 @@ def holds(source: str, variables: Mapping[str, Any]) -> bool:
 
 
 def _evaluate(expression: cel.Expression, variables: Mapping[str, Any]) -> bool:
-    _deadline.set(bounded.new_deadline())
+    _deadline.set(bounded_validation.new_deadline())
     try:
         result = expression.eval(data=variables)
     except RuntimeError as error:

@@ -5,9 +5,9 @@ from decimal import Decimal
 from typing import Any
 
 from agentconsole.core.fields import storable
-from agentconsole.sdk.jsontext import JsonObject, WrittenFloat
-from agentconsole.sdk.numerals import has_leading_zero, is_in_range, is_numeral
-from agentconsole.sdk.schema_walker import Schema
+from agentconsole.runtime.jsontext import JsonObject, WrittenFloat
+from agentconsole.runtime.numerals import has_leading_zero, is_in_range, is_numeral
+from agentconsole.runtime.schema_walker import Schema
 
 
 def comparable(value: Any, schema: JsonObject | None = None) -> Any:

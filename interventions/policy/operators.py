@@ -15,7 +15,7 @@ from typing import Any
 
 import regex
 
-from agentconsole.sdk.numerals import has_leading_zero, is_in_range, is_numeral
+from agentconsole.runtime.numerals import has_leading_zero, is_in_range, is_numeral
 from interventions.policy.numbers import read_number
 
 # An amount as people write it, such as "$1,000" or "12,50 EUR". It is not read, only recognised.

@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from agentconsole.core.fields import storable
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.operations import Priority
 from interventions.policy import conditions
 from interventions.policy.durations import Rate, read_duration, read_rate, write_duration

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentconsole.core.problems import Invalid
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.errors import FieldError, InvalidArguments
-from agentconsole.sdk.jsontext import JsonObject
 from interventions.policy import catalog
 from interventions.policy.cases import Case
 from interventions.policy.mistakes import nearest

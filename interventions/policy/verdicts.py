@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from agentconsole.sdk import jsontext, schemas
+from agentconsole.runtime import jsontext
+from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import InvalidArguments
 from interventions.policy import evaluation
 from interventions.policy.cases import STALE_FACTS, Case

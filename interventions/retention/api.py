@@ -6,8 +6,8 @@ from ninja import Router, Status
 from pydantic import BaseModel, Field
 
 from agentconsole.accounts.bearer import ApiRequest
-from agentconsole.core.api.bodies import Input
-from agentconsole.core.api.pagination import Page, paginate
+from agentconsole.core.http.api.bodies import Input
+from agentconsole.core.http.api.pagination import Page, paginate
 from interventions.retention import erasure, expiry, holds
 from interventions.retention.models import Hold
 

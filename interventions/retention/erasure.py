@@ -14,11 +14,11 @@ from agentconsole.audit.erasure import ERASED, customer_mark, erase_details
 from agentconsole.audit.models import Details
 from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Invalid, NotFound
-from interventions import changes
+from interventions import announcements
 from interventions.models import Interrupt, Kind
 from interventions.retention.models import Hold
 from sessions import ports
-from sessions.log import locked_log
+from sessions.log.append import locked_log
 from sessions.models import Session, Status, StoredFile
 
 _IN_ONE_QUERY = 500
@@ -91,7 +91,7 @@ def erase_customer(customer: str, *, by: Person | None, reference: str = "") -> 
     )
     for start in range(0, len(locked), _IN_ONE_QUERY):
         Session.objects.filter(id__in=locked[start : start + _IN_ONE_QUERY]).delete()
-    changes.changed("requests")
+    announcements.changed("requests")
     return found
 
 

@@ -12,7 +12,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
 from agentconsole.core.problems import Invalid, NotFound
 from interventions.retention.models import Hold
-from sessions.log import locked_log
+from sessions.log.append import locked_log
 from sessions.models import Session
 
 

@@ -13,7 +13,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit.pages.filters import SessionField
-from agentconsole.core.forms import refusals_on
+from agentconsole.core.http.forms import refusals_on
 from agentconsole.core.problems import NotFound
 from interventions.retention import erasure, expiry, holds
 

@@ -4,7 +4,7 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict, Forbidden, Invalid
-from interventions import authority, changes, notes, trail
+from interventions import announcements, audit_entries, authority, notes
 from interventions.lookup import InterruptId, locked_open
 from interventions.models import PRIORITIES, Assignment, Interrupt, Note, Notice
 from interventions.notices import inbox
@@ -82,10 +82,10 @@ def set_priority(interrupt_id: InterruptId, priority: str, *, by: Person) -> Int
         interrupt.change(rank=PRIORITIES.index(priority))
         if priority == "critical":
             interrupt.change(storm=None)
-        trail.record(
+        audit_entries.record(
             "interrupt.reprioritized", interrupt, by=by, **{"from": former, "to": priority}
         )
-        changes.request_changed(interrupt)
+        announcements.request_changed(interrupt)
         router.route(interrupt)
     return interrupt
 

@@ -4,12 +4,12 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
 from agentconsole.sdk.operations import Priority
-from interventions import changes, trail
+from interventions import announcements, audit_entries
 from interventions.events import InterruptEscalated
 from interventions.models import PRIORITIES, Interrupt, Notice
 from interventions.notices import inbox
 from interventions.routing import router
-from sessions.log import Log
+from sessions.log.append import Log
 
 
 def raise_up(
@@ -34,7 +34,7 @@ def raise_up(
         interrupt_id=str(interrupt.id), by=by.name if by else None, to=interrupt.escalated_to
     )
     log.append(event)
-    trail.record(
+    audit_entries.record(
         "interrupt.escalated",
         interrupt,
         by=by,
@@ -42,7 +42,7 @@ def raise_up(
         comment=note,
         **{"from": former and former.name, "to": interrupt.escalated_to or "supervisors"},
     )
-    changes.request_changed(interrupt)
+    announcements.request_changed(interrupt)
     if former not in told:
         router.take_back(interrupt)
         router.route(interrupt, quietly=True)

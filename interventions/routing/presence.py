@@ -10,7 +10,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
 from agentconsole.core import clock
-from interventions import changes, lookup
+from interventions import announcements, lookup
 from interventions.models import Presence, Viewing
 from interventions.models.team import AWAY_AFTER
 from interventions.routing import sweep
@@ -31,7 +31,7 @@ def set_available(available: bool, *, by: Person) -> Presence:
         if available != was:
             action = "person.available" if available else "person.unavailable"
             chain.record(action, by=by, subject=by.name)
-            changes.changed("team")
+            announcements.changed("team")
     transaction.on_commit(sweep.sweep, robust=True)  # sooner than the sweeper would
     return presence
 
@@ -61,7 +61,7 @@ def seen(person_ids: Collection[int]) -> None:
     )
     rows.filter(online_until__lte=now).update(route_at=now)
     rows.update(online_until=now + AWAY_AFTER)
-    changes.changed("team")
+    announcements.changed("team")
 
 
 def view(interrupt_id: lookup.InterruptId, *, by: Person) -> None:
@@ -75,14 +75,14 @@ def view(interrupt_id: lookup.InterruptId, *, by: Person) -> None:
         own.update_or_create(interrupt=interrupt, person=by, defaults={"until": now + _VIEW_LAPSES})
     except IntegrityError:
         return  # the request was erased meanwhile
-    changes.changed("viewers", interrupt.id)
+    announcements.changed("viewers", interrupt.id)
 
 
 def stop_viewing(interrupt_id: lookup.InterruptId, *, by: Person) -> None:
     require(by, Permission.READ)
     interrupt = lookup.get_interrupt(interrupt_id, by)
     if Viewing.objects.filter(interrupt=interrupt, person=by).delete()[0]:
-        changes.changed("viewers", interrupt.id)
+        announcements.changed("viewers", interrupt.id)
 
 
 def viewers(interrupt_id: lookup.InterruptId, *, by: Person) -> list[Person]:

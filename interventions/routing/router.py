@@ -9,7 +9,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
 from agentconsole.core import clock
-from interventions import authority, changes, trail
+from interventions import announcements, audit_entries, authority
 from interventions.models import Assignment, Interrupt, Notice, Presence
 from interventions.models.interrupts import InterruptQuerySet
 from interventions.notices import inbox
@@ -110,7 +110,7 @@ def give(
     former = interrupt.assignee
     take_back(interrupt)
     interrupt.change(assignee=person, assignment=how)
-    trail.record(
+    audit_entries.record(
         "interrupt.reassigned" if how == Assignment.ASSIGNED else "interrupt.assigned",
         interrupt,
         by=by,
@@ -118,7 +118,7 @@ def give(
         comment=note,
         **{"from": former and former.name, "to": person.name},
     )
-    changes.request_changed(interrupt)
+    announcements.request_changed(interrupt)
 
 
 def give_back(
@@ -127,7 +127,7 @@ def give_back(
     former = interrupt.assignee
     take_back(interrupt)
     details = {"from": former and former.name, "summary": summary, "comment": note}
-    trail.record("interrupt.released", interrupt, by=by, **details)
+    audit_entries.record("interrupt.released", interrupt, by=by, **details)
     route(interrupt)
 
 
@@ -136,7 +136,7 @@ def take_back(interrupt: Interrupt) -> None:
         offer_work_to(interrupt.assignee_id)
         inbox.withdraw(interrupt)
         interrupt.change(assignee=None, assignment="")
-        changes.request_changed(interrupt)
+        announcements.request_changed(interrupt)
 
 
 def offer_work_to(person_id: int | None = None) -> None:

@@ -11,12 +11,12 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import PERMISSIONS, Permission
 from agentconsole.audit import chain
 from agentconsole.core import clock
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from interventions import authority, lookup
 from interventions.models import Assignment, Interrupt, Presence
 from interventions.models.interrupts import InterruptQuerySet
 from interventions.routing import router
-from sessions.log import Log
+from sessions.log.append import Log
 
 # Freeing up, arriving or gaining a skill brings the next look forward. This covers a crash in one.
 _LOOK_AGAIN = timedelta(seconds=60)

@@ -10,7 +10,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.accounts.visibility import Visibility
 from agentconsole.audit import chain
 from agentconsole.core import clock
-from interventions import authority, changes
+from interventions import announcements, authority
 from interventions.models import PRIORITIES, Interrupt, Kind, Notice, Presence, Storm
 from interventions.models.interrupts import InterruptQuerySet
 from interventions.notices import inbox
@@ -77,7 +77,7 @@ def _end(storm: Storm) -> None:
         router.offer_work_to()
     if not members(storm).exists():
         quiet.update(ended_at=clock.now())
-    changes.changed("requests")
+    announcements.changed("requests")
 
 
 @transaction.atomic

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from agentconsole.sdk import jsontext
-from interventions.amounts import amounts, is_id
+from agentconsole.runtime import jsontext
+from interventions.controls.amounts import amounts, is_id
 from interventions.models import Interrupt
 
 CUSTOMER = "(customer)"

@@ -2,12 +2,12 @@
 
 from agentconsole.accounts.models import Person
 from agentconsole.audit import chain
-from agentconsole.core import live
+from agentconsole.core.realtime import topics
 from interventions.webhooks.models import Webhook
 
 
 def record(action: str, webhook: Webhook, by: Person | None, summary: str = "") -> None:
-    live.announce("webhooks")
+    topics.announce("webhooks")
     state = {"host": webhook.host, "events": webhook.events, "enabled": webhook.enabled}
     details = {"summary": summary, "webhook": webhook.pk, **state}
     chain.record(action, by=by, subject=f"Webhook {webhook.label}", details=details)

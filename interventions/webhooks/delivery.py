@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from django.db import transaction
 
-from agentconsole.core import jobs, live
+from agentconsole.core import jobs
 from agentconsole.core.jobs import Job
-from agentconsole.sdk.backoff import Backoff
-from agentconsole.sdk.loops import BackgroundLoop
+from agentconsole.core.realtime import topics
+from agentconsole.runtime.backoff import Backoff
+from agentconsole.runtime.loops import BackgroundLoop
 from interventions.webhooks import audit_entries, sending
 from interventions.webhooks.models import MAX_WEBHOOKS, Delivery, Format, Webhook
 
@@ -64,12 +65,12 @@ def _record(job: Job, sent: sending.Sent) -> None:
             _mark_failed(job)
     elif due_at := jobs.retry(job, min_wait=min(sent.retry_after or 0, WAITS[-1])):
         row.update(due_at=due_at, failures=job.attempts)
-    live.announce("webhooks")
+    topics.announce("webhooks")
 
 
 def _mark_failed(job: Job) -> None:
     Delivery.objects.filter(id=job.key).update(status=Delivery.Status.FAILED, due_at=None)
-    live.announce("webhooks")
+    topics.announce("webhooks")
 
 
 @transaction.atomic

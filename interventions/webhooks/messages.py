@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 from agentconsole.core import clock
 from agentconsole.core.display.text import spelled
-from agentconsole.core.links import absolute
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.core.http.links import absolute
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.models import Interrupt
-from sessions import frames
-from sessions.events import Event, InterruptOpened, InterruptResolved, TurnFinished
+from sessions.log import frames
+from sessions.log.events import Event, InterruptOpened, InterruptResolved, TurnFinished
 from sessions.models import Session
 
 TEST = "webhook.test"

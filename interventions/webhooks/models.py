@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from sessions.models import Session
 
 MAX_WEBHOOKS = 50

@@ -3,12 +3,12 @@
 import uuid
 from collections.abc import Sequence
 
-from agentconsole.core import live
+from agentconsole.core.realtime import topics
 from interventions.models import Interrupt
 from interventions.webhooks import delivery, messages
 from interventions.webhooks.models import Delivery, Format, Topic, Webhook
-from sessions.events import Event, InterruptOpened, InterruptResolved
-from sessions.log import Log
+from sessions.log.append import Log
+from sessions.log.events import Event, InterruptOpened, InterruptResolved
 from sessions.models import Session
 
 _TOPICS = frozenset(Topic.values)
@@ -22,7 +22,7 @@ def listen(log: Log, events: Sequence[Event]) -> None:
         Delivery.objects.bulk_create(deliveries, ignore_conflicts=True)
         for webhook in webhooks:
             delivery.enqueue(webhook, (each for each in deliveries if each.webhook == webhook))
-        live.announce("webhooks")
+        topics.announce("webhooks")
 
 
 def _deliveries(event: Event, session: Session, webhooks: list[Webhook]) -> list[Delivery]:

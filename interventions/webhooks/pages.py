@@ -11,8 +11,8 @@ from django.views.decorators.http import require_POST
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
-from agentconsole.core.api.pagination import paginate
-from agentconsole.core.forms import show_errors
+from agentconsole.core.http.api.pagination import paginate
+from agentconsole.core.http.forms import show_errors
 from agentconsole.core.problems import Invalid
 from interventions.webhooks import changes, lookup
 from interventions.webhooks.forms import NewWebhookForm, SettingsForm

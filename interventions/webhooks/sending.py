@@ -11,7 +11,7 @@ import standardwebhooks
 
 from agentconsole.core import clock
 from agentconsole.providers.transport.failures import retry_after
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from interventions.webhooks import addresses
 from interventions.webhooks.models import Attempt, Delivery
 

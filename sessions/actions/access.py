@@ -12,7 +12,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
 from agentconsole.core.problems import Conflict, NotFound
-from sessions.log import Log, locked_log
+from sessions.log.append import Log, locked_log
 from sessions.models import Mode, Session
 
 

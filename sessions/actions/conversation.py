@@ -11,16 +11,16 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict, Invalid, TooLarge
+from agentconsole.runtime.plain_json import as_facts
 from agentconsole.sdk.agent import IfBusy
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.errors import FieldError
 from agentconsole.sdk.evidence import File
-from agentconsole.sdk.plain import as_facts
 from sessions import files as stored
 from sessions import registry, stopping
 from sessions.actions.access import audit, steering
-from sessions.events import CallbackReceived, MessageReceived, TurnRetried
-from sessions.log import Log, locked_log
+from sessions.log.append import Log, locked_log
+from sessions.log.events import CallbackReceived, MessageReceived, TurnRetried
 from sessions.models import Session, Status, StoredFile, title_from
 
 Author = Literal["customer", "staff"]

@@ -9,17 +9,17 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict, Invalid
-from sessions import log as logs
-from sessions import repeats
 from sessions.actions.access import audit, get_session, require_live
-from sessions.events import (
+from sessions.calls import repeats
+from sessions.log.append import locked_log
+from sessions.log.events import (
     ContextCompacted,
     InterruptResolved,
     MessageReceived,
     SessionForked,
     WritesFlagged,
 )
-from sessions.log import locked_log
+from sessions.log.reading import read_events
 from sessions.models import EventRow, Mode, Session, StoredFile
 from sessions.state import checkpoint
 
@@ -69,7 +69,7 @@ def rehearse(
 
 def _copy(original: Session, at: int, by: Person, **columns: Any) -> Session:
     require_live(original)
-    compactions = logs.read(original.id, through=at, types=[ContextCompacted])
+    compactions = read_events(original.id, through=at, types=[ContextCompacted])
     loads_from = [
         e.payload.load_from for e in compactions if isinstance(e.payload, ContextCompacted)
     ]

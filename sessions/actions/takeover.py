@@ -5,9 +5,10 @@ from uuid import UUID
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict
-from sessions import events, stopping
+from sessions import stopping
 from sessions.actions.access import audit, steering
 from sessions.actions.conversation import check_message
+from sessions.log import events
 from sessions.models import Session, Status
 
 

@@ -5,18 +5,20 @@ from django.http import HttpResponse
 from ninja import Query, Router
 
 from agentconsole.accounts.bearer import ApiRequest
-from agentconsole.core.api.pagination import PAGE_SIZE, Page, paginate
 from agentconsole.core.fields import storable
-from sessions import actions, frames, log, registry
-from sessions.api import shapes
-from sessions.api.shapes import Accepted, AgentOut, EventOut, SessionOut
+from agentconsole.core.http.api.pagination import PAGE_SIZE, Page, paginate
+from sessions import actions, registry
+from sessions.api import schemas
+from sessions.api.schemas import Accepted, AgentOut, EventOut, SessionOut
 from sessions.downloads import download
+from sessions.log import frames
+from sessions.log.reading import read_events
 from sessions.models import Session, Status
 from sessions.search import matching
 
 router = Router(tags=["sessions"])
 
-Seq = Annotated[int, Query(ge=0, le=shapes.LARGEST_SEQ)]
+Seq = Annotated[int, Query(ge=0, le=schemas.LARGEST_SEQ)]
 _ACCEPTED: dict[int, Any] = {202: Accepted}
 
 
@@ -43,7 +45,7 @@ def list_sessions(
 
 
 @router.post("sessions", response={201: SessionOut})
-def start_session(request: ApiRequest, body: shapes.NewSession) -> SessionOut:
+def start_session(request: ApiRequest, body: schemas.NewSession) -> SessionOut:
     session = actions.start_session(
         body.agent,
         body.message,
@@ -67,7 +69,7 @@ def list_events(
 ) -> Page[EventOut]:
     """Oldest first. `next` can be passed as `after` or as `cursor`."""
     actions.get_session(session_id, request.auth)
-    found = log.read(session_id, after=max(after, cursor), limit=PAGE_SIZE + 1)
+    found = read_events(session_id, after=max(after, cursor), limit=PAGE_SIZE + 1)
     items = [EventOut(**frames.public(event)) for event in found[:PAGE_SIZE]]
     return Page(items=items, next=str(items[-1].seq) if len(found) > PAGE_SIZE else None)
 
@@ -79,7 +81,7 @@ def get_file(request: ApiRequest, session_id: UUID, key: str) -> HttpResponse:
 
 
 @router.post("sessions/{uuid:session_id}/messages", response=_ACCEPTED)
-def send_message(request: ApiRequest, session_id: UUID, body: shapes.NewMessage) -> Accepted:
+def send_message(request: ApiRequest, session_id: UUID, body: schemas.NewMessage) -> Accepted:
     actions.send_message(
         session_id,
         body.text,
@@ -107,7 +109,7 @@ def retry_turn(request: ApiRequest, session_id: UUID) -> Accepted:
 
 @router.post("sessions/{uuid:session_id}/fork", response={201: SessionOut})
 def fork_session(
-    request: ApiRequest, session_id: UUID, body: shapes.Fork | None = None
+    request: ApiRequest, session_id: UUID, body: schemas.Fork | None = None
 ) -> SessionOut:
     """The copy inherits no approval."""
     return SessionOut.of(actions.fork(session_id, by=request.auth, at=body.at if body else None))
@@ -115,7 +117,7 @@ def fork_session(
 
 @router.post("sessions/{uuid:session_id}/callbacks/{name}", response=_ACCEPTED)
 def deliver_callback(
-    request: ApiRequest, session_id: UUID, name: str, body: shapes.Callback | None = None
+    request: ApiRequest, session_id: UUID, name: str, body: schemas.Callback | None = None
 ) -> Accepted:
     """Give `ctx.receive(name)` its value."""
     actions.deliver_callback(session_id, name, body.value if body else None, by=request.auth)
@@ -129,7 +131,7 @@ def take_over(request: ApiRequest, session_id: UUID) -> Accepted:
 
 
 @router.post("sessions/{uuid:session_id}/answer", response=_ACCEPTED)
-def answer_customer(request: ApiRequest, session_id: UUID, body: shapes.Answer) -> Accepted:
+def answer_customer(request: ApiRequest, session_id: UUID, body: schemas.Answer) -> Accepted:
     """Write in the agent's place, after taking over."""
     actions.answer_customer(session_id, body.text, by=request.auth)
     return Accepted(session=session_id)
@@ -137,7 +139,7 @@ def answer_customer(request: ApiRequest, session_id: UUID, body: shapes.Answer) 
 
 @router.post("sessions/{uuid:session_id}/hand-back", response=_ACCEPTED)
 def hand_back(
-    request: ApiRequest, session_id: UUID, body: shapes.HandBack | None = None
+    request: ApiRequest, session_id: UUID, body: schemas.HandBack | None = None
 ) -> Accepted:
     actions.hand_back(session_id, by=request.auth, note=body.note if body else "")
     return Accepted(session=session_id)

@@ -8,14 +8,14 @@ from typing import Any
 
 from django.conf import settings
 
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.tools import plain_headline
 from sessions import files, ports
 from sessions.calls import records, wording
 from sessions.calls.results import Result
-from sessions.events import CallFinished, CallKind, CallReportedLate, CallStarted, FileRef
-from sessions.log import Log
+from sessions.log.append import Log
+from sessions.log.events import CallFinished, CallKind, CallReportedLate, CallStarted, FileRef
 from sessions.models import Mode, StoredFile
 from sessions.ports import Asked, Proposal
 from sessions.state.calls import Call, Journal

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from agentconsole.core import clock
-from sessions.log import Log
+from sessions.log.append import Log
 from sessions.models import CallRecord, Mode
 from sessions.ports import Allowed, Denied, Proposal
 from sessions.state.calls import Call

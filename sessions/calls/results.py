@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agentconsole.sdk import values
+from agentconsole.runtime.plain_json import as_text
 from agentconsole.sdk.operations import Outcome
-from agentconsole.sdk.plain import as_text
+from agentconsole.sdk.replay import values
 from sessions.calls import wording
-from sessions.events import InterruptResolved
+from sessions.log.events import InterruptResolved
 from sessions.ports import Denied
 from sessions.state.calls import Call
 

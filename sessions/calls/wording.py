@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from sessions.state.calls import Call
 
 LAST_STEP = (

@@ -6,7 +6,8 @@ from datetime import datetime
 from django.db.models import QuerySet
 
 from agentconsole.accounts.models import Person
-from sessions import events, registry
+from sessions import registry
+from sessions.log import events
 from sessions.models import EventRow, Session
 from sessions.timeline.requests import Request
 

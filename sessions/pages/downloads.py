@@ -9,9 +9,10 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import NotFound
-from sessions import actions, log
+from sessions import actions
 from sessions.downloads import download
-from sessions.events import CallFinished
+from sessions.log.events import CallFinished
+from sessions.log.reading import read_events
 
 
 @require_safe
@@ -24,7 +25,7 @@ def stored_file(request: HttpRequest, person: Person, session_id: UUID, key: str
 @page(Permission.READ)
 def whole_result(request: HttpRequest, person: Person, session_id: UUID, seq: int) -> HttpResponse:
     session = actions.get_session(session_id, by=person)
-    found = log.read(session.id, after=seq - 1, through=seq) if seq <= session.last_seq else []
+    found = read_events(session.id, after=seq - 1, through=seq) if seq <= session.last_seq else []
     if not found or not isinstance(finished := found[0].payload, CallFinished):
         raise NotFound("This session has no such result.")
     text = finished.result.encode(errors="backslashreplace")

@@ -6,11 +6,11 @@ from django import forms
 from django.http import HttpRequest
 
 from agentconsole.core.problems import Invalid
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.errors import FieldError
 from agentconsole.sdk.evidence import File
-from agentconsole.sdk.jsontext import JsonObject
 
 F = TypeVar("F", bound=forms.Form)
 

@@ -5,8 +5,8 @@ from django.views.decorators.http import require_safe
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
-from agentconsole.core.api.pagination import paginate
 from agentconsole.core.fields import storable
+from agentconsole.core.http.api.pagination import paginate
 from sessions import registry, search
 from sessions.models import Session, Status
 

@@ -7,13 +7,14 @@ from functools import partial
 from uuid import UUID
 
 from agentconsole.core import clock
-from sessions import events, registry, wake
-from sessions.events import Event
-from sessions.log import Log, locked_log
+from sessions import registry
+from sessions.log import events, wake
+from sessions.log.append import Log, locked_log
+from sessions.log.events import Event
 from sessions.runner import lease, tick
-from sessions.runner.activity import Activity
+from sessions.runner.in_flight import Activity
 from sessions.runner.reports import Report
-from sessions.runner.scene import Scene, Stage
+from sessions.runner.tick_context import Scene, Stage
 from sessions.state import checkpoint
 from sessions.state.fold import State
 

@@ -12,10 +12,10 @@ from typing import TypeVar
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, Error, connection, connections
 
-from agentconsole.core.database import OUTAGES
-from agentconsole.sdk import loops
-from agentconsole.sdk.backoff import Backoff
-from agentconsole.sdk.threads import Threads
+from agentconsole.core.db.database import OUTAGES
+from agentconsole.runtime import loops
+from agentconsole.runtime.backoff import Backoff
+from agentconsole.runtime.threads import Threads
 from sessions.runner import timers
 
 logger = logging.getLogger(__name__)

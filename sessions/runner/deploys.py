@@ -8,7 +8,7 @@ from agentconsole.core import clock
 from agentconsole.sdk import tools
 from agentconsole.sdk.tools import AnyTool
 from sessions.ports import Held
-from sessions.runner.scene import Scene
+from sessions.runner.tick_context import Scene
 from sessions.state.calls import Call
 
 _OFFER_AFTER = timedelta(seconds=1)

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from agentconsole.core import clock
-from sessions.log import Log
+from sessions.log.append import Log
 from sessions.models import Mode, Session, Status
 from sessions.state import checkpoint
 from sessions.state.fold import State

@@ -4,8 +4,8 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from agentconsole.sdk.agent import Agent
-from sessions.events import TurnEnd
-from sessions.state import circles
+from sessions.log.events import TurnEnd
+from sessions.state import loop_detection
 from sessions.state.calls import Call
 from sessions.state.fold import State, Turn
 
@@ -81,7 +81,7 @@ def for_turn(state: State, agent: Agent | None, *, is_thinking: bool) -> TurnMov
         return EndTurn(turn.ending or _reason_for_answer(turn, agent))
     if agent is None or turn.guard_id or is_thinking:
         return None
-    if agent.loop_guard and calls and (reason := circles.describe(turn.recent)):
+    if agent.loop_guard and calls and (reason := loop_detection.describe(turn.recent)):
         return GuardLoop(reason)
     is_spent = agent.token_budget is not None and turn.tokens >= agent.token_budget
     if is_spent and (turn.message is not None or not calls):

@@ -9,13 +9,13 @@ from agentconsole.sdk.model import Reply
 from agentconsole.sdk.operations import Operation
 from agentconsole.sdk.tools import AnyTool
 from sessions.calls.results import Result
-from sessions.events import CallRequested, ContextCompacted, ModelFailed, ModelUsed
 from sessions.files import Exhibit
+from sessions.log.events import CallRequested, ContextCompacted, ModelFailed, ModelUsed
 from sessions.ports import Proposal
 
 if TYPE_CHECKING:
-    from sessions.runner.body import Body
-    from sessions.runner.thought import Thought
+    from sessions.runner.model.model_call import Thought
+    from sessions.runner.tools.execution import Body
 
 Answer = Future[operations.Answer]
 

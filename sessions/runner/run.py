@@ -14,16 +14,16 @@ from functools import partial
 from uuid import UUID
 
 from agentconsole.core import clock
-from agentconsole.core.database import OUTAGES
+from agentconsole.core.db.database import OUTAGES
 from agentconsole.core.logs import current_session
 from agentconsole.core.problems import NotFound
-from sessions.log import locked_log
+from sessions.log.append import locked_log
 from sessions.runner import lease, timers
 from sessions.runner.commits import Commit, Commits
 from sessions.runner.database import Database
+from sessions.runner.model.model_call import Memory
 from sessions.runner.reports import Ended, Report
-from sessions.runner.thought import Memory
-from sessions.runner.user_code import record_late
+from sessions.runner.tools.user_code import record_late
 from sessions.state import checkpoint
 
 logger = logging.getLogger(__name__)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from sessions import registry
-from sessions.events import CallPaused, ModelUsed, TurnAborted
-from sessions.runner import closing, deploys, plan, starting, turns, user_code
+from sessions.log.events import CallPaused, ModelUsed, TurnAborted
+from sessions.runner import deploys, plan, turns
 from sessions.runner.reports import Ended, FromModel, Prepared, Reached, Report, TimedOut
-from sessions.runner.scene import Scene
+from sessions.runner.tick_context import Scene
+from sessions.runner.tools import closing, starting, user_code
 from sessions.state.calls import Call
 
 MOST_TAKEOVERS = 5

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import Context
 
-from agentconsole.sdk.loops import BackgroundLoop
+from agentconsole.runtime.loops import BackgroundLoop
 
 _timers = BackgroundLoop("agentconsole-timers")
 

@@ -8,14 +8,16 @@ from django.conf import settings
 from agentconsole import providers
 from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.errors import SetupError
-from sessions import events, ports
-from sessions.events import ContextCompacted, ModelFailed, TurnAborted, TurnEnd
-from sessions.runner import closing, family, plan
-from sessions.runner.compaction import token_usage
+from sessions import ports
+from sessions.log import events
+from sessions.log.events import ContextCompacted, ModelFailed, TurnAborted, TurnEnd
+from sessions.runner import plan
+from sessions.runner.model.compaction import token_usage
+from sessions.runner.model.model_call import Thought
 from sessions.runner.reports import FromModel, Replied
-from sessions.runner.scene import Scene
-from sessions.runner.thought import Thought
-from sessions.runner.user_code import new_call_id
+from sessions.runner.tick_context import Scene
+from sessions.runner.tools import closing, subagents
+from sessions.runner.tools.user_code import new_call_id
 from sessions.state.fold import Turn
 
 logger = logging.getLogger(__name__)
@@ -133,4 +135,4 @@ def _end(scene: Scene, turn: Turn, reason: TurnEnd) -> None:
     if reason == "failed":
         scene.effects.append(partial(logger.warning, "A turn failed: %s", turn.detail))
     if not scene.state.wants_turn:
-        family.answer_parent(scene.log.session, finished)
+        subagents.answer_parent(scene.log.session, finished)

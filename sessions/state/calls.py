@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.operations import STOP, Effect
-from sessions.events import CallFinished, CallKind, InterruptKind, InterruptResolved
+from sessions.log.events import CallFinished, CallKind, InterruptKind, InterruptResolved
 
 CallStatus = Literal[
     "pending",  # new or approved

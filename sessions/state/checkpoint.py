@@ -2,9 +2,9 @@
 
 from pydantic import TypeAdapter
 
-from sessions import log as logs
-from sessions.events import Event
-from sessions.log import Log
+from sessions.log.append import Log
+from sessions.log.events import Event
+from sessions.log.reading import read_events
 from sessions.models import Session
 from sessions.state.fold import State
 
@@ -26,7 +26,7 @@ def catch_up(state: State, session: Session) -> list[Event]:
     """Fold what others have appended, and return it."""
     if state.seq >= session.last_seq:
         return []
-    new = logs.read(session.id, after=state.seq, through=session.last_seq)
+    new = read_events(session.id, after=state.seq, through=session.last_seq)
     for event in new:
         state.apply(event)
     return new

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agentconsole.sdk import jsontext
-from sessions import events
-from sessions.events import Event, TurnEnd
-from sessions.state import circles, repeats
+from agentconsole.runtime import jsontext
+from sessions.log import events
+from sessions.log.events import Event, TurnEnd
+from sessions.state import loop_detection, write_keys
 from sessions.state.calls import Call, Entry, Journal, slot_key
 
 _SIGNS_OF_A_CAPABLE_WORKER = (events.AgentReplied, events.CallStarted, events.TurnFinished)
@@ -145,8 +145,8 @@ class State:
                 turn.tokens += payload.usage.total
                 turn.compactions, turn.overflowed = 0, False
                 if payload.calls:
-                    turn.recent.append(circles.signature(payload.calls))
-                    del turn.recent[: -circles.STEPS_TO_REMEMBER]
+                    turn.recent.append(loop_detection.signature(payload.calls))
+                    del turn.recent[: -loop_detection.STEPS_TO_REMEMBER]
                 else:
                     turn.answer = payload.text
             case events.MessagesRead():
@@ -320,7 +320,7 @@ class State:
         if call.kind == "receive" and succeeded:
             self.callbacks[call.name].pop(0)
         if succeeded and self.flagged_writes:
-            self._unflag(repeats.key_of(call))
+            self._unflag(write_keys.key_of(call))
         if entry := self._entry_of(call):
             attempt = None if succeeded else (call if call.attempt else entry.attempt)
             self.journals[call.parent].entries[call.slot] = replace(

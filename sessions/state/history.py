@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from agentconsole.providers.usage import estimate_tokens
-from agentconsole.sdk import jsontext, secrets
+from agentconsole.runtime import jsontext, masking
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.model import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
-from sessions import events
-from sessions.events import Event, FileRef
 from sessions.files import IMAGE_TYPES
+from sessions.log import events
+from sessions.log.events import Event, FileRef
 
 _STAFF_TAG = re.compile(r"<(?=\s*/?\s*staff_instruction)", re.IGNORECASE)
 _NO_RESULT_YET = (
@@ -117,7 +117,7 @@ class History:
         line = ""
         match payload := event.payload:
             case events.CallStarted(effect="write" | "idempotent"):
-                args = secrets.masked(payload.args or {}, payload.secret)
+                args = masking.masked(payload.args or {}, payload.secret)
                 self._subjects[payload.call_id] = jsontext.dumps(args)[:200]
             case events.CallFinished() if payload.call_id in self._subjects:
                 subject = f"{payload.tool} {self._subjects.pop(payload.call_id)}"

@@ -12,9 +12,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from agentconsole.core.display.text import shortened
-from agentconsole.sdk import jsontext, values
+from agentconsole.runtime import jsontext
 from agentconsole.sdk.operations import DETACHED, GO_ON, REUSE, STOP, Ask, Confirm, Later, Slot
-from sessions.events import CallRequested
+from agentconsole.sdk.replay import values
+from sessions.log.events import CallRequested
 from sessions.state.calls import REORDERED, SKIPPED_WRITE, Call, Entry, Journal
 
 _MAX_LISTED = 10

@@ -5,8 +5,8 @@ from typing import Any
 
 from django import template
 
-from sessions.events import FileRef
 from sessions.files import IMAGE_TYPES, Exhibit
+from sessions.log.events import FileRef
 from sessions.models import Session
 from sessions.timeline import stretches
 

@@ -7,10 +7,10 @@ from itertools import islice
 from typing import Any
 
 from agentconsole.core.display.text import shortened
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Outcome
-from sessions.events import CallFinished, CallKind
+from sessions.log.events import CallFinished, CallKind
 from sessions.timeline.looks import WAITING, Look
 from sessions.timeline.requests import Request
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from sessions import events
-from sessions.events import Event
+from sessions.log import events
+from sessions.log.events import Event
 from sessions.timeline import items
 from sessions.timeline.calls import Call
 from sessions.timeline.notes import note_for

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar
 
-from sessions.events import (
+from sessions.log.events import (
     AgentReplied,
     ContextCompacted,
     MessageReceived,

@@ -1,8 +1,8 @@
 """The events that take one sentence to tell."""
 
-from agentconsole.sdk import jsontext
-from sessions import events
-from sessions.events import Event
+from agentconsole.runtime import jsontext
+from sessions.log import events
+from sessions.log.events import Event
 from sessions.timeline.calls import SHOWN_RESULT_CHARS
 from sessions.timeline.items import Note
 from sessions.timeline.looks import Look

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sessions.events import InterruptOpened, InterruptResolved
 from sessions.files import Exhibit
+from sessions.log.events import InterruptOpened, InterruptResolved
 from sessions.timeline.looks import WAITING, Look
 
 _DECISIONS = {

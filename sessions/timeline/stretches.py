@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from uuid import UUID
 
-from sessions import events, log
-from sessions.events import Event, Payload
 from sessions.files import Exhibit
+from sessions.log import events
+from sessions.log.events import Event, Payload
+from sessions.log.reading import read_events
 from sessions.timeline.fold import Fold, is_workflow_root
 from sessions.timeline.items import Item, Message, Reply
 
@@ -48,7 +49,7 @@ def opening(session_id: UUID, before: int) -> Stretch | None:
     if before <= 1:
         return None
     said = (events.MessageReceived, events.AgentReplied, events.TurnStarted, events.TurnFinished)
-    found = log.read(session_id, through=before - 1, limit=_OPENING_EVENTS, types=said)
+    found = read_events(session_id, through=before - 1, limit=_OPENING_EVENTS, types=said)
     items: list[Item] = [e for e in Fold(found).items if isinstance(e, Message | Reply)]
     for each in items:
         if isinstance(each, Message):
@@ -80,7 +81,7 @@ def _reach_back(session_id: UUID, through: int, size: int) -> list[Event]:
 def _newest_first(session_id: UUID, through: int, batch: int) -> Iterator[Event]:
     while through > 0:
         after = max(0, through - batch)
-        yield from reversed(log.read(session_id, after=after, through=through))
+        yield from reversed(read_events(session_id, after=after, through=through))
         through, batch = after, batch * 2
 
 

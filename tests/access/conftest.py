@@ -9,7 +9,8 @@ from agentconsole.core import clock
 from interventions.models import Grant, Storm
 from interventions.retention import holds
 from interventions.webhooks.models import Delivery
-from sessions import events, log
+from sessions.log import events
+from sessions.log.reading import read_events
 from tests.agents.bookkeeper import bookkeeper
 
 
@@ -32,7 +33,7 @@ def make_world(console, visitors, add_webhook, receiver):
         ends_at = clock.now() + timedelta(hours=1)
         grant = Grant.objects.create(session=session, interrupt=request, by=admin, ends_at=ends_at)
         tokens.create_token(spare := visitors.person("operator2"))
-        results = log.read(session.id, types=[events.CallFinished])
+        results = read_events(session.id, types=[events.CallFinished])
         return {
             "session": session.id,
             "request": request.id,

@@ -7,9 +7,8 @@ import pytest
 
 from agentconsole import Agent, Link, Table, Text, tool
 from agentconsole.audit.models import Details
-from agentconsole.core import push
 from agentconsole.providers import ScriptedModel, call
-from agentconsole.sdk.secrets import MASK
+from agentconsole.runtime.masking import MASK
 from interventions.webhooks.models import Delivery
 from tests.access.table import rows
 from tests.agents.bookkeeper import CARD, cashier
@@ -23,7 +22,7 @@ def pushes(monkeypatch):
     def publish(group, message):
         published.append(message() if callable(message) else message)
 
-    monkeypatch.setattr(push, "publish", publish)
+    monkeypatch.setattr(publish, "publish", publish)
     return published
 
 

@@ -21,12 +21,12 @@ from agentconsole.core import clock
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import ModelError
 from interventions.controls import pauses
+from interventions.inbox.live.hub import watching
+from interventions.inbox.live.listings import View
+from interventions.inbox.live.queue_snapshot import Interest
+from interventions.inbox.queries.inbox import Filters
 from interventions.insights.prediction import reservations
 from interventions.models import Notice
-from interventions.pages.live.hub import watching
-from interventions.pages.live.listings import View
-from interventions.pages.live.picture import Interest
-from interventions.queries.inbox import Filters
 from interventions.routing import assignment
 from sessions import actions
 from sessions.models import Session

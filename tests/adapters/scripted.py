@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 from pydantic_ai import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
-from agentconsole.sdk.loops import in_thread
+from agentconsole.runtime.loops import in_thread
 
 
 def finish(coroutine):

@@ -2,15 +2,15 @@
 
 import random
 
-from agentconsole.core import push
-from sessions import events, log, wake
+from agentconsole.core.realtime import publish
+from sessions.log import append, events, wake
 from sessions.runner import lease
 
 
 def install(environment):
     dice = random.Random(environment["CHAOS_SEED"])
     wake.wake_on_commit = _unreliable(wake.wake_on_commit, dice)
-    push.publish = _unreliable(push.publish, dice)
+    publish.publish = _unreliable(publish.publish, dice)
     match environment.get("CHAOS_WITHOUT"):
         case "fence":
             lease.check = lambda log, fence: None
@@ -30,10 +30,10 @@ def _unreliable(send, dice):
 
 def _forget_starts():
     """The runner's own memory has them, but whoever reads the log back does not."""
-    parse = log.parse
+    parse = append.parse
 
     def forgetful(kind, version, data):
         is_start = kind == events.CallStarted.type and data.get("effect") == "write"
         return events.MessagesRead() if is_start else parse(kind, version, data)
 
-    log.parse = forgetful
+    append.parse = forgetful

@@ -7,7 +7,7 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 import pytest
 
 from agentconsole.cli import main
-from agentconsole.sdk.loops import in_thread
+from agentconsole.runtime.loops import in_thread
 
 ERASE_LINE = "\x1b[2K"
 

@@ -14,7 +14,7 @@ from agentconsole.audit.models import Entry
 from agentconsole.cli import main
 from agentconsole.providers import ModelError, ScriptedModel, call
 from interventions.models import Interrupt
-from sessions import wake
+from sessions.log import wake
 from sessions.models import Session
 from tests.harness.manual import samples
 from tests.harness.programs import wait_until

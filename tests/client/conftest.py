@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
-from agentconsole.sdk.loops import in_thread
+from agentconsole.runtime.loops import in_thread
 
 
 class Relay(BaseHTTPRequestHandler):

@@ -7,9 +7,11 @@ import pytest
 from agentconsole.accounts import people
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock, jobs
-from interventions import decisions
 from interventions.models import Interrupt
-from sessions import actions, events, log, registry, wake
+from interventions.requests import decisions
+from sessions import actions, registry
+from sessions.log import events, wake
+from sessions.log.reading import read_events
 from sessions.models import Session
 from sessions.runner import Worker, lease
 from tests.harness.programs import wait_until
@@ -77,7 +79,7 @@ class Console:
 
     def events(self, session, kind=None):
         """The payloads, oldest first."""
-        return [each.payload for each in log.read(session.id, types=kind and [kind])]
+        return [each.payload for each in read_events(session.id, types=kind and [kind])]
 
     def results(self, session):
         return [each for each in self.events(session, events.CallFinished) if each.kind == "tool"]

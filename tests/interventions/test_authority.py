@@ -1,7 +1,8 @@
 import pytest
 
 from agentconsole.core.problems import Forbidden, Invalid
-from interventions import authority, batches
+from interventions import authority
+from interventions.requests import batches
 from interventions.routing import assignment
 
 BARS = {

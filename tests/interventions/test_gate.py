@@ -7,10 +7,11 @@ from django.test.utils import CaptureQueriesContext
 from agentconsole import Agent
 from agentconsole.core.problems import Conflict, Forbidden
 from agentconsole.providers import ScriptedModel, call
-from interventions import batches
 from interventions.controls import pauses
-from sessions import events, ports
-from sessions.log import locked_log
+from interventions.requests import batches
+from sessions import ports
+from sessions.log import events
+from sessions.log.append import locked_log
 
 SMALL = {"name": "small", "when": "args.amount <= 50", "then": "allow"}
 

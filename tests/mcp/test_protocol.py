@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from agentconsole import Agent
 from agentconsole.mcp import McpTools
 from agentconsole.providers import ScriptedModel, call
-from agentconsole.sdk import loops
+from agentconsole.runtime import loops
 from agentconsole.testing import tool_context
 
 

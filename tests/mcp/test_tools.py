@@ -11,11 +11,12 @@ import pytest
 from agentconsole import Agent
 from agentconsole.mcp import McpTools
 from agentconsole.providers import ScriptedModel, call
-from agentconsole.sdk import loops
+from agentconsole.runtime import loops
 from agentconsole.sdk.errors import SetupError
 from agentconsole.testing import tool_context
 from interventions.policy import changes, files
-from sessions import actions, events
+from sessions import actions
+from sessions.log import events
 from tests.harness.manual import defined_by, samples
 from tests.harness.programs import free_port, wait_until
 

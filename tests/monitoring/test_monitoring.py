@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from agentconsole import Agent, tool
 from agentconsole.cli import main
 from agentconsole.core import jobs
-from agentconsole.monitoring.pulse import Pulse
+from agentconsole.monitoring.heartbeat import Pulse
 from agentconsole.providers import ScriptedModel, call
 from interventions.models import Breaker
 from interventions.notices import email

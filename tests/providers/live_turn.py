@@ -11,7 +11,7 @@ import pytest
 from agentconsole import Agent, tool
 from agentconsole.providers import ContextOverflow, ModelRequest, OpenAIModel, UserMessage
 from agentconsole.sdk.model import TextDelta
-from sessions import events
+from sessions.log import events
 from tests.harness.programs import find_program, free_port, wait_until
 from tests.providers.model_server import finish
 

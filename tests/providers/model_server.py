@@ -16,8 +16,8 @@ from agentconsole.providers import (
     ToolResult,
     UserMessage,
 )
-from agentconsole.sdk.jsontext import dumps
-from agentconsole.sdk.loops import in_thread
+from agentconsole.runtime.jsontext import dumps
+from agentconsole.runtime.loops import in_thread
 from tests.harness.vendor_types import check_request
 
 KEY = "sk-test-0123456789abcdef"

@@ -1,7 +1,7 @@
 import asyncio
 import resource
 
-from agentconsole.sdk.loops import BackgroundLoop
+from agentconsole.runtime.loops import BackgroundLoop
 from tests.providers.model_server import HELLO, finish, serving, stall
 from tests.providers.streams import (
     chunk,

@@ -4,8 +4,8 @@ import pytest
 
 from agentconsole import Agent, File, tool
 from agentconsole.providers import AnthropicModel, Price
-from agentconsole.sdk.loops import BackgroundLoop
-from sessions import events
+from agentconsole.runtime.loops import BackgroundLoop
+from sessions.log import events
 from tests.harness.histories import assert_valid_for_anthropic, assert_valid_for_responses
 from tests.harness.manual import defined_by, samples
 from tests.providers.model_server import KEY, refusal, serving

@@ -12,7 +12,7 @@ from agentconsole.api import api
 from agentconsole.cli import main
 from agentconsole.config import Config, Limits
 from agentconsole.routing import websocket_urlpatterns
-from sessions.events import TYPES
+from sessions.log.events import TYPES
 
 SNAPSHOT = Path(__file__).with_name("public-surface.txt")
 PACKAGES = ["", ".adapters", ".client", ".mcp", ".providers", ".testing"]

@@ -3,7 +3,7 @@
 import re
 
 from agentconsole.api import api
-from sessions.events import TYPES
+from sessions.log.events import TYPES
 from tests.harness.manual import DOCS, defined_by, samples
 from tests.release.test_public_surface import variables
 

@@ -24,7 +24,7 @@ from pydantic import (
 )
 
 from agentconsole import Agent, Context, tool, workflow
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from agentconsole.sdk.errors import InvalidArguments
 from agentconsole.testing import call, open_console
 from interventions.models import Interrupt

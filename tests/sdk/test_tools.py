@@ -9,7 +9,7 @@ import pytest
 from pydantic import AfterValidator, SecretStr
 
 from agentconsole import Agent, Context, Link, Region, tool, workflow
-from agentconsole.sdk import loops
+from agentconsole.runtime import loops
 from agentconsole.sdk.errors import InvalidArguments, SetupError
 
 

@@ -10,8 +10,9 @@ from uuid import UUID
 import pytest
 from pydantic import BaseModel, Field
 
-from agentconsole.sdk import jsontext, values
+from agentconsole.runtime import jsontext
 from agentconsole.sdk.errors import Unstorable
+from agentconsole.sdk.replay import values
 
 
 class Colour(enum.StrEnum):

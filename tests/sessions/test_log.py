@@ -1,8 +1,9 @@
 import pytest
 from django.db import transaction
 
-from agentconsole.core import push
-from sessions import actions, frames, wake
+from agentconsole.core.realtime import publish
+from sessions import actions
+from sessions.log import frames, wake
 from tests.agents.plumbing import parrot
 
 
@@ -10,7 +11,7 @@ from tests.agents.plumbing import parrot
 def test_a_task_and_a_push_are_sent_only_after_the_commit(console, monkeypatch, commits):
     session, sender, hints = console.start(parrot), console.person("supervisor"), []
     wake.send_with(hints.append)
-    monkeypatch.setattr(push, "publish", lambda group, message: hints.append(group))
+    monkeypatch.setattr(publish, "publish", lambda group, message: hints.append(group))
     expected = {session.id, frames.group(session.id)}
 
     with transaction.atomic():

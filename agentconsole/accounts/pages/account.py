@@ -11,7 +11,7 @@ from agentconsole.accounts import invitations, logins
 from agentconsole.accounts.models import Person, SignInRule
 from agentconsole.accounts.pages.forms import PasswordForm
 from agentconsole.accounts.pages.guard import page
-from agentconsole.core.forms import refusals_on
+from agentconsole.core.http.forms import refusals_on
 
 
 @require_safe

@@ -7,8 +7,8 @@ from django import forms
 
 from agentconsole.accounts.models import Person, Requirement
 from agentconsole.accounts.roles import Role
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 
 _ROLES = [
     (Role.OPERATOR, "Operator: decides requests"),

@@ -16,7 +16,7 @@ from agentconsole.accounts.pages.forms import (
 from agentconsole.accounts.pages.guard import page
 from agentconsole.accounts.roles import Permission, Role
 from agentconsole.accounts.signin import requirement, totp
-from agentconsole.core.forms import refusals_on
+from agentconsole.core.http.forms import refusals_on
 from agentconsole.core.problems import Conflict
 
 _form_page = require_http_methods(["GET", "HEAD", "POST"])

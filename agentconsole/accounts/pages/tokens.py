@@ -13,7 +13,7 @@ from agentconsole.accounts.pages.forms import TokenForm
 from agentconsole.accounts.pages.guard import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
-from agentconsole.core.forms import refusals_on
+from agentconsole.core.http.forms import refusals_on
 
 _PAGE_SIZE = 100
 

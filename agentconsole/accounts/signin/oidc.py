@@ -20,7 +20,7 @@ from agentconsole.accounts.roles import Role
 from agentconsole.accounts.signin.refusals import refuse
 from agentconsole.audit.chain import SYSTEM, record
 from agentconsole.core.problems import Conflict, Invalid
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 logger = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from django.urls import reverse
 from agentconsole.accounts import logins, mail
 from agentconsole.accounts.models import Person, Requirement, SignInRule
 from agentconsole.accounts.roles import Role
+from agentconsole.accounts.signin.audit_entries import record_failure
 from agentconsole.accounts.signin.refusals import refuse
-from agentconsole.accounts.signin.trail import record_failure
 
 _NOT_WORTH_A_TOAST = ("account/messages/logged_in.txt", "account/messages/logged_out.txt")
 _ATTEMPT = "password_attempt"  # a key of ACCOUNT_RATE_LIMITS

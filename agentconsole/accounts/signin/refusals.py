@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from agentconsole.accounts.signin.trail import record_failure
+from agentconsole.accounts.signin.audit_entries import record_failure
 
 
 def refuse(request: HttpRequest, who: str, reason: str) -> HttpResponse:

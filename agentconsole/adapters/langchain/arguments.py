@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, create_model
 from pydantic.v1 import BaseModel as BaseModelV1
 
 from agentconsole.client.arguments import CallArguments, unvalidated, validated
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 
 def arguments_of(tool: BaseTool, sent: JsonObject) -> CallArguments[JsonObject]:

@@ -14,8 +14,8 @@ from agentconsole.adapters.approver import ToolMayHaveRun
 from agentconsole.adapters.langchain.arguments import has_pydantic_v1_schema, pinned_schema
 from agentconsole.client.arguments import CallArguments
 from agentconsole.client.values import Claim
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.errors import ToolError
-from agentconsole.sdk.jsontext import JsonObject
 
 _MCP_PACKAGES = ("langchain.mcp", "langchain_mcp_adapters")
 _PUT_IT_LAST = "Put ConsoleMiddleware last in middleware=."

@@ -26,7 +26,7 @@ from agentconsole.client.clients import BaseClient
 from agentconsole.client.proposals import Review
 from agentconsole.client.scripts import Script
 from agentconsole.client.values import Outcome, Request
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 Result = ToolMessage | Command[Any]
 

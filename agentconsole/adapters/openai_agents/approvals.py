@@ -21,7 +21,7 @@ from agentconsole.client import scripts
 from agentconsole.client.clients import BaseClient
 from agentconsole.client.proposals import Review
 from agentconsole.client.values import Outcome, Request
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from agentconsole.sdk.errors import SetupError
 
 A = TypeVar("A", bound=Agent[Any])

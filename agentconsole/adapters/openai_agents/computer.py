@@ -8,8 +8,8 @@ from agents import AsyncComputer, Button, Computer, Environment, RunContextWrapp
 from agentconsole.adapters.approver import ToolCallApprover
 from agentconsole.adapters.openai_agents.guards import Guard, awaited
 from agentconsole.client.values import Outcome
+from agentconsole.runtime.plain_json import jsonable
 from agentconsole.sdk.errors import Rejected
-from agentconsole.sdk.plain import jsonable
 
 Keys = list[str] | None
 

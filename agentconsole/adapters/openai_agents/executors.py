@@ -20,8 +20,8 @@ from agentconsole.adapters.approver import ToolCall, ToolCallApprover, noted
 from agentconsole.adapters.openai_agents import runs
 from agentconsole.adapters.openai_agents.guards import Guard, awaited, plain_call
 from agentconsole.client.values import Outcome
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.errors import ToolError
-from agentconsole.sdk.jsontext import JsonObject
 
 _TEXT = {"type": "string"}
 _INPUT = {"type": "object", "properties": {"input": _TEXT}, "required": ["input"]}

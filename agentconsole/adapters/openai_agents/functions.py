@@ -27,10 +27,11 @@ from agentconsole.adapters.openai_agents.guards import Guard
 from agentconsole.client import once, scripts
 from agentconsole.client.arguments import CallArguments, unvalidated, validated
 from agentconsole.client.values import Outcome
-from agentconsole.sdk import callables, jsontext
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.plain_json import jsonable
+from agentconsole.sdk import callables
 from agentconsole.sdk.errors import ToolError
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.plain import jsonable
 
 
 def guarded(approver: ToolCallApprover, tool: FunctionTool) -> FunctionTool:

@@ -11,7 +11,7 @@ from agentconsole.adapters.openai_agents import runs
 from agentconsole.client import once, scripts
 from agentconsole.client.arguments import unvalidated
 from agentconsole.client.values import Outcome
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 # Where each kind of tool keeps its code.
 _ATTRIBUTES = ("on_invoke_tool", "executor", "editor", "computer", "on_approval_request")

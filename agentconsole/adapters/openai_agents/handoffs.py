@@ -12,9 +12,9 @@ from agentconsole.adapters.openai_agents import internals, runs
 from agentconsole.adapters.openai_agents.guards import awaited
 from agentconsole.client import once, scripts
 from agentconsole.client.arguments import unvalidated
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.errors import ToolError
-from agentconsole.sdk.jsontext import JsonObject
 
 Adopt = Callable[[Agent[Any], ToolCallApprover | None], None]
 

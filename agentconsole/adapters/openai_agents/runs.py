@@ -12,8 +12,8 @@ from agents import Tool
 from agentconsole.adapters.approver import ToolCall, ToolCallApprover
 from agentconsole.client.arguments import CallArguments
 from agentconsole.client.proposals import Message
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 
 _SAVED = ("thread", "replies", "repeats", "paused")
 

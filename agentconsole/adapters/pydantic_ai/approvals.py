@@ -32,7 +32,7 @@ from agentconsole.client.clients import BaseClient
 from agentconsole.client.proposals import Review
 from agentconsole.client.scripts import Script
 from agentconsole.client.values import Outcome, Request
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 # Only the text says which member of a union the model chose. It is read right after it is set.
 _raw_output: ContextVar[str | JsonObject | None] = ContextVar("raw_output", default=None)

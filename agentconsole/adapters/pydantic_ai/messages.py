@@ -9,7 +9,7 @@ from pydantic_ai.messages import is_multi_modal_content
 
 from agentconsole.adapters import approver
 from agentconsole.client.proposals import Message
-from agentconsole.sdk.plain import jsonable
+from agentconsole.runtime.plain_json import jsonable
 
 
 def conversation(history: Sequence[ModelMessage]) -> Iterator[Message]:

@@ -11,10 +11,10 @@ from pydantic_ai.output import NativeOutput, OutputContext, PromptedOutput, Tool
 
 from agentconsole.adapters.pydantic_ai.arguments import is_object
 from agentconsole.client.arguments import CallArguments, validated
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.argument_json import to_json
 from agentconsole.sdk.errors import ToolError
-from agentconsole.sdk.jsontext import JsonObject
 
 _TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
 

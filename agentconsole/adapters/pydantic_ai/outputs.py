@@ -16,7 +16,7 @@ from agentconsole.adapters.pydantic_ai.output_functions import OutputFunction
 from agentconsole.adapters.pydantic_ai.tools import HARMLESS
 from agentconsole.client import once, scripts
 from agentconsole.client.values import Claim
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 
 class _Reached(Exception):

@@ -23,9 +23,9 @@ from agentconsole.adapters.pydantic_ai import messages
 from agentconsole.adapters.pydantic_ai.arguments import Layout
 from agentconsole.client import once, scripts
 from agentconsole.client.values import Claim, Outcome, Request
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.argument_json import to_json
 from agentconsole.sdk.errors import InvalidArguments, ToolError
-from agentconsole.sdk.jsontext import JsonObject
 
 # Keys of metadata: on a tool's definition, on our own deferral, and on that of a tool which ran.
 IN_GUARDED_TOOLSET = "console_guarded"

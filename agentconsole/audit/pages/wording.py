@@ -9,7 +9,7 @@ from django.template.defaultfilters import capfirst, pluralize
 from agentconsole.audit.chain import COMMAND_LINE, SYSTEM
 from agentconsole.audit.models import Entry
 from agentconsole.core.display.diffs import differences
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from agentconsole.cli.run.turn import Turn
 from agentconsole.core.decoding import decode_text
 from agentconsole.core.problems import Invalid, NotFound
 from agentconsole.processes import startup
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.evidence import File
-from agentconsole.sdk.jsontext import JsonObject
 from sessions import actions, registry
 
 STARTER = "command-line"

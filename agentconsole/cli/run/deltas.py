@@ -5,10 +5,10 @@ import queue
 from typing import Self
 from uuid import UUID
 
-from agentconsole.core import hints
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.loops import BackgroundLoop
-from sessions import frames
+from agentconsole.core.realtime import subscribe
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.loops import BackgroundLoop
+from sessions.log import frames
 
 _loop = BackgroundLoop("agentconsole-deltas")
 
@@ -34,7 +34,7 @@ class Deltas:
             return None
 
     async def _listen(self) -> None:
-        with hints.listen(self._group) as listener:
+        with subscribe.listen(self._group) as listener:
             while True:
                 messages = await listener.take(60)
                 pushed = [frame for message in messages for frame in message["frames"]]

@@ -11,12 +11,12 @@ from rich.live import Live
 from rich.text import Text
 
 from agentconsole.core.display.text import shortened, spelled
-from agentconsole.core.links import absolute
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.core.http.links import absolute
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.models import Interrupt
-from sessions import events, frames
-from sessions.events import Event
+from sessions.log import events, frames
+from sessions.log.events import Event
 from sessions.models import Session
 
 _JOINERS = "\u200c\u200d\ufe0e\ufe0f"  # emoji and several scripts are spelt with these

@@ -13,10 +13,10 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Role
 from agentconsole.core.display.text import spelled
 from agentconsole.core.problems import Conflict, Forbidden, Invalid, NotFound
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.schema_walker import Schema
-from interventions import decisions
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.schema_walker import Schema
 from interventions.models import Action, Interrupt, Kind
+from interventions.requests import decisions
 
 _LEAVE = "leave"
 _KEYS = {Action.APPROVE: "a", Action.MODIFY: "e", Action.ANSWER: "w", Action.REJECT: "r"}

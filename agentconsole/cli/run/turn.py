@@ -15,10 +15,11 @@ from agentconsole.cli.run.displays import Display, Ending
 from agentconsole.cli.run.prompts import Prompter
 from agentconsole.core import clock
 from agentconsole.core.problems import NotFound
-from interventions import deadlines
 from interventions.models import Interrupt
-from sessions import actions, log
-from sessions.events import AgentReplied, Event, ModelFailed, TurnFinished
+from interventions.requests import deadlines
+from sessions import actions
+from sessions.log.events import AgentReplied, Event, ModelFailed, TurnFinished
+from sessions.log.reading import read_events
 from sessions.models import Session, Status
 from sessions.runner import Worker
 
@@ -97,7 +98,7 @@ class Turn:
         logs = [
             [
                 (event, session)
-                for event in log.read(session.id, after=seen, through=session.last_seq)
+                for event in read_events(session.id, after=seen, through=session.last_seq)
             ]
             for session in family
             if (seen := self._seen[session.id]) < session.last_seq

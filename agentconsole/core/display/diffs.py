@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 
 _ABSENT: Any = object()
 

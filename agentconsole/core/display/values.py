@@ -8,7 +8,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from agentconsole.core.display.text import spelled, visible
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 
 _MOST_COLUMNS = 6
 _DEEPEST = 6

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from django.db import connections
 
-from agentconsole.core.database import OUTAGES
+from agentconsole.core.db.database import OUTAGES
 from agentconsole.core.jobs import queue
 from agentconsole.core.jobs.kinds import JobKind, registered
 from agentconsole.core.models import Job

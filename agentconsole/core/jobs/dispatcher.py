@@ -13,8 +13,8 @@ from agentconsole.core.jobs.attempts import run_attempt
 from agentconsole.core.jobs.kinds import JobKind, registered
 from agentconsole.core.jobs.periodic import Periodic, log_errors
 from agentconsole.core.models import Job
-from agentconsole.sdk.loops import BackgroundLoop
-from agentconsole.sdk.threads import Threads
+from agentconsole.runtime.loops import BackgroundLoop
+from agentconsole.runtime.threads import Threads
 
 _wakeup_loop = BackgroundLoop("agentconsole-job-wakeups")
 

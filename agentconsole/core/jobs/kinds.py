@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from agentconsole.core.models import Job
-from agentconsole.sdk.backoff import Backoff
+from agentconsole.runtime.backoff import Backoff
 
 _DEFAULT_BACKOFF = Backoff.doubling(1, 600, jitter=(1, 1.2))
 

@@ -9,7 +9,7 @@ from functools import wraps
 from django.db import connections
 
 from agentconsole.core import clock
-from agentconsole.core.database import OUTAGES
+from agentconsole.core.db.database import OUTAGES
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from functools import partial
 from django.conf import settings
 from django.db import transaction
 
-from agentconsole.core import hints, push
+from agentconsole.core.realtime import publish, subscribe
 
 _GROUP = "jobs"
 _QUIET_SECONDS = 3600
@@ -21,7 +21,7 @@ def wake_on_commit(kind_name: str) -> None:
 
 async def listen(wake: Callable[[str], None]) -> None:
     """Pass on the wake-ups that processes without a job runner send over Redis."""
-    with hints.listen(_GROUP) as published:
+    with subscribe.listen(_GROUP) as published:
         while True:
             for message in await published.take(_QUIET_SECONDS):
                 wake(message["kind"])
@@ -31,4 +31,4 @@ def _wake(kind_name: str) -> None:
     for wake in local_runners:
         wake(kind_name)
     if not local_runners and settings.CONFIG.redis_url:
-        push.publish(_GROUP, {"type": "job.due", "kind": kind_name})
+        publish.publish(_GROUP, {"type": "job.due", "kind": kind_name})

@@ -10,8 +10,9 @@ from django.urls import NoReverseMatch, reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from agentconsole.core import banners, clock
+from agentconsole.core import clock
 from agentconsole.core.display import diffs, text, times, values
+from agentconsole.core.http import banners
 
 register = template.Library()
 

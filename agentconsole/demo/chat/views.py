@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 from agentconsole.accounts.people import find_person
 from agentconsole.core.problems import NotFound
 from agentconsole.sdk.context import Customer
-from interventions.outside.customer import tokens
+from interventions.customer_chat import tokens
 from sessions.actions import start_session
 from sessions.models import Session
 

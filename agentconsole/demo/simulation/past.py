@@ -12,7 +12,7 @@ from agentconsole.core import clock
 from agentconsole.demo.simulation import reviewers
 from agentconsole.demo.simulation.visits import Visits
 from interventions.models import Interrupt
-from sessions import wake
+from sessions.log import wake
 from sessions.models import Session
 from sessions.runner import Worker
 

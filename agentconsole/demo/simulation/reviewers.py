@@ -6,8 +6,9 @@ from typing import Any
 
 from agentconsole.accounts.people import find_person
 from agentconsole.demo import staff
-from interventions import authority, decisions
+from interventions import authority
 from interventions.models import Interrupt, Kind
+from interventions.requests import decisions
 from sessions import actions
 
 _LARGEST_USUAL_COUPON = 20

@@ -6,8 +6,8 @@ from agentconsole.providers.anthropic.encoding import THINKING
 from agentconsole.providers.transport import failures
 from agentconsole.providers.transport.stream import part, well_formed
 from agentconsole.providers.usage import Tokens, count
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.model import (
     ContextOverflow,
     ModelError,

@@ -4,7 +4,7 @@ from agentconsole.providers.anthropic import encoding
 from agentconsole.providers.anthropic.assembly import BlockAssembler
 from agentconsole.providers.served import ServedModel
 from agentconsole.providers.transport.endpoint import Vendor
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.model import ModelRequest, OnProgress
 
 _ANSWER_TOKENS = 16_000

@@ -15,8 +15,8 @@ from agentconsole.providers.transport.failures import BadRequest
 from agentconsole.providers.transport.retries import Retries
 from agentconsole.providers.transport.stream import Assembler
 from agentconsole.providers.usage import Price
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.errors import SetupError
-from agentconsole.sdk.jsontext import JsonObject
 from agentconsole.sdk.model import ModelError, ModelRequest, OnProgress, Reply
 
 Api = Literal["chat", "responses"]

@@ -7,8 +7,8 @@ from typing import Self
 
 import httpx
 
+from agentconsole.runtime.masking import MASK
 from agentconsole.sdk.errors import SetupError
-from agentconsole.sdk.secrets import MASK
 
 _SHORTEST_SECRET = 8  # a placeholder such as "none" would mask ordinary words
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agentconsole.sdk.backoff import Backoff
+from agentconsole.runtime.backoff import Backoff
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.model import ModelError
 

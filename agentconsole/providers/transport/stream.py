@@ -13,8 +13,8 @@ from agentconsole.providers.transport import failures
 from agentconsole.providers.transport.connections import borrowed_client
 from agentconsole.providers.transport.endpoint import Endpoint
 from agentconsole.providers.usage import Tokens
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.model import ModelError, Reply
 
 T = TypeVar("T", str, int, list[Any], dict[str, Any])

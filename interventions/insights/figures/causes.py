@@ -14,8 +14,8 @@ from django.db.models import QuerySet
 from agentconsole.accounts.models import Person
 from agentconsole.core.display.diffs import Difference, differences
 from agentconsole.core.fields import storable
-from agentconsole.sdk import secrets
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import masking
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights.figures.totals import Request
 from interventions.insights.scope import OUTCOMES, Scope
 from interventions.models import Interrupt, Kind
@@ -124,7 +124,7 @@ def edits(requests: QuerySet[Interrupt]) -> list[Edit]:
         Edit(request, agent, tool, storable(re.sub(r"\[\d+\]", "[]", difference.path)), difference)
         for request, agent, tool, schema, secret, *both in rows
         for difference in differences(
-            *(_as_numbers(secrets.masked(a, secret), schema) for a in both)
+            *(_as_numbers(masking.masked(a, secret), schema) for a in both)
         )
     ]
 

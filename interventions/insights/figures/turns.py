@@ -8,7 +8,7 @@ from django.db.models import F, Q
 
 from agentconsole.accounts.models import Person
 from interventions.insights.scope import Scope
-from sessions import events
+from sessions.log import events
 from sessions.models import EventRow, Mode, Session
 
 MOST_SESSIONS = 5000

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from agentconsole.accounts.visibility import Visibility
 from agentconsole.audit.models import Details
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from agentconsole.sdk.errors import InvalidArguments
 from agentconsole.sdk.tools import AnyTool
 from interventions.insights.figures.turns import NOT_COPIED
@@ -19,7 +19,8 @@ from interventions.models import Interrupt, Kind
 from interventions.policy import catalog
 from interventions.policy.cases import Case
 from interventions.policy.rules import Rule
-from sessions import events, registry
+from sessions import registry
+from sessions.log import events
 from sessions.models import EventRow, Mode, Session, visible_sessions
 
 MOST_OF_A_KIND = 10_000

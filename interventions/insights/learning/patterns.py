@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from agentconsole.sdk import secrets
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime import masking
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights.figures.causes import grouped
 from interventions.policy.cases import Case
 
@@ -96,7 +96,7 @@ def _fields(example: Example) -> JsonObject:
     facts = {
         path: fact
         for path, fact in _leaves("facts", variables["facts"])
-        if secrets.scrubbed_value(fact, example.case.args, example.secret) == fact
+        if masking.scrubbed_value(fact, example.case.args, example.secret) == fact
     }
     return dict(_leaves("args", args)) | facts
 

@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights.figures.causes import grouped
 from interventions.insights.learning.confidence import error_bound
 from interventions.insights.learning.past_calls import as_proposed

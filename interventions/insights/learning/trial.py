@@ -12,7 +12,7 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.accounts.visibility import EVERYTHING
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights.figures.causes import grouped
 from interventions.insights.learning.past_calls import PastCall, past_calls
 from interventions.insights.scope import Scope

@@ -17,7 +17,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
 from agentconsole.core.display.times import viewer_zone
 from agentconsole.core.problems import Invalid
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from agentconsole.sdk.arguments import field_errors
 from interventions.insights import cases
 from interventions.insights.figures import turns

@@ -12,9 +12,9 @@ from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict, Invalid, Problem
 from interventions import lookup
-from interventions.forms.requests import form_for
 from interventions.insights.rehearsal import outcomes, sandboxes
 from interventions.models import Action, Interrupt
+from interventions.schema_form.requests import form_for
 
 
 @page(Permission.READ)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from interventions.insights.models import StoredForecast
 from interventions.insights.prediction.trails import Trail, trails
 from sessions.models import Mode, Session, Status

@@ -6,13 +6,14 @@ from uuid import UUID
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.core import clock, live
+from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Forbidden, NotFound
-from interventions import trail
+from agentconsole.core.realtime import topics
+from interventions import audit_entries
 from interventions.insights.models import Reservation
 from interventions.models import Interrupt
 from sessions.actions import get_session
-from sessions.log import locked_log
+from sessions.log.append import locked_log
 from sessions.models import Mode, Session
 
 HELD_FOR = timedelta(minutes=15)
@@ -56,5 +57,5 @@ def _held(*session_ids: UUID | None) -> Reservation | None:
 
 
 def _record(action: str, session: Session, by: Person) -> None:
-    live.announce("predictions")
-    trail.record_call(action, session, "", session.title, by=by)
+    topics.announce("predictions")
+    audit_entries.record_call(action, session, "", session.title, by=by)

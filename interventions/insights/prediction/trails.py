@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import F
 
 from interventions.insights.figures.turns import NOT_COPIED
-from sessions import events
+from sessions.log import events
 from sessions.models import EventRow, Session
 
 REMEMBERED_CALLS = 2

@@ -11,7 +11,8 @@ from agentconsole.sdk.operations import Outcome
 from interventions import lookup
 from interventions.insights.models import Rehearsal
 from interventions.models import Action
-from sessions import events, log
+from sessions.log import events
+from sessions.log.reading import read_events
 from sessions.models import Status
 
 
@@ -51,7 +52,7 @@ def rehearsed(rehearsal: Rehearsal) -> Rehearsed:
     steps: list[Step] = []
     tokens = 0
     finished: events.TurnFinished | None = None
-    for event in log.read(sandbox.id, after=sandbox.forked_at or 0):
+    for event in read_events(sandbox.id, after=sandbox.forked_at or 0):
         match payload := event.payload:
             case events.AgentReplied():
                 steps += [Step("reply", payload.text)] if payload.text else []

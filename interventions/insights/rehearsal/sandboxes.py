@@ -8,17 +8,18 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Invalid, TooMany
-from agentconsole.sdk import jsontext
-from agentconsole.sdk.jsontext import JsonObject
-from interventions import decisions, lookup, modifications, notes, trail
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
+from interventions import audit_entries, lookup, notes
 from interventions.insights.models import Rehearsal
 from interventions.models import Action, Interrupt, Kind
 from interventions.policy import store
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Deny, HandOver
+from interventions.requests import decisions, modifications
 from sessions import actions
-from sessions.events import InterruptResolved
+from sessions.log.events import InterruptResolved
 from sessions.models import Mode, Session, Status
 
 MOST_STEPS = 4
@@ -79,7 +80,9 @@ def rehearse(
         rehearsal = Rehearsal.objects.create(
             sandbox=sandbox, interrupt=interrupt, by=by, given=given, **decision
         )
-        trail.record("interrupt.rehearsed", interrupt, by=by, summary=f"Tried out: {chosen}")
+        audit_entries.record(
+            "interrupt.rehearsed", interrupt, by=by, summary=f"Tried out: {chosen}"
+        )
     return rehearsal
 
 

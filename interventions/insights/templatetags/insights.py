@@ -5,7 +5,7 @@ import math
 from django import template
 
 from agentconsole.core.display.diffs import differences
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
 from interventions.insights.rehearsal.sandboxes import can_rehearse
 
 register = template.Library()

@@ -6,9 +6,9 @@ from django import forms
 from django.http import QueryDict
 
 from agentconsole.core.problems import Invalid
-from agentconsole.sdk import jsontext
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
-from agentconsole.sdk.jsontext import JsonObject
 from interventions.policy import changes, files, store, trying
 from interventions.policy.cases import Case
 from interventions.policy.mistakes import BadRules, Mistake

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from agentconsole.accounts.models import Person
-from agentconsole.sdk.jsontext import JsonObject
-from agentconsole.sdk.schema_walker import Schema
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.schema_walker import Schema
 from interventions.policy import catalog, conditions
 from interventions.policy.rules import Rule
 from sessions import registry

@@ -59,7 +59,7 @@ def test_a_wrong_token_is_401(db, client):
 
 def test_past_the_rate_only_that_user_is_refused(shop, api_as, client, monkeypatch):
     monkeypatch.setattr(settings.CONFIG.limits, "requests_per_second", 1)
-    monkeypatch.setattr("agentconsole.core.rates.monotonic", lambda: 0.0)
+    monkeypatch.setattr("agentconsole.core.http.rates.monotonic", lambda: 0.0)
     operator = api_as("operator")
     client.force_login(operator.person.user)
 

@@ -5,11 +5,11 @@ import pytest
 from django.db import OperationalError, connection
 
 from agentconsole.core import clock
-from agentconsole.core.api.idempotency import forget_old_answers
+from agentconsole.core.http.api.idempotency import forget_old_answers
 from agentconsole.core.models import StoredAnswer
 from agentconsole.core.problems import TooMany
-from sessions import wake
-from sessions.api.shapes import SessionOut
+from sessions.api.schemas import SessionOut
+from sessions.log import wake
 from sessions.models import Session
 from tests.agents.plumbing import treasurer
 

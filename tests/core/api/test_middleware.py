@@ -6,9 +6,9 @@ import httpx
 import pytest
 from django.core.handlers.asgi import ASGIHandler
 
-from agentconsole.core.api.long_polls import share_a_thread
+from agentconsole.core.http.api.long_polls import share_a_thread
 from agentconsole.routing import application
-from agentconsole.sdk.loops import in_thread
+from agentconsole.runtime.loops import in_thread
 
 
 def stamp(get_response):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
 from agentconsole.api import api
-from agentconsole.core.api.bodies import render_json
+from agentconsole.core.http.api.bodies import render_json
 from tests.agents.plumbing import parrot, treasurer
 
 DOCUMENT = api.get_openapi_schema()

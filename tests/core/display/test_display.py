@@ -4,11 +4,11 @@ import pytest
 from django.template import Context, Template
 from django.utils.html import strip_tags
 
-from agentconsole.core.assets import static_url
 from agentconsole.core.display.diffs import differences
 from agentconsole.core.display.text import markdown, spelled, visible
 from agentconsole.core.display.times import duration, local_time, viewer_zone
 from agentconsole.core.display.values import value, value_table
+from agentconsole.core.http.assets import static_url
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from django.db import connection, transaction
 
 from agentconsole.core import clock, jobs
 from agentconsole.core.jobs import Job
-from agentconsole.sdk.backoff import Backoff
+from agentconsole.runtime.backoff import Backoff
 
 
 def run_after(seconds):

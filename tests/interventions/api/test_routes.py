@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 from django.db import connections
 
-from agentconsole.sdk.secrets import MASK
+from agentconsole.runtime.masking import MASK
 from interventions.api import interrupts
 
 APPROVE = {"action": "approve"}

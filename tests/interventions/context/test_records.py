@@ -9,13 +9,13 @@ from agentconsole import Agent, Context, Tool, ToolError, tool, workflow
 from agentconsole.audit.models import Details
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.schemas import SchemaArguments
-from interventions import explaining
+from interventions import request_context
 from interventions.context import loading, telling
+from interventions.inbox.panel import argument_rows
+from interventions.inbox.queries import inbox
 from interventions.models import Interrupt
-from interventions.pages import argument_rows
-from interventions.queries import inbox
-from sessions import events
-from sessions.log import locked_log
+from sessions.log import events
+from sessions.log.append import locked_log
 
 ANY = SchemaArguments({"type": "object", "properties": {"pin": {}}})
 STAY = {
@@ -246,7 +246,7 @@ def test_a_record_is_found_at_the_start_of_a_long_session_by_reading_a_bounded_p
         for n in range(5000):
             log.append(events.CallFinished(call_id=f"other{n}", tool="look", result="Nothing"))
         request.session = log.session
-        stored = explaining.columns(log, request)["stored_context"]
+        stored = request_context.columns(log, request)["stored_context"]
     assert stored["records"]["guest_id"]["fields"] == GUEST
     assert len(loading.transcript(log.session, request.args).calls) < 300
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from interventions.controls import pauses
-from sessions import events
+from sessions.log import events
 
 
 def test_start_gives_one_claim_and_then_the_stored_outcome(console, program, new_program):

@@ -4,7 +4,7 @@ from typing import Literal
 from playwright.sync_api import expect
 
 from agentconsole.client import Message, Review, conversation
-from agentconsole.sdk.loops import in_thread
+from agentconsole.runtime.loops import in_thread
 
 
 def test_a_guarded_function_runs_what_was_typed_into_its_form(bot, open_page):

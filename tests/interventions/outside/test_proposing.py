@@ -3,7 +3,7 @@ import pytest
 from agentconsole.core.problems import Invalid
 from interventions.outside.models import Call, Conversation
 from interventions.retention.erasure import erase_customer
-from sessions import events
+from sessions.log import events
 from sessions.models import Session
 
 

@@ -7,7 +7,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from agentconsole.core.problems import Invalid
-from agentconsole.sdk import bounded
+from agentconsole.runtime import bounded_validation
 from sessions.models import Session
 from tests.harness.schemas import MONEY, WITH_POINTERS
 
@@ -25,7 +25,7 @@ def of(wanted, **rest):
 
 def shorten_budget(monkeypatch):
     """Only where it is meant to run out: one garbage collection can take as long."""
-    monkeypatch.setattr(bounded, "SECONDS", 0.1)
+    monkeypatch.setattr(bounded_validation, "SECONDS", 0.1)
 
 
 @pytest.mark.parametrize(

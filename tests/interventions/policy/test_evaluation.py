@@ -3,7 +3,7 @@ from cel_expr_python import cel
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentconsole.sdk import bounded
+from agentconsole.runtime import bounded_validation
 from interventions.policy.evaluation import ConditionFailed, holds
 from interventions.policy.numbers import comparable
 
@@ -89,6 +89,6 @@ def test_everything_else_means_what_it_means_in_plain_cel(condition):
 
 
 def test_comparisons_without_end_run_out_of_time(monkeypatch):
-    monkeypatch.setattr(bounded, "SECONDS", 0.01)
+    monkeypatch.setattr(bounded_validation, "SECONDS", 0.01)
     with pytest.raises(ConditionFailed, match="too many steps"):
         judge("a.all(x, x in a)", [str(n) for n in range(1000)] + list(range(1000, 1500)))

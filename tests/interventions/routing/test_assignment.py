@@ -3,7 +3,8 @@ from functools import partial
 import pytest
 
 from agentconsole.core.problems import Conflict, Forbidden, Invalid
-from interventions import batches, notes
+from interventions import notes
+from interventions.requests import batches
 from interventions.routing import assignment
 
 

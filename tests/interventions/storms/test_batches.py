@@ -3,9 +3,9 @@ from functools import partial
 import pytest
 
 from agentconsole.core.problems import Forbidden, Invalid
-from interventions import batches
+from interventions.inbox.queries import storm_table
 from interventions.models import Storm
-from interventions.queries import storm_table
+from interventions.requests import batches
 from interventions.storms import outliers
 
 STORMY = {"storm": "1 per 1h"}

@@ -2,8 +2,8 @@ from functools import partial
 
 import pytest
 
+from interventions.inbox.queries import inbox
 from interventions.models import Storm
-from interventions.queries import inbox
 from interventions.routing import assignment
 
 

@@ -9,7 +9,8 @@ from agentconsole import Agent, Customer, tool
 from agentconsole.providers import ScriptedModel, call
 from interventions.webhooks import changes
 from interventions.webhooks.models import Delivery
-from sessions import actions, events
+from sessions import actions
+from sessions.log import events
 from sessions.models import Session
 from tests.harness.manual import defined_by, samples
 

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from agentconsole.sdk.model import ToolResult
-from sessions import events, frames, log
+from sessions.log import events, frames
+from sessions.log.reading import read_events
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def waiting(console, floor, api_as):
 
 def approval_of(request):
     resolved = {"interrupt_id": str(request.id), "outcome": "approved", "by": "supervisor"}
-    history = [frames.public(event) for event in log.read(request.session_id)]
+    history = [frames.public(event) for event in read_events(request.session_id)]
     return [*history, {"seq": len(history) + 1, "type": "interrupt.resolved", "data": resolved}]
 
 

@@ -1,5 +1,5 @@
 from agentconsole.providers import call
-from sessions import events
+from sessions.log import events
 from sessions.models import CallRecord
 from tests.sessions.runner.shop import shop  # noqa: F401
 

@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from agentconsole import Agent, Customer, tool, workflow
 from agentconsole.providers import ScriptedModel, call
-from sessions import events
+from sessions.log import events
 from sessions.models import Session
 from tests.harness.timeline import words_of
 

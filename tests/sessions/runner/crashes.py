@@ -11,8 +11,8 @@ from unittest import mock
 import pytest
 from django.db import transaction
 
-from agentconsole.sdk import loops
-from sessions import events
+from agentconsole.runtime import loops
+from sessions.log import events
 from sessions.runner import Worker, lease, worker
 from sessions.runner.run import Run
 

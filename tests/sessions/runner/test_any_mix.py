@@ -15,7 +15,9 @@ from agentconsole.core import clock
 from agentconsole.core.problems import Conflict
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import ContextOverflow, ModelError, ToolCall
-from sessions import actions, log, wake
+from sessions import actions
+from sessions.log import wake
+from sessions.log.reading import read_events
 from sessions.models import Session
 from sessions.runner import lease
 from sessions.state.fold import State
@@ -116,7 +118,7 @@ class World:
 
 def assert_a_copy_of_the_state_changes_alone(session):
     state = State()
-    for event in log.read(session.id):
+    for event in read_events(session.id):
         before, copy = deepcopy(state), state.copy()
         assert copy == before
         copy.apply(event)

@@ -7,7 +7,8 @@ from pydantic import Field
 from agentconsole import Context, Customer, ToolError, tool
 from agentconsole.providers import call
 from agentconsole.sdk.model import ModelError, Reply, ToolCall
-from sessions import actions, events, files, registry
+from sessions import actions, files, registry
+from sessions.log import events
 from sessions.models import EventRow, Session
 from tests.harness.histories import assert_valid_for_both_providers
 

@@ -6,7 +6,7 @@ import pytest
 
 from agentconsole import Agent, tool
 from agentconsole.providers import ScriptedModel, call
-from sessions import wake
+from sessions.log import wake
 from sessions.models import Session
 from sessions.runner import database as database_threads
 from sessions.runner import timers

@@ -3,8 +3,8 @@ import itertools
 from agentconsole import tool
 from agentconsole.providers import Reply, Usage, call
 from agentconsole.sdk.model import ContextOverflow
-from sessions import events
-from sessions.runner import compaction
+from sessions.log import events
+from sessions.runner.model import compaction
 from tests.harness.histories import assert_valid_for_both_providers
 
 page = tool(effect="read", name="page")(lambda number: f"Page {number}: " + "word " * 200)

@@ -10,7 +10,7 @@ from agentconsole.audit.models import Entry
 from agentconsole.core import clock
 from agentconsole.providers import ScriptedModel, call
 from interventions.models import Decision
-from sessions import events, wake
+from sessions.log import events, wake
 from sessions.runner import lease
 from tests.sessions.runner import crashes
 

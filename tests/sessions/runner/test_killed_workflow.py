@@ -10,7 +10,7 @@ import pytest
 from django.db import connection
 
 from agentconsole import workflow
-from sessions import wake
+from sessions.log import wake
 from tests.harness.programs import wait_until
 
 AGENTS = """

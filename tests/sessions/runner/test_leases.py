@@ -7,7 +7,8 @@ from django.db import OperationalError
 from agentconsole import Context, Text, tool, workflow
 from agentconsole.core import clock
 from agentconsole.providers import call
-from sessions import events, files, ports, wake
+from sessions import files, ports
+from sessions.log import events, wake
 from sessions.models import Session
 from sessions.runner import Worker
 from sessions.runner.commits import Commits

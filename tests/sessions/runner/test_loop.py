@@ -7,7 +7,7 @@ import pytest
 from agentconsole import Agent, Context, File, tool
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import AttemptFailed, Reply, TextDelta, Usage
-from sessions import events, frames
+from sessions.log import events, frames
 from tests.harness.programs import wait_until
 
 REFUND = call("refund", order_id="7", amount="50")

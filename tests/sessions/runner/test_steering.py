@@ -7,7 +7,8 @@ from agentconsole import Agent, Context, ask_operator, hand_over, tool
 from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.providers import call
 from agentconsole.sdk.model import TextDelta
-from sessions import actions, events, wake
+from sessions import actions
+from sessions.log import events, wake
 from tests.harness.histories import assert_valid_for_both_providers
 from tests.harness.programs import wait_until
 

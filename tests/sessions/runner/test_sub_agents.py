@@ -2,7 +2,7 @@ import pytest
 
 from agentconsole import Agent, workflow
 from agentconsole.providers import ScriptedModel, call
-from sessions import events
+from sessions.log import events
 
 
 @pytest.fixture

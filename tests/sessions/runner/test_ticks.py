@@ -8,10 +8,10 @@ from django.db import connection
 from django.db.backends.utils import CursorWrapper
 
 from agentconsole import Agent, Context, tool
-from agentconsole.core import push
+from agentconsole.core.realtime import publish
 from agentconsole.providers import ScriptedModel, call
 from interventions.controls import pauses
-from sessions import events, wake
+from sessions.log import events, wake
 from sessions.models import Session
 from sessions.runner import Worker
 
@@ -122,7 +122,7 @@ def test_a_tool_cannot_change_the_metadata_that_later_calls_are_judged_by(consol
 
 def test_what_a_tool_adds_to_its_arguments_is_never_pushed(console, floor, monkeypatch):
     pushes = []
-    monkeypatch.setattr(push, "publish", lambda group, message: pushes.append(message))
+    monkeypatch.setattr(publish, "publish", lambda group, message: pushes.append(message))
 
     @tool
     def post(request: dict[str, Any]):

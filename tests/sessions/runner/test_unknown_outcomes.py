@@ -6,7 +6,7 @@ import pytest
 from agentconsole import ToolError, tool
 from agentconsole.core.problems import Conflict
 from agentconsole.providers import call
-from sessions import events
+from sessions.log import events
 from tests.harness.histories import assert_valid_for_both_providers
 from tests.harness.programs import wait_until
 

@@ -5,8 +5,8 @@ import pytest
 
 from agentconsole import Agent
 from agentconsole.providers import ScriptedModel
-from sessions import events
-from sessions.log import locked_log
+from sessions.log import events
+from sessions.log.append import locked_log
 from sessions.timeline import items, stretches
 
 

@@ -17,11 +17,12 @@ from agentconsole import (
     workflow,
 )
 from agentconsole.providers import ModelError, Reply, ScriptedModel, call
-from agentconsole.sdk.secrets import MASK
+from agentconsole.runtime.masking import MASK
 from interventions.policy import changes
 from interventions.policy.files import read_rules
-from sessions import actions, events
-from sessions.log import locked_log
+from sessions import actions
+from sessions.log import events
+from sessions.log.append import locked_log
 from tests.harness.timeline import words_of
 
 

@@ -7,7 +7,7 @@ from agentconsole.providers.openai.chat.calls import CallAssembler
 from agentconsole.providers.transport import failures
 from agentconsole.providers.transport.stream import part, well_formed
 from agentconsole.providers.usage import Tokens, count
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.model import ModelError, OnProgress, ReasoningDelta, Reply, TextDelta
 
 _CUT_OFF = ("length", "max_tokens", "model_length")

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentconsole.providers import history
 from agentconsole.providers.transport.stream import arguments_in, part, well_formed
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.model import ToolCall
 
 

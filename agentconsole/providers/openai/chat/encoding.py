@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agentconsole.providers import history, images
 from agentconsole.providers.openai.dialect import Dialect
 from agentconsole.providers.schemas import offered_schema
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.model import (
     AssistantMessage,
     Message,

@@ -7,7 +7,7 @@ from agentconsole.providers.openai.responses.items import Item, ItemAssembler
 from agentconsole.providers.transport import failures
 from agentconsole.providers.transport.stream import arguments_in, part
 from agentconsole.providers.usage import Tokens, count
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.model import (
     ModelError,
     OnProgress,

@@ -6,7 +6,7 @@ from agentconsole.providers import history, images
 from agentconsole.providers.openai.dialect import Dialect
 from agentconsole.providers.openai.responses.settings import translated
 from agentconsole.providers.schemas import offered_schema
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.model import (
     AssistantMessage,
     ModelRequest,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentconsole.sdk.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject
 
 _SMALLEST_LIMIT = 16
 _LIMITS = ("max_completion_tokens", "max_tokens")

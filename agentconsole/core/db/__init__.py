@@ -1,0 +1,1 @@
+"""Database access from an event loop, and the PostgreSQL backend."""

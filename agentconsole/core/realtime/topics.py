@@ -1,0 +1,10 @@
+"""Tells open pages that something they show has changed."""
+
+from agentconsole.core.realtime import publish
+
+GROUP = "pages"
+
+
+def announce(topic: str) -> None:
+    """After the commit, every region marked `data-live="TOPIC"` is fetched again."""
+    publish.publish_on_commit(GROUP, {"type": "topic.changed", "topic": topic})

@@ -1,0 +1,95 @@
+"""Approve, and allow this tool for the rest of this session.
+
+A grant covers one version of one tool in one session, within the limits that follow from the
+approved call. It applies only where no rule asks or denies, and passes to no fork or sub-agent.
+"""
+
+from datetime import timedelta
+from uuid import UUID
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core import clock
+from agentconsole.core.problems import NotFound
+from interventions import announcements, audit_entries, lookup
+from interventions.controls import grant_limits
+from interventions.controls.amounts import amounts
+from interventions.models import Grant, Interrupt, Kind
+from interventions.policy.terms import Terms
+from sessions.models import Session, visible_sessions
+from sessions.ports import Proposal
+
+LASTS = timedelta(hours=8)
+
+Bounds = dict[str, float]
+
+
+def offer(interrupt: Interrupt) -> Bounds | None:
+    """The largest numbers that a grant would allow, or None if this request can give none."""
+    if interrupt.kind != Kind.APPROVAL or not no_rule_asks(interrupt.terms):
+        return None
+    try:
+        found = amounts(interrupt.shown_args or {}, interrupt.schema)
+    except (ValueError, RecursionError):
+        return None
+    return {path: max(each, key=abs) for path, each in found.items()}
+
+
+def limits(approved: Interrupt) -> dict[str, str]:
+    """What a grant on this request lets each argument be, in words."""
+    return dict(grant_limits.in_words(_limits(approved)))
+
+
+def no_rule_asks(terms: Terms) -> bool:
+    """A call past an allow rule's limit is one that the rule's author wanted a person to see."""
+    return not terms.rules and terms.code != "limit_reached"
+
+
+def give(interrupt: Interrupt, bounds: Bounds, by: Person) -> None:
+    grant = Grant.objects.create(
+        session=interrupt.session,
+        interrupt=interrupt,
+        tool=interrupt.tool,
+        bounds=bounds,
+        by=by,
+        ends_at=clock.now() + LASTS,
+    )
+    shown = {"bounds": bounds, "limits": limits(interrupt), "ends_at": grant.ends_at.isoformat()}
+    audit_entries.record("grant.given", interrupt, by=by, **shown)
+
+
+def active(session_id: UUID) -> list[Grant]:
+    """A grant also ends with its giver's right to decide."""
+    current = Grant.objects.filter(session_id=session_id, ends_at__gt=clock.now())
+    grants = current.select_related("by__user", "interrupt").order_by("id")
+    return [grant for grant in grants if grant.by.may(Permission.DECIDE)]
+
+
+def covering(session: Session, proposal: Proposal) -> Grant | None:
+    return next((grant for grant in active(session.id) if _covers(grant, proposal)), None)
+
+
+def revoke(grant_id: int, *, by: Person) -> None:
+    """Anyone who decides requests may, since it only leads to more asking."""
+    require(by, Permission.DECIDE)
+    in_force = Grant.objects.filter(id=grant_id, ends_at__gt=clock.now())
+    if grant := in_force.filter(visible_sessions(by.visibility, "session__")).first():
+        with lookup.locked_for(grant.interrupt_id, by) as (_, interrupt):
+            if in_force.update(ends_at=clock.now()):
+                audit_entries.record("grant.revoked", interrupt, by=by, bounds=grant.bounds)
+                announcements.changed("notes", interrupt.id)
+                return
+    raise NotFound("That permission has already ended.")
+
+
+def _covers(grant: Grant, proposal: Proposal) -> bool:
+    approved = grant.interrupt
+    tool = (approved.tool, approved.tool_version, approved.schema)
+    if tool != (proposal.tool, proposal.tool_version, proposal.schema):
+        return False
+    return grant_limits.allows(_limits(approved), proposal.args)
+
+
+def _limits(approved: Interrupt) -> grant_limits.Limit:
+    return grant_limits.of_call(approved.args or {}, approved.schema, approved.secret)

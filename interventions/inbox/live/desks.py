@@ -1,0 +1,70 @@
+"""What every page shows of the queue: counts, availability and alerts. Read for all at once."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.urls import reverse
+
+from agentconsole.accounts.models import Person
+from agentconsole.core import clock
+from agentconsole.core.display.text import shortened, spelled
+from agentconsole.runtime.jsontext import JsonObject
+from interventions.inbox.queries import inbox as queue
+from interventions.models import Interrupt, Notice, Presence
+
+_RECENT = timedelta(seconds=30)
+_MOST_RECENT = 300
+_MOST_EACH = 3
+_LONGEST = 160
+
+
+def counts(shared: queue.Counts, mine: int) -> dict[str, str]:
+    """`waiting` goes in the tab's title: what this person could pick up now."""
+    tabs = {"mine": mine, "unassigned": shared.unassigned, "all": shared.all}
+    return {
+        tab: shown_count(n) for tab, n in (tabs | {"waiting": mine + shared.unassigned}).items()
+    }
+
+
+def shown_count(count: int) -> str:
+    return f"{queue.MOST_COUNTED}+" if count >= queue.MOST_COUNTED else str(count)
+
+
+def available(people: Collection[Person]) -> set[int]:
+    willing = Presence.objects.filter(person__in=people, available=True)
+    return set(willing.values_list("person_id", flat=True))
+
+
+def newest_unassigned(viewer: Person) -> JsonObject | None:
+    """A storm's requests are left out: they get one digest."""
+    recent = Interrupt.objects.visible_to(viewer).open().filter(opened_at__gt=clock.now() - _RECENT)
+    found = (
+        recent.filter(assignee=None, storm=None).order_by("-opened_at").only("summary", "opened_at")
+    )
+    newest = found.first()
+    if newest is None:
+        return None
+    url = reverse("request", args=[newest.id])
+    return {"at": newest.opened_at.timestamp(), "title": _short(newest.summary), "url": url}
+
+
+def recent_notices(viewer: Person) -> dict[int, list[JsonObject]]:
+    """Return the notices about what the viewer may see, by recipient and oldest first."""
+    by_person: dict[int, list[JsonObject]] = {}
+    since = clock.now() - _RECENT
+    for notice in Notice.objects.visible_to(viewer).order_by("-id")[:_MOST_RECENT]:
+        own = by_person.setdefault(notice.person_id, [])
+        if notice.at > since and notice.read_at is None and len(own) < _MOST_EACH:
+            title = _short(": ".join(filter(None, (notice.title, notice.text))))
+            own.insert(0, {"at": notice.at.timestamp(), "title": title, "url": _url(notice)})
+    return by_person
+
+
+def _url(notice: Notice) -> str:
+    if notice.storm_id:
+        return reverse("storm", args=[notice.storm_id])
+    return reverse("request", args=[notice.interrupt_id])
+
+
+def _short(text: str) -> str:
+    return spelled(shortened(text, _LONGEST))

@@ -1,0 +1,132 @@
+"""What the browsers of one process should be showing now.
+
+It is read from the database. A push only says when to look, and at what.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import monotonic
+from uuid import UUID
+
+from django.template.loader import render_to_string
+
+from agentconsole.accounts.models import Person
+from agentconsole.core.http import banners
+from agentconsole.core.realtime.subscribe import Message
+from agentconsole.runtime import jsontext
+from interventions.inbox.live import desks
+from interventions.inbox.live.listings import Listings, View
+from interventions.inbox.live.stamps import stamps_of
+from interventions.inbox.queries import inbox as queue
+from interventions.models import Interrupt
+from interventions.routing import presence, router
+
+_REREAD = 2.0
+_REREAD_BANNERS = 10.0
+_RENEW_PRESENCE = 20.0
+_PAGE_TOPICS = {"requests": "queue", "team": "team", "controls": "team"}
+
+
+@dataclass(frozen=True)
+class Interest:
+    """What one page shows."""
+
+    person: Person
+    view: View | None = None
+    request: UUID | None = None
+
+
+class Picture:
+    """Shared by people of one `Visibility`, so it can be read as any one of them.
+
+    Parts are kept as JSON text, so that sending one to many sockets encodes nothing.
+    """
+
+    def __init__(self) -> None:
+        self.listings = Listings()
+        self._shared: dict[str, str] = {}
+        self._own: dict[int, dict[str, str]] = {}
+        self._requests: dict[UUID, str] = {}
+        self._counts: queue.Counts | None = None
+        self._loads: dict[int, int] = {}
+        self._available: set[int] = set()
+        self._notices: dict[int, str] = {}
+        self._done_at: dict[str, float] = {}
+
+    def parts_for(self, interest: Interest) -> dict[str, str]:
+        parts = self._shared | self._own.get(interest.person.id, {})
+        if interest.request in self._requests:
+            parts["request"] = self._requests[interest.request]
+        return parts
+
+    def update(self, interests: Sequence[Interest], hints: Sequence[Message]) -> set[str]:
+        """Returns the topics whose regions are out of date."""
+        people = {each.person.id: each.person for each in interests}
+        viewer = interests[0].person
+        hints = [h for h in hints if "owner" not in h or viewer.visibility.includes(*h["owner"])]
+        named = {topic for hint in hints for topic in hint.get("topics", ())}
+        topics = {_PAGE_TOPICS[each] for each in named & _PAGE_TOPICS.keys()}
+        topics |= {hint["topic"] for hint in hints if "topic" in hint}
+        changed = [each for hint in hints for each in hint.get("requests", ())]
+        arrived = people.keys() - self._own.keys()
+        everything = self._is_time("everything", _REREAD) or bool(arrived)
+
+        if present := people.keys() if self._is_time("presence", _RENEW_PRESENCE) else arrived:
+            presence.seen(list(present))
+        if self._is_time("banners", _REREAD_BANNERS):
+            lines = render_to_string("shell/banners.html", {"banners": banners.current()})
+            self._shared["banners"] = jsontext.dumps(lines.strip())
+        if everything or "team" in topics:
+            self._available = desks.available(people.values())
+        if everything or "notices" in named:
+            found = desks.recent_notices(viewer).items()
+            self._notices = {person_id: jsontext.dumps(own) for person_id, own in found}
+        if changed:
+            assignees = {each["assignee"] for each in changed if each["assignee"]}
+            self.listings.note_changes({each["id"] for each in changed}, assignees)
+        if (everything or changed) and self._recount(people, viewer):
+            topics.add("queue")
+        self.listings.update({each.view: each.person for each in interests if each.view})
+
+        touched = {each["id"] for each in changed}.union(*(h.get("touched", ()) for h in hints))
+        shown = {each.request for each in interests if each.request}
+        self._restamp(shown, touched, everything, viewer)
+        self._own = {person_id: self._desk(person_id) for person_id in people}
+        return topics
+
+    def _recount(self, people: dict[int, Person], viewer: Person) -> bool:
+        """Counts that moved also reveal a change whose push was lost."""
+        counts = queue.counts(viewer)
+        loads = router.loads(people, among=Interrupt.objects.visible_to(viewer))
+        moved = {p.name for pk, p in people.items() if loads.get(pk) != self._loads.get(pk)}
+        last = self._counts
+        differs = last is not None and (last.all, self._loads) != (counts.all, loads)
+        if differs:
+            self.listings.note_changes(set(), moved)
+        self._counts, self._loads = counts, loads
+        self._shared["newest"] = jsontext.dumps(desks.newest_unassigned(viewer))
+        return differs
+
+    def _restamp(
+        self, shown: set[UUID], touched: set[str], everything: bool, viewer: Person
+    ) -> None:
+        kept = {pk: self._requests[pk] for pk in shown & self._requests.keys()}
+        due = [pk for pk in shown if everything or pk not in kept or str(pk) in touched]
+        for pk, stamp in (stamps_of(due, by=viewer) if due else {}).items():
+            state = {"stamp": stamp.digest, "revision": stamp.revision, "is_open": stamp.is_open}
+            kept[pk] = jsontext.dumps({"id": str(pk), **state})
+        self._requests = kept
+
+    def _desk(self, person_id: int) -> dict[str, str]:
+        assert self._counts is not None
+        return {
+            "counts": jsontext.dumps(desks.counts(self._counts, self._loads.get(person_id, 0))),
+            "available": "true" if person_id in self._available else "false",
+            "notices": self._notices.get(person_id, "[]"),
+        }
+
+    def _is_time(self, job: str, every: float) -> bool:
+        now = monotonic()
+        if is_time := job not in self._done_at or now - self._done_at[job] >= every:
+            self._done_at[job] = now
+        return is_time

@@ -1,0 +1,1 @@
+"""The panel that shows one request, and the forms that decide it."""

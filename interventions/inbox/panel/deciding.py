@@ -1,0 +1,116 @@
+"""Takes a decision from the request panel."""
+
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.pages import page
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.display.text import is_unseen
+from agentconsole.core.problems import Conflict, Invalid
+from agentconsole.sdk.errors import FieldError
+from interventions import lookup
+from interventions.inbox.filters import whole_number
+from interventions.inbox.panel.wording import WORDING
+from interventions.inbox.replies import done
+from interventions.models import Action, Interrupt, Kind, Status
+from interventions.requests import decisions
+from interventions.schema_form.form import SchemaForm
+from interventions.schema_form.requests import form_for
+
+
+@require_POST
+@page(Permission.DECIDE)
+def decide(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResponse:
+    interrupt = lookup.get_interrupt(interrupt_id, person)
+    lookup.require_open(interrupt)
+    if not _was_seen(request, interrupt):
+        raise Conflict("Someone has changed this request. Read it again, then decide.")
+    action = request.POST.get("action", "")
+    form, given = None, dict[str, Any]()
+    if action == Action.ANSWER and interrupt.kind == Kind.UNKNOWN_OUTCOME:
+        given["value"] = _result_in(request)
+    elif action in (Action.MODIFY, Action.ANSWER):
+        form = form_for(interrupt, request.POST)
+        if form.errors:
+            return _refuse(request, interrupt, form)
+        given["args" if action == Action.MODIFY else "value"] = form.value
+    try:
+        decided = decisions.decide(
+            interrupt.id,
+            action,
+            by=person,
+            comment=comment_in(request),
+            revision=interrupt.revision,
+            grant="grant" in request.POST,
+            **given,
+        )
+    except Invalid as invalid:
+        if not form or any(error.path[0] not in given for error in invalid.errors):
+            raise
+        form.add_errors(replace(error, path=error.path[1:]) for error in invalid.errors)
+        return _refuse(request, interrupt, form)
+    if decided.kind == Kind.HAND_OVER and decided.status == Status.APPROVED:
+        return HttpResponse(headers={"HX-Redirect": reverse("session", args=[decided.session_id])})
+    return done(f"{_outcome(decided)}: {decided.summary}", event="decided")
+
+
+@require_POST
+@page(Permission.DECIDE)
+def check_form(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResponse:
+    """Draws the form as it was sent, with its changes and errors marked. It stores nothing."""
+    interrupt = lookup.get_interrupt(interrupt_id, person)
+    if not _was_seen(request, interrupt):
+        return HttpResponse(status=204)  # the panel says so, and what was typed stays
+    form = form_for(interrupt, request.POST)
+    form.hide_untouched_errors()
+    return _draw(request, interrupt, form)
+
+
+def comment_in(request: HttpRequest) -> str:
+    """A common reason, if one was chosen, and then the person's own words."""
+    return " ".join(request.POST.get(part, "").strip() for part in ("reason", "comment")).strip()
+
+
+def _result_in(request: HttpRequest) -> str:
+    result = request.POST.get("result", "").replace("\r\n", "\n").strip()
+    if all(each.isspace() or is_unseen(each) for each in result):
+        raise Invalid([FieldError((), "Write the result. The agent reads it as the call's own.")])
+    return result
+
+
+def _was_seen(request: HttpRequest, interrupt: Interrupt) -> bool:
+    """Fields are named by position, so they mean nothing against another revision."""
+    return whole_number(request.POST, "revision") == interrupt.revision
+
+
+def _draw(request: HttpRequest, interrupt: Interrupt, form: SchemaForm) -> HttpResponse:
+    context = {"form": form, "interrupt": interrupt, "is_answer": interrupt.kind == Kind.QUESTION}
+    return render(request, "schema_form/form.html", context)
+
+
+def _refuse(request: HttpRequest, interrupt: Interrupt, form: SchemaForm) -> HttpResponse:
+    response = _draw(request, interrupt, form)
+    response.status_code = 422
+    response["HX-Retarget"], response["HX-Reswap"] = "#editor", "outerMorph"
+    response["HX-Trigger"] = "refused"
+    return response
+
+
+def _outcome(interrupt: Interrupt) -> str:
+    words = WORDING[interrupt.kind]
+    match interrupt.status:
+        case Status.OPEN:
+            return f"{len(interrupt.approvers)} of {interrupt.terms.approvals} approvals"
+        case Status.APPROVED:
+            return "Approved with changes" if interrupt.modified else words.approved
+        case Status.REJECTED:
+            return words.rejected
+        case _:
+            return "Answered"

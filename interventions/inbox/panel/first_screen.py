@@ -1,0 +1,105 @@
+"""Gathers a request's first screen: what to check, the call, the conversation and the record."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agentconsole.accounts.models import Person
+from agentconsole.runtime import masking
+from agentconsole.runtime.jsontext import JsonObject
+from interventions import request_context
+from interventions.context import ids, loading
+from interventions.context.call_context import Record
+from interventions.context.loading import Said
+from interventions.context.transcript import leaves
+from interventions.inbox.panel import argument_rows
+from interventions.models import Interrupt
+from sessions.models import Session
+
+_CHARS_IN_A_COLUMN = 17
+
+
+@dataclass(frozen=True)
+class RecordCard:
+    """A record in the order in which it is read: its plain fields, then its lists and objects."""
+
+    title: str
+    plain: list[tuple[str, Any, int]]  # with the columns that the value needs, from 1 to 3
+    nested: list[
+        tuple[str, list[tuple[Any, bool]], bool]
+    ]  # items, each with whether the call names it
+
+    @property
+    def height(self) -> int:
+        """In lines of text, roughly."""
+        lists = sum(
+            1 + sum(1 + len(str(e)) // 150 for e, _ in items) for _, items, _ in self.nested
+        )
+        return sum(columns for *_, columns in self.plain) * 2 // 3 + lists
+
+
+def first_screen(interrupt: Interrupt, person: Person) -> dict[str, Any]:
+    context, args = request_context.context_of(interrupt), interrupt.shown_args or {}
+    rows, record = argument_rows.rows(args, context), context.changed_record
+    extras = len(interrupt.facts) + 3 * (bool(interrupt.facts) + bool(interrupt.preview))
+    card = _card(record, context.changed or "", args) if record else None
+    is_short = (
+        card is None
+        or sum(e.height for e in rows) + extras + card.height <= argument_rows.LINES_ON_A_SCREEN
+    )
+    said = _last_said(interrupt)
+    return {
+        "context": context,
+        "checks": request_context.checks_of(interrupt, context, person),
+        "argument_rows": rows,
+        "record": record,
+        "record_card": card,
+        # The record goes under a short call, which leaves the other column to the conversation.
+        "is_short_call": is_short,
+        "said": said if is_short else _without_the_older_message(said),
+        "metadata": masking.scrubbed_value(
+            interrupt.session.metadata, interrupt.args or {}, interrupt.secret
+        ),
+    }
+
+
+def _last_said(interrupt: Interrupt) -> list[Said]:
+    """A sub-agent is given a task. What the customer said is in its root's session."""
+    session = interrupt.session
+    if session.root_id:
+        root = Session.objects.defer("checkpoint").get(id=session.root_id)
+        asked = root.events.filter(at__lte=interrupt.resolved_at or root.updated_at)
+        through = asked.order_by("-seq").values_list("seq", flat=True).first()
+        return [*loading.last_said(root, through), *loading.last_said(session)[:1]]
+    return loading.last_said(session, None if interrupt.is_open else interrupt.resolved_seq)
+
+
+def _without_the_older_message(said: list[Said]) -> list[Said]:
+    has_a_reply_between = len(said) > 2 and said[0].side != "agent" and said[1].side == "agent"
+    return said[1:] if has_a_reply_between else said
+
+
+def _card(record: Record, key: str, args: JsonObject) -> RecordCard:
+    noun = " ".join(
+        word for word in ids.words(key) if word.removesuffix("s") in ids.subject_words(key)
+    )
+    title = f"{noun.capitalize() or 'Record'} {record.id}"
+    if not isinstance(record.fields, dict):
+        return RecordCard(title, [("", record.fields, 3)], [])
+    named = {each.value for each in ids.mentions(args) if each.is_id} - {record.id}
+    plain, nested = [], []
+    for name, value in record.fields.items():
+        if not (isinstance(value, dict | list) and value):
+            if ids.as_id(value) != record.id:  # the title has it
+                plain.append((name, value, min(1 + len(str(value)) // _CHARS_IN_A_COLUMN, 3)))
+            continue
+        is_mapping = isinstance(value, dict) and all(isinstance(e, dict) for e in value.values())
+        is_list = isinstance(value, list) and any(isinstance(e, dict | list) for e in value)
+        items = value if is_list else _entries(value) if is_mapping else [value]
+        marked = [(e, not named.isdisjoint(map(str, leaves(e)))) for e in items]
+        nested.append((name, marked, is_list or is_mapping))
+    # Lists come before objects, since a call most often changes one of their items.
+    return RecordCard(title, plain, sorted(nested, key=lambda each: not each[2]))
+
+
+def _entries(mapping: Any) -> list[Any]:
+    return [each if key in each.values() else {"key": key, **each} for key, each in mapping.items()]

@@ -1,0 +1,87 @@
+"""One request, as its reviewer reads it."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.pages import page
+from agentconsole.accounts.roles import Permission
+from interventions import authority, lookup, notes
+from interventions.controls import grants
+from interventions.inbox.filters import whole_number
+from interventions.inbox.live.stamps import stamps_of
+from interventions.inbox.panel import first_screen
+from interventions.inbox.panel.wording import WORDING
+from interventions.inbox.queries import related
+from interventions.inbox.queue_page import beside_queue
+from interventions.models import PRIORITIES, Action, Interrupt
+from interventions.policy.terms import default_reason
+from interventions.routing import presence
+from interventions.schema_form.requests import form_for
+
+
+@require_safe
+@page(Permission.READ)
+def show(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResponse:
+    """`?seen=REVISION` asks for the live parts of a panel that was drawn at that revision."""
+    # Read first: a change that slips in between then only causes one refresh too many.
+    stamp = stamps_of([interrupt_id], by=person).get(interrupt_id)
+    interrupt = lookup.get_interrupt(interrupt_id, person)
+    seen = whole_number(request.GET, "seen")
+    is_stale = seen not in (None, interrupt.revision)
+    shown = _reading(interrupt, person) | {
+        "stamp": stamp and stamp.digest,
+        "seen": seen or interrupt.revision,
+        "is_stale": is_stale,
+    }
+    if person.may(Permission.DECIDE) and (interrupt.is_open or seen):
+        shown |= _choices(interrupt, person, is_stale=is_stale)
+        if not seen and {Action.MODIFY, Action.ANSWER} & set(interrupt.actions):
+            shown["form"] = form_for(interrupt)
+    return beside_queue(request, person, "request/panel.html", shown)
+
+
+def colleagues(person: Person) -> list[str]:
+    """Those to whom this person could assign a request."""
+    if not person.may(Permission.SUPERVISE):
+        return []
+    return sorted(each.name for each in Person.objects.all() if each.may(Permission.DECIDE))
+
+
+def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
+    terms, record = interrupt.terms, interrupt.session.customer_url
+    # The default reason says no more than that a person is asked.
+    usual = (interrupt.summary, default_reason(interrupt.tool, terms.rule))
+    return first_screen.first_screen(interrupt, person) | {
+        "has_own_reason": interrupt.reason not in usual,
+        "r": interrupt,
+        "title": interrupt.summary or interrupt.reason,
+        "words": WORDING[interrupt.kind],
+        "terms": terms,
+        "customer_url": record if record.lower().startswith(("http://", "https://")) else "",
+        "approval_pips": [n < len(interrupt.approvers) for n in range(terms.approvals)],
+        "decisions": list(interrupt.decisions.select_related("by__user")),
+        "notes": notes.notes_of(interrupt, by=person),
+        "grants": [(g, grants.limits(g.interrupt)) for g in grants.active(interrupt.session_id)],
+        "others": related.same_customer(interrupt, by=person),
+        "earlier_write": interrupt.is_open and related.earlier_write(interrupt, by=person),
+        "viewers": [each.name for each in presence.viewers(interrupt.id, by=person)],
+    }
+
+
+def _choices(interrupt: Interrupt, person: Person, *, is_stale: bool) -> dict[str, Any]:
+    objections = {each: authority.objection(person, interrupt, each) for each in interrupt.actions}
+    allowed = [] if is_stale else [each for each, why in objections.items() if why is None]
+    return {
+        "is_decidable": True,
+        "allowed": allowed,
+        "objection": objections.get(authority.consent(interrupt)),
+        "may_escalate": interrupt.assignee_id in (None, person.id)
+        or person.may(Permission.SUPERVISE),
+        "grant_limits": None if grants.offer(interrupt) is None else grants.limits(interrupt),
+        "colleagues": colleagues(person),
+        "priorities": PRIORITIES,
+    }

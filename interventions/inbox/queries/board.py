@@ -1,0 +1,139 @@
+"""The supervisor's view of the whole queue. Counts stop at `inbox.MOST_COUNTED`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from statistics import median
+from typing import Literal
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core import clock
+from interventions import announcements, lookup
+from interventions.controls import breakers, pauses
+from interventions.inbox.queries import inbox
+from interventions.models import Breaker, Interrupt, Pause, Presence
+from interventions.routing import router
+from sessions.log import events
+from sessions.log.append import Log
+from sessions.models import Mode, Session, Status
+
+AT_RISK = timedelta(minutes=5)
+BAR = timedelta(minutes=5)
+
+_BARS = 12
+_MOST_LISTED = 10
+_MOST_TIMED = 200
+
+State = Literal["available", "busy", "away", "offline"]
+
+
+@dataclass(frozen=True)
+class Member:
+    person: Person
+    state: State  # "busy" is available but full; "away" has the console open, off the queue
+    load: int
+
+
+@dataclass(frozen=True)
+class Bar:
+    start: datetime
+    in_storms: int
+    others: int
+
+
+@dataclass(frozen=True)
+class Board:
+    at: datetime
+    counts: inbox.Counts
+    requests: inbox.Rows
+    oldest: list[Interrupt]
+    at_risk: list[Interrupt]
+    at_risk_count: int
+    median_decision: timedelta | None  # of the last hour's latest decisions
+    decisions_timed: int
+    members: list[Member]
+    arrivals: list[Bar]  # oldest first; it leaves out the bars before the latest 1,000 requests
+    storms: list[inbox.Row]
+    failed: list[Session]
+    pauses: list[Pause]
+    breakers: list[Breaker]
+
+
+def board(by: Person, limit: int = 50) -> Board:
+    require(by, Permission.READ_INSIGHTS)
+    now, waiting = clock.now(), Interrupt.objects.visible_to(by).open()
+    timed = waiting.filter(deadline_missed=False, deadline_at__isnull=False)
+    at_risk = timed.filter(deadline_at__lte=now + AT_RISK)
+    unattended = Session.objects.visible_to(by).filter(mode=Mode.LIVE, depth=0, taken_over_by="")
+    failed = unattended.filter(status=Status.FAILED).defer("checkpoint")
+    waits = _decision_times(now, by)
+    return Board(
+        at=now,
+        counts=inbox.counts(by),
+        requests=inbox.rows(by, inbox.Filters(), limit),
+        oldest=list(lookup.with_people(waiting).order_by("opened_at", "id")[:_MOST_LISTED]),
+        at_risk=list(lookup.with_people(at_risk).order_by("deadline_at")[:_MOST_LISTED]),
+        at_risk_count=inbox.count(at_risk),
+        median_decision=timedelta(seconds=median(waits)) if waits else None,
+        decisions_timed=len(waits),
+        members=members(by),
+        arrivals=_arrivals(now, by),
+        storms=[row for row in inbox.folded(waiting, by) if row.storm],
+        failed=list(failed.order_by("-created_at")[:_MOST_LISTED]),
+        pauses=pauses.in_force(by=by),
+        breakers=breakers.open_now(by=by),
+    )
+
+
+def members(by: Person) -> list[Member]:
+    """Everyone who may decide requests, those at the desk first.
+
+    A load counts all of a member's requests, since it says whether they have room for another.
+    """
+    require(by, Permission.READ)
+    everyone = Person.objects.filter(user__is_active=True).order_by("user__username")
+    people = [person for person in everyone if person.may(Permission.DECIDE)]
+    online = {
+        each.person_id: each for each in Presence.objects.filter(online_until__gt=clock.now())
+    }
+    loads = router.loads(person.id for person in people)
+    found = [_member(each, online.get(each.id), loads.get(each.id, 0)) for each in people]
+    return sorted(found, key=lambda member: (member.state == "offline", member.state == "away"))
+
+
+def listen(log: Log, appended: Sequence[events.Event]) -> None:
+    """Failed turns are on the board until someone retries them or takes them over."""
+    for event in appended:
+        match event.payload:
+            case events.TurnFinished(reason="failed") | events.TurnRetried():
+                announcements.changed("team")
+            case events.ConversationTakenOver():
+                announcements.changed("team")
+
+
+def _member(person: Person, presence: Presence | None, load: int) -> Member:
+    if presence is None or not presence.available:
+        return Member(person, "away" if presence else "offline", load)
+    return Member(person, "available" if load < person.capacity else "busy", load)
+
+
+def _decision_times(now: datetime, by: Person) -> list[float]:
+    recent = Interrupt.objects.visible_to(by).filter(resolved_at__gt=now - timedelta(hours=1))
+    latest = recent.order_by("-resolved_at").values_list("opened_at", "resolved_at", "decided_by")
+    timed = latest[:_MOST_TIMED]
+    return [(end - start).total_seconds() for start, end, decider in timed if end and decider]
+
+
+def _arrivals(now: datetime, by: Person) -> list[Bar]:
+    start = now - _BARS * BAR
+    recent = Interrupt.objects.visible_to(by).filter(opened_at__gt=start, opened_at__lte=now)
+    found = list(
+        recent.order_by("-opened_at").values_list("opened_at", "storm")[: inbox.MOST_COUNTED]
+    )
+    tallies = [[0, 0] for _ in range(_BARS)]
+    for opened_at, storm in found:
+        tallies[min((opened_at - start) // BAR, _BARS - 1)][storm is None] += 1
+    first = min((found[-1][0] - start) // BAR, _BARS - 1) if len(found) == inbox.MOST_COUNTED else 0
+    return [Bar(start + index * BAR, *tallies[index]) for index in range(first, _BARS)]

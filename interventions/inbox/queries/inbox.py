@@ -1,0 +1,146 @@
+"""The open queue with its storms folded, its counts, and the history."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from django.db.models import IntegerField, OuterRef, Q, QuerySet, Subquery
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.fields import storable
+from interventions import lookup, request_context
+from interventions.models import PRIORITIES, Decision, Interrupt, Storm
+from interventions.models.interrupts import InterruptQuerySet
+
+# Counting stops here, and a page shows "1,000+".
+MOST_COUNTED = 1000
+
+_MOST_STORMS = 200
+_MOST_WORDS = 8
+
+Tab = Literal["mine", "unassigned", "all"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """An empty value filters nothing. In the history, "mine" means decided by me."""
+
+    tab: Tab = "all"
+    search: str = ""
+    agent: str = ""
+    tool: str = ""
+    priority: str = ""
+    kind: str = ""
+    customer: str = ""  # an id
+    storm: int | None = None  # lists its requests one by one
+
+
+@dataclass(frozen=True)
+class Row:
+    interrupt: Interrupt  # of a storm, the most urgent
+    storm: Storm | None = None
+    count: int = 1
+    to_check: int = 0
+
+
+@dataclass(frozen=True)
+class Rows:
+    items: list[Row]
+    more: bool
+
+
+@dataclass(frozen=True)
+class Counts:
+    mine: int
+    unassigned: int
+    all: int
+
+
+class _CountOf(Subquery):
+    template = "(SELECT COUNT(*) FROM (%(subquery)s) counted)"
+
+
+def rows(by: Person, filters: Filters, limit: int = 50) -> Rows:
+    """By priority, then deadline, then age."""
+    require(by, Permission.READ)
+    wanted = matching(_in_tab(by, filters.tab), filters).by_urgency()
+    alone = wanted.filter(storm=None) if filters.storm is None else wanted
+    found = [Row(each) for each in _for_list(alone)[: limit + 1]]
+    if filters.storm is None:
+        found += folded(wanted, by)
+    found.sort(key=lambda row: (row.interrupt.rank, row.interrupt.order_at, row.interrupt.id))
+    listed = found[:limit]
+    others = request_context.other_open_requests((row.interrupt for row in listed), by)
+    counted = [
+        replace(row, to_check=row.interrupt.check_count + len(others.get(row.interrupt.id, ())))
+        for row in listed
+    ]
+    return Rows(counted, more=len(found) > limit)
+
+
+def counts(by: Person) -> Counts:
+    require(by, Permission.READ)
+    return Counts(
+        mine=count(_in_tab(by, "mine")),
+        unassigned=count(_in_tab(by, "unassigned")),
+        all=count(_in_tab(by, "all")),
+    )
+
+
+def history(by: Person, filters: Filters) -> InterruptQuerySet:
+    """Closed requests, the latest first. Page it on `-resolved_at, -id`."""
+    require(by, Permission.READ)
+    closed = Interrupt.objects.visible_to(by).filter(resolved_at__isnull=False)
+    if filters.tab == "mine":
+        closed = closed.filter(id__in=Decision.objects.filter(by=by).values("interrupt"))
+    return _for_list(matching(closed, filters)).order_by("-resolved_at", "-id")
+
+
+def matching(interrupts: InterruptQuerySet, filters: Filters) -> InterruptQuerySet:
+    exact: dict[str, Any] = {
+        "agent": filters.agent,
+        "tool": filters.tool,
+        "kind": storable(filters.kind),
+        "customer_id": filters.customer,
+    }
+    found = interrupts.filter(**{name: value for name, value in exact.items() if value})
+    if filters.storm is not None:
+        found = found.filter(storm__isnull=False, storm=filters.storm)
+    if filters.priority:
+        ranks = [rank for rank, name in enumerate(PRIORITIES) if name == filters.priority]
+        found = found.filter(rank__in=ranks)
+    words = storable(filters.search).casefold().split()[:_MOST_WORDS]
+    return found.filter(*(Q(search_text__contains=word[:200]) for word in words))
+
+
+def folded(wanted: InterruptQuerySet, by: Person) -> list[Row]:
+    """One row for each storm's share of these requests. A share of one is an ordinary row."""
+    members = wanted.filter(storm__isnull=False, storm=OuterRef("id")).by_urgency().values("id")
+    raging: QuerySet[Storm] = Storm.objects.visible_to(by).filter(ended_at=None)
+    storms = raging.annotate(
+        first=Subquery(members[:1]),
+        size=_CountOf(members[:MOST_COUNTED], output_field=IntegerField()),
+    )
+    with_a_share = storms.filter(first__isnull=False).order_by("id")[:_MOST_STORMS]
+    by_first = {storm.first: storm for storm in with_a_share}
+    found = []
+    for interrupt in _for_list(Interrupt.objects.visible_to(by).filter(id__in=by_first)):
+        storm = by_first[interrupt.id]
+        found.append(Row(interrupt, storm if storm.size > 1 else None, storm.size))
+    return found
+
+
+def count(found: QuerySet[Any]) -> int:
+    return found[:MOST_COUNTED].count()
+
+
+def _in_tab(by: Person, tab: Tab) -> InterruptQuerySet:
+    waiting = Interrupt.objects.visible_to(by).open()
+    if tab == "mine":
+        return waiting.filter(assignee__isnull=False, assignee=by)
+    return waiting.filter(assignee=None) if tab == "unassigned" else waiting
+
+
+def _for_list(interrupts: InterruptQuerySet) -> InterruptQuerySet:
+    return lookup.with_people(interrupts).defer("search_text", "evidence", "stored_context")

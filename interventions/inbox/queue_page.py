@@ -1,0 +1,88 @@
+"""The queue, with whatever is open beside it, and the history."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.pages import page
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.http.api.pagination import paginate
+from interventions.inbox.filters import STEP, filter_controls, read_filters, read_limit
+from interventions.inbox.live.desks import shown_count
+from interventions.inbox.queries import inbox as queue
+from interventions.inbox.replies import done
+from interventions.models import Notice
+from interventions.notices import inbox as notices
+from interventions.routing import presence
+
+_MOST_FAILURES = 3
+
+
+def beside_queue(
+    request: HttpRequest, person: Person, panel: str, context: dict[str, Any]
+) -> HttpResponse:
+    """The whole page, or with `?part=panel` only its right side."""
+    if request.GET.get("part") == "panel":
+        return render(request, panel, context)
+    filters, counts = read_filters(request.GET), queue.counts(person)
+    listing = {
+        "panel": panel,
+        "rows": queue.rows(person, filters, limit=read_limit(request.GET)),
+        "counts": {tab: shown_count(getattr(counts, tab)) for tab in ("mine", "unassigned", "all")},
+        "step": STEP,
+        "failures": _failures(person),
+    }
+    controls = filter_controls(filters, request.GET, person)
+    return render(request, "inbox/page.html", context | listing | controls)
+
+
+@require_safe
+@page(Permission.READ)
+def inbox(request: HttpRequest, person: Person) -> HttpResponse:
+    return beside_queue(request, person, "inbox/nothing_open.html", {"title": "Inbox"})
+
+
+@require_safe
+@page(Permission.READ)
+def history(request: HttpRequest, person: Person) -> HttpResponse:
+    filters = read_filters(request.GET)
+    decided = paginate(
+        queue.history(person, filters),
+        request.GET.get("cursor"),
+        lambda each: (each, each.resolved_at and each.resolved_at - each.opened_at),
+        order=("-resolved_at", "-id"),
+        size=STEP,
+    )
+    context = {"page": decided} | filter_controls(filters, request.GET, person)
+    return render(request, "inbox/history.html", context)
+
+
+@require_safe
+@page(Permission.READ)
+def failures(request: HttpRequest, person: Person) -> HttpResponse:
+    return render(request, "inbox/notices.html", {"failures": _failures(person)})
+
+
+@require_POST
+@page(Permission.DECIDE)
+def dismiss(request: HttpRequest, person: Person, notice_id: int) -> HttpResponse:
+    notices.mark_read([notice_id], by=person)
+    return done()
+
+
+@require_POST
+@page(Permission.DECIDE)
+def availability(request: HttpRequest, person: Person) -> HttpResponse:
+    is_available = request.POST.get("available") == "yes"
+    presence.set_available(is_available, by=person)
+    return done("Requests will be routed to you." if is_available else "You are off the queue.")
+
+
+def _failures(person: Person) -> list[Notice]:
+    """These stay above the queue until dismissed, so that a toast is not the only word of one."""
+    own = Notice.objects.visible_to(person).filter(person=person)
+    unread = own.filter(read_at=None, kind=Notice.Kind.CALL_FAILED)
+    return list(unread.order_by("-id")[:_MOST_FAILURES])

@@ -1,0 +1,101 @@
+"""The supervisor's board, and its controls."""
+
+import re
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from agentconsole.accounts import people
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.pages import page
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Invalid
+from interventions.controls import pauses
+from interventions.inbox import arrivals
+from interventions.inbox.filters import known_names, whole_number
+from interventions.inbox.live.desks import shown_count
+from interventions.inbox.live.listings import row_key
+from interventions.inbox.queries.board import Member, board
+from interventions.inbox.replies import done, tally
+from interventions.models import Interrupt, Pause
+from interventions.requests import batches
+
+_MOST_PIPS = 6
+_ROWS = 25
+_STORM = re.compile(r"storm-([0-9]{1,9})")
+
+
+@require_safe
+@page(Permission.READ_INSIGHTS)
+def team(request: HttpRequest, person: Person) -> HttpResponse:
+    found = board(person, _ROWS)
+    on_queue = [each for each in found.members if each.state in ("available", "busy")]
+    context = {
+        "board": found,
+        "keyed_rows": [(row_key(row), row) for row in found.requests.items],
+        "waiting": shown_count(found.counts.all),
+        "unassigned": shown_count(found.counts.unassigned),
+        "members": [(each, _pips(each)) for each in found.members],
+        "on_queue": len(on_queue),
+        "load": sum(each.load for each in on_queue),
+        "capacity": sum(each.person.capacity for each in on_queue),
+        "chart": arrivals.chart(found.arrivals),
+        "paused_agents": [each.name for each in found.pauses if each.scope == Pause.Scope.AGENT],
+        "colleagues": [each.person.name for each in found.members],
+        "known": known_names(person),
+    }
+    return render(request, "team/board.html", context)
+
+
+@require_POST
+@page(Permission.SUPERVISE)
+def reassign(request: HttpRequest, person: Person) -> HttpResponse:
+    name = request.POST.get("to", "")
+    to = people.find_person(name) if name else None
+    rows = request.POST.getlist("request")
+    ids = [each for ticked in rows for each in _requests_in(ticked, person)]
+    results = batches.assign_many(ids, to=to, by=person, note=request.POST.get("note", ""))
+    return tally(results, "Reassigned" if to else "Released")
+
+
+@require_POST
+@page(Permission.SUPERVISE)
+def change_member(request: HttpRequest, person: Person) -> HttpResponse:
+    capacity = whole_number(request.POST, "capacity")
+    if capacity is None:
+        raise Invalid.field("capacity", "Type a whole number, such as 5.")
+    skills = filter(None, map(str.strip, re.split("[,;\uff0c]", request.POST.get("skills", ""))))
+    name = request.POST.get("name", "")
+    changed = people.update_person(name, by=person, skills=list(skills), capacity=capacity)
+    return done(f"Saved the skills and capacity of {changed.name}.")
+
+
+@require_POST
+@page(Permission.SUPERVISE)
+def pause(request: HttpRequest, person: Person) -> HttpResponse:
+    scope, name, note = (request.POST.get(each, "") for each in ("scope", "name", "note"))
+    return done(pauses.pause(scope, name, by=person, note=note).sentence)
+
+
+@require_POST
+@page(Permission.SUPERVISE)
+def resume(request: HttpRequest, person: Person) -> HttpResponse:
+    pauses.resume(request.POST.get("scope", ""), request.POST.get("name", ""), by=person)
+    return done("Resumed.")
+
+
+def _requests_in(ticked: str, person: Person) -> list[str]:
+    """A storm's row stands for its open requests."""
+    if not (storm := _STORM.fullmatch(ticked)):
+        return [ticked]
+    members = (
+        Interrupt.objects.visible_to(person).open().filter(storm_id=int(storm[1])).by_urgency()
+    )
+    return [str(each) for each in members.values_list("id", flat=True)[: batches.MOST_ROWS]]
+
+
+def _pips(member: Member) -> list[bool]:
+    capacity = member.person.capacity
+    shown = min(capacity, _MOST_PIPS)
+    return [place * capacity < member.load * shown for place in range(shown)]

@@ -1,0 +1,92 @@
+"""What an outside agent sends, and what it is told."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AliasChoices, BaseModel, Field, model_validator
+
+from agentconsole.core.http.api.bodies import Input
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.sdk import operations
+from agentconsole.sdk.context import DEFAULT_TIMEOUT
+from sessions.api.schemas import CustomerIn
+
+Name = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^[^\p{C}]+$")]
+Key = Annotated[str, Field(min_length=1, max_length=1000)]
+
+
+class SentMessage(BaseModel):
+    """A chat message as the model vendors write it. Other roles and parts are passed over."""
+
+    role: str
+    content: str | list[JsonObject] | None = Field(
+        None, validation_alias=AliasChoices("content", "text")
+    )
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            parts = (part.get("text") for part in self.content)
+            return "\n".join(part for part in parts if isinstance(part, str))
+        return self.content or ""
+
+
+class CallIn(Input):
+    agent: Name
+    conversation: Key
+    key: Key
+    tool: Name
+    args: JsonObject
+    args_schema: JsonObject | None = Field(None, alias="schema")
+    summary: str | None = None
+    facts: JsonObject = {}
+    secret: list[str] = Field([], max_length=1000)
+    locked: list[str] = Field([], max_length=1000)
+    modifiable: bool = True
+    timeout: float = Field(DEFAULT_TIMEOUT, gt=0, le=7 * 86_400)
+    customer: CustomerIn | None = None
+    metadata: JsonObject = {}
+    messages: list[SentMessage] = Field([], max_length=200)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, body: Any) -> Any:
+        return {k: v for k, v in body.items() if v is not None} if isinstance(body, dict) else body
+
+
+class ReportIn(Input):
+    """One of `result`, `error` (nothing happened) and `unknown` (something may have)."""
+
+    result: Any = None
+    error: str | None = None
+    unknown: str | None = None
+    attempt: int | None = Field(None, ge=1, description="From `start`; by default the latest.")
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        said = [each for each in (self.result, self.error, self.unknown) if each is not None]
+        if len(said) > 1 or not (said or "result" in self.model_fields_set):
+            raise ValueError("send exactly one of result, error and unknown")
+        return self
+
+
+class WithdrawalIn(Input):
+    reason: str = Field("", max_length=2000)
+
+
+class Claim(BaseModel):
+    """Run the call once, with these arguments and your own values of the secret ones."""
+
+    attempt: int
+    args: JsonObject
+    note: str = Field(description="If a person changed the arguments: tell the model this.")
+
+
+class Outcome(BaseModel):
+    status: operations.Outcome
+    text: str = Field(description="What to tell the model.")
+    result: Any = None
+    comment: str = ""
+
+
+class Standing(BaseModel):
+    outcome: Outcome | None = Field(description="Null while a person is asked what happened.")

@@ -1,0 +1,67 @@
+"""Does for outside sessions what a runner does for ours: acts on decisions, and keeps the time."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from uuid import UUID
+
+from django.db import transaction
+
+from agentconsole.core import clock
+from agentconsole.core.db.database import OUTAGES
+from agentconsole.core.problems import NotFound
+from interventions.models import Interrupt
+from interventions.outside.calls import OutsideCall, locked_state
+from interventions.outside.models import Call
+from sessions.log.append import Log
+from sessions.log.events import Event, InterruptResolved
+from sessions.models import Mode, Status
+
+logger = logging.getLogger(__name__)
+
+_SWEPT_AT_ONCE = 100
+
+
+def listen(log: Log, events: Sequence[Event]) -> None:
+    """A listener cannot append, so a call that a decision ends is due from then on."""
+    session = log.session
+    if session.mode != Mode.OUTSIDE:
+        return
+    payloads = (event.payload for event in events)
+    resolved = [UUID(e.interrupt_id) for e in payloads if isinstance(e, InterruptResolved)]
+    pending = Call.objects.filter(session=session, state=Call.State.PENDING)
+    if resolved and pending.filter(latest__in=resolved).update(due_at=clock.now()):
+        transaction.on_commit(lambda: _settle(session.id), robust=True)
+    log.update(status=_status(session.id))
+    log.flush()
+
+
+def sweep() -> None:
+    due = Call.objects.filter(due_at__lte=clock.now()).order_by("due_at")
+    for session_id in set(due.values_list("session_id", flat=True)[:_SWEPT_AT_ONCE]):
+        try:
+            _settle(session_id)
+        except OUTAGES:
+            raise
+        except Exception:
+            logger.exception("The sweep of session %s failed, and will be tried again", session_id)
+
+
+def _settle(session_id: UUID) -> None:
+    with suppress(NotFound), locked_state(session_id) as (log, state):  # it may have been erased
+        due = Call.objects.filter(session_id=session_id, due_at__lte=clock.now())
+        for row in due.select_related("latest", "verdict"):
+            call = OutsideCall(log, state, row)
+            if row.state == Call.State.RUNNING:
+                call.open_unknown_outcome(f"No outcome came within {row.timeout:g} seconds")
+            else:
+                Call.objects.filter(id=row.id).update(due_at=None)
+                call.apply_decision()
+
+
+def _status(session_id: UUID) -> Status:
+    """An approved call may never be claimed, and must not keep its session from being erased."""
+    if Interrupt.objects.open().filter(session_id=session_id).exists():
+        return Status.WAITING
+    running = Call.objects.filter(session_id=session_id, state=Call.State.RUNNING)
+    return Status.RUNNING if running.exists() else Status.IDLE

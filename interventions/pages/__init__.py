@@ -1,1 +1,0 @@
-"""The pages of the inbox and the team board."""

@@ -1,0 +1,109 @@
+"""Keeps each request's context: the records that its call names, and its list to check."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from agentconsole.accounts.models import Person
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
+from interventions import announcements
+from interventions.context import building, ids, loading
+from interventions.context.call_context import CallContext, Check
+from interventions.models import Interrupt, Kind
+from sessions.log.append import Log
+from sessions.ports import Proposal
+
+_SHORTEST_UNIQUE_ID = 5
+_MAX_OTHERS = 3
+_EXPLAINED = (Kind.APPROVAL, Kind.UNKNOWN_OUTCOME)
+
+
+def columns(log: Log, interrupt: Interrupt) -> JsonObject:
+    """Work out a request's context from the log, and return the columns that hold it."""
+    if interrupt.kind not in _EXPLAINED:
+        return {}
+    log.flush()
+    context = _build(interrupt)
+    return {
+        "stored_context": context.stored(),
+        "check_count": len(context.checks),
+        "target": _target(interrupt),
+    }
+
+
+def from_hooks(proposal: Proposal) -> JsonObject:
+    """Return the part of a context that the tool's author gives, to which `columns` adds."""
+    warnings = [
+        Check(code="tool_warning", lead=each, by=proposal.tool) for each in proposal.warnings
+    ]
+    return CallContext(checks=warnings, labels=dict(proposal.labels)).stored()
+
+
+def refresh(log: Log) -> None:
+    """Bring a session's open requests up to date, after another of its calls has finished."""
+    for interrupt in Interrupt.objects.open().filter(session=log.session, kind__in=_EXPLAINED):
+        interrupt.session = log.session
+        fresh = columns(log, interrupt)
+        if fresh["stored_context"] != interrupt.stored_context:
+            interrupt.change(**fresh)
+            announcements.request_changed(interrupt)
+
+
+def context_of(interrupt: Interrupt) -> CallContext:
+    """A request from release 0.1.0, or a call that a rule allowed, has none stored."""
+    if interrupt.stored_context is None and interrupt.kind in _EXPLAINED:
+        return _build(interrupt, None if interrupt.is_open else interrupt.opened_seq)
+    return interrupt.context
+
+
+def other_open_requests(interrupts: Iterable[Interrupt], by: Person) -> dict[object, list[Check]]:
+    """Return, by request, a check for each other open request about the same record. One query."""
+    asking = [each for each in interrupts if each.is_open and each.target]
+    if not asking:
+        return {}
+    waiting = Interrupt.objects.visible_to(by).open().exclude(target="")
+    rows = waiting.filter(target__in={each.target for each in asking}).order_by("opened_at")
+    others = list(rows.values_list("id", "target", "summary")[: 10 * len(asking) + _MAX_OTHERS])
+    return {each.id: _about_others(each, others) for each in asking}
+
+
+def checks_of(interrupt: Interrupt, context: CallContext, by: Person) -> list[Check]:
+    return [*context.checks, *other_open_requests([interrupt], by).get(interrupt.id, ())]
+
+
+def _about_others(interrupt: Interrupt, others: Sequence[tuple[object, str, str]]) -> list[Check]:
+    lead = "Another open request is about the same record:"
+    return [
+        Check(code="same_record_open", lead=lead, detail=summary[:200], request=str(other))
+        for other, target, summary in others
+        if target == interrupt.target and other != interrupt.id
+    ][:_MAX_OTHERS]
+
+
+def _build(interrupt: Interrupt, through: int | None = None) -> CallContext:
+    session, args = interrupt.session, interrupt.shown_args or {}
+    transcript = loading.transcript(session, args, through)
+    transcript.secret_values += [(interrupt.args or {}).get(name) for name in interrupt.secret]
+    has_results = any(each.outcome for each in transcript.calls.values() if not each.is_write)
+    known = [session.metadata, session.customer and asdict(session.customer), interrupt.facts]
+    subject = building.Subject(
+        call_id=interrupt.call_id,
+        tool=interrupt.tool,
+        args=args,
+        customer_id=session.customer_id,
+        known=jsontext.dumps(known),
+        checks_ids=has_results if interrupt.is_outside else not interrupt.ref,
+    )
+    built, given = building.build(transcript, subject), interrupt.context
+    warnings = [each for each in given.checks if each.code == "tool_warning"]
+    return built.model_copy(update={"labels": given.labels, "checks": [*warnings, *built.checks]})
+
+
+def _target(interrupt: Interrupt) -> str:
+    """Name the record that a write changes, in a way that is the same in every session."""
+    named = ids.target(interrupt.tool, interrupt.shown_args or {}, interrupt.customer_id)
+    if named is None or interrupt.effect == "read":
+        return ""
+    # A short id such as 42 names different things in different tables.
+    is_unique = len(named.value) >= _SHORTEST_UNIQUE_ID and not named.is_number
+    return jsontext.digest(named.value if is_unique else [interrupt.agent, named.key, named.value])

@@ -1,0 +1,1 @@
+"""A request's life: it is opened, decided, modified and closed here."""

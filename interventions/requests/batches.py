@@ -1,0 +1,103 @@
+"""Does one thing to many requests, each in a transaction of its own and with its own answer."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.db import connection
+from django.db.models.functions import Coalesce
+
+from agentconsole.accounts.access import require
+from agentconsole.accounts.models import Person
+from agentconsole.accounts.roles import Permission
+from agentconsole.core.problems import Invalid, Problem
+from interventions.lookup import InterruptId
+from interventions.models import Action, Interrupt
+from interventions.requests import decisions
+from interventions.routing import assignment
+from sessions.models import Session
+
+MOST_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    problem: Problem | None = None
+
+
+def decide_many(
+    rows: Sequence[tuple[InterruptId, int]],
+    action: str,
+    *,
+    by: Person,
+    comment: str = "",
+    value: Any = None,
+) -> list[Result]:
+    """Decide exactly these requests, each at the revision that was shown."""
+    require(by, Permission.DECIDE)
+    if decisions.known_action(action) == Action.MODIFY:
+        raise Invalid.field("action", "Requests are modified one at a time.")
+    revisions = {str(interrupt_id): revision for interrupt_id, revision in rows}
+
+    def decide(interrupt_id: str) -> None:
+        decisions.decide(
+            interrupt_id,
+            action,
+            by=by,
+            comment=comment,
+            value=value,
+            revision=revisions[interrupt_id],
+            in_batch=True,
+        )
+
+    return _each(revisions, decide, by)
+
+
+def assign_many(
+    interrupt_ids: Collection[InterruptId], *, to: Person | None, by: Person, note: str = ""
+) -> list[Result]:
+    """With nobody for `to`, they go back into the queue."""
+    require(by, Permission.SUPERVISE)
+    if to is None:
+        return _each(interrupt_ids, lambda one: assignment.release(one, by=by, note=note), by)
+    return _each(interrupt_ids, lambda one: assignment.assign(one, to=to, by=by, note=note), by)
+
+
+def _each(
+    interrupt_ids: Collection[InterruptId], act: Callable[[str], object], by: Person
+) -> list[Result]:
+    """A refusal of one row stops no other."""
+    ids = list(dict.fromkeys(map(str, interrupt_ids)))
+    if not 0 < len(ids) <= MOST_ROWS:
+        raise Invalid.field("items", f"Choose from 1 to {MOST_ROWS} requests, not {len(ids)}.")
+    if connection.in_atomic_block:
+        _lock_ahead(ids, by)
+    results = []
+    for interrupt_id in ids:
+        try:
+            act(interrupt_id)
+        except Problem as problem:
+            results.append(Result(interrupt_id, problem))
+        else:
+            results.append(Result(interrupt_id))
+    return results
+
+
+def _lock_ahead(ids: list[str], by: Person) -> None:
+    """An `Idempotency-Key` joins the rows into one transaction, which then holds the audit
+    chain's lock from the first row on. Every session must be locked before that."""
+    requests = Interrupt.objects.visible_to(by).filter(
+        id__in=list(filter(None, map(_as_uuid, ids)))
+    )
+    roots = requests.values(root=Coalesce("session__root_id", "session_id"))
+    family = Session.objects.filter(id__in=roots).order_by("id")
+    list(family.select_for_update(no_key=True).values_list("id"))
+
+
+def _as_uuid(text: str) -> UUID | None:
+    try:
+        return UUID(text)
+    except ValueError:
+        return None

@@ -1,0 +1,51 @@
+"""Fires deadlines. They are rows, so each fires once, on whichever sweeper first sees it due."""
+
+from agentconsole.core import clock
+from interventions import audit_entries, lookup
+from interventions.controls import snapshot
+from interventions.models import Interrupt, Kind, Status
+from interventions.requests import closing
+from interventions.routing import escalation
+from sessions.log.append import Log
+
+_MOST_PER_SWEEP = 200
+
+
+def sweep() -> None:
+    waiting = Interrupt.objects.open().filter(deadline_missed=False, deadline_at__isnull=False)
+    due = waiting.filter(deadline_at__lte=clock.now()).order_by("deadline_at")
+    lookup.each_locked(due.only("session_id")[:_MOST_PER_SWEEP], _fire)
+
+
+def expire_if_due(log: Log, interrupt: Interrupt) -> bool:
+    """A decision must not slip in between a request's expiry and the sweep that records it."""
+    expires = _is_due(interrupt) and interrupt.terms.on_timeout == "expire"
+    if expires:
+        _fire(log, interrupt)
+    return expires
+
+
+def _is_due(interrupt: Interrupt) -> bool:
+    due_at = interrupt.deadline_at
+    return bool(
+        interrupt.is_open and not interrupt.deadline_missed and due_at and due_at <= clock.now()
+    )
+
+
+def _fire(log: Log, interrupt: Interrupt) -> None:
+    if not _is_due(interrupt):
+        return
+    interrupt.change(deadline_missed=True)
+    shown = audit_entries.as_shown(interrupt)
+    match interrupt.terms.on_timeout:
+        case "expire":
+            closing.resolve(log, interrupt, Status.EXPIRED, by=None)
+            summary = "Nobody decided it by its deadline"
+            audit_entries.record("interrupt.expired", interrupt, by=None, summary=summary, **shown)
+        case "allow" if interrupt.kind == Kind.APPROVAL and not snapshot.of(log).allows_suspended:
+            closing.resolve(log, interrupt, Status.APPROVED, by=None)
+            shown |= {"executed_args": interrupt.shown_args}
+            summary = f"Allowed at its deadline by the rule {interrupt.rule}"
+            audit_entries.record("interrupt.approved", interrupt, by=None, summary=summary, **shown)
+        case _:
+            escalation.raise_up(log, interrupt, "critical", by=None)

@@ -1,0 +1,100 @@
+"""Turns a call into a proposal. This runs the author's code: hold no lock and no loop."""
+
+import logging
+from typing import Any
+
+from agentconsole.runtime import jsontext, masking
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.plain_json import as_facts, as_text
+from agentconsole.sdk.errors import FieldError, InvalidArguments, ToolError
+from agentconsole.sdk.evidence import Evidence, Text
+from agentconsole.sdk.tools import AnyTool, defined_tool
+from sessions import files, registry
+from sessions.models import Session
+from sessions.ports import Proposal
+from sessions.state import checkpoint
+from sessions.state.calls import Call
+
+logger = logging.getLogger(__name__)
+
+
+def find_tool(session: Session, name: str, ref: str = "") -> AnyTool:
+    """Raises `LookupError`, in words for a model or a person."""
+    if ref:
+        if defined := defined_tool(ref):
+            return defined
+        raise LookupError(f"The tool {name[:100]!r} is not defined in this process.")
+    offered = registry.find(session.agent).current_tools(session.context())
+    if name not in offered:
+        others = ", ".join(offered) or "none"
+        raise LookupError(f"There is no tool named {name[:100]!r}. The tools are: {others}.")
+    return offered[name]
+
+
+def sent_arguments(call: Call) -> Any:
+    """Return the arguments as the model or the code wrote them. Raises `InvalidArguments`."""
+    try:
+        return jsontext.loads_exactly(call.written.strip() or "{}")
+    except ValueError as error:
+        raise InvalidArguments([FieldError((), f"They are not valid JSON: {error}")]) from None
+
+
+def sent_for(session: Session, call_id: str) -> Any:
+    """The same for a call that is waiting. It is None once the call has ended."""
+    call = checkpoint.load(session).calls.get(call_id)
+    return sent_arguments(call) if call else None
+
+
+def propose(
+    session: Session,
+    tool: AnyTool,
+    call_id: str,
+    proposed: Any,
+    *,
+    sent: Any = None,
+    ref: str = "",
+    model: str = "",
+) -> Proposal:
+    """Settle the arguments and run the hooks. Raises `InvalidArguments` or `ToolError`."""
+    args = tool.arguments.settle(proposed, sent)
+    ctx = session.context(call_id)
+    try:
+        facts = as_facts(tool.run_check(ctx, args, sent))
+    except ToolError as error:
+        raise ToolError(masking.scrubbed(str(error), args, tool.secret)) from None
+    except Exception as error:  # a check that cannot say yes says no
+        raise ToolError(f"The check failed: {_explain(error, tool, args)}") from None
+    preview, evidence = "", list[Evidence]()
+    try:
+        preview = as_text(tool.run_preview(ctx, args, sent)) if tool.preview else ""
+        evidence += tool.gather_evidence(ctx, args, sent)
+    except Exception as error:  # the reviewer can decide without them, if told
+        evidence.append(Text(_explain(error, tool, args), "The preview or the evidence failed"))
+    return Proposal(
+        call_id=call_id,
+        tool=tool.name,
+        effect=tool.effect,
+        args=args,
+        schema=tool.arguments.schema,
+        summary=tool.headline(args, sent),
+        ref=ref,
+        tool_version=tool.version,
+        facts=facts,
+        locked=tool.locked,
+        secret=tool.secret,
+        preview=masking.scrubbed(preview, args, tool.secret),
+        evidence=tuple(_scrubbed(each, tool, args) for each in files.exhibit(session.id, evidence)),
+        model=model,
+    )
+
+
+def _scrubbed(exhibit: files.Exhibit, tool: AnyTool, args: JsonObject) -> files.Exhibit:
+    written = {name: getattr(exhibit, name) for name in ("title", "text", "rows", "url")}
+    shown = {name: masking.scrubbed_value(v, args, tool.secret) for name, v in written.items()}
+    return exhibit.model_copy(update=shown)
+
+
+def _explain(error: Exception, tool: AnyTool, args: JsonObject) -> str:
+    text = masking.scrubbed(f"{type(error).__name__}: {error}", args, tool.secret)
+    logger.warning("A hook of %s raised %s", tool.name, text)
+    return text

@@ -1,0 +1,131 @@
+"""Appends events. A session changes only in `locked_log`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from agentconsole.core import clock
+from agentconsole.core.problems import NotFound
+from sessions import ports
+from sessions.log import events, frames, wake
+from sessions.log.events import Event, Payload
+from sessions.models import EventRow, Mode, Session, Status
+
+
+class Log:
+    """A session being changed. Its events are stored, and its row saved, when the block ends."""
+
+    def __init__(self, session: Session, *, wakes: bool = True) -> None:
+        self.session = session
+        self.on_append: Callable[[Event], None] | None = None
+        self._needs_waking = wakes and session.mode != Mode.OUTSIDE
+        self._unsaved: list[Event] = []
+        self._changes: dict[str, Any] = {}
+
+    def append(self, payload: Payload) -> Event:
+        event = Event(self.session.last_seq + 1, clock.now(), payload)
+        self._unsaved.append(event)
+        self.update(last_seq=event.seq, updated_at=event.at)
+        self._sum_up(payload)
+        if payload.wakes:
+            self.wake()
+        if self.on_append:
+            self.on_append(event)
+        return event
+
+    def wake(self) -> None:
+        """Have a runner look at the session. It then sets the status."""
+        if self._needs_waking:
+            self._needs_waking = False
+            self.update(due_at=clock.now(), status=Status.RUNNING)
+            wake.wake_on_commit(self.session.id)
+
+    def update(self, **changes: Any) -> None:
+        """Change the session's row."""
+        for name, value in changes.items():
+            if name == "checkpoint" or getattr(self.session, name) != value:  # it is not loaded
+                setattr(self.session, name, value)
+                self._changes[name] = value
+
+    def flush(self) -> None:
+        """Write now, for a query later in this transaction that must see it."""
+        changes, new = self._changes, self._unsaved
+        self._changes, self._unsaved = {}, []
+        if changes:
+            Session.objects.filter(id=self.session.id).update(**changes)
+        if not new:
+            return
+        EventRow.objects.bulk_create(_as_row(self.session, event) for event in new)
+        frames.publish_on_commit(self.session.id, new)
+        if self.session.mode != Mode.REHEARSAL:
+            for listener in ports.listeners:
+                listener(self, new)
+
+    def _sum_up(self, payload: Payload) -> None:
+        session = self.session
+        match payload:
+            case events.AgentReplied(by=""):
+                self.update(steps=session.steps + 1)
+                self._spend(payload.usage)
+            case events.ModelUsed():
+                self._spend(payload.usage)
+            case events.ContextCompacted():
+                self.update(history_from=payload.load_from)
+                self._spend(payload.usage)
+            case events.ConversationTakenOver():
+                self.update(taken_over_by=payload.by)
+            case events.ConversationHandedBack():
+                self.update(taken_over_by="")
+
+    def _spend(self, usage: events.TokenUsage) -> None:
+        self.update(
+            input_tokens=self.session.input_tokens + usage.input_tokens,
+            output_tokens=self.session.output_tokens + usage.output_tokens,
+        )
+        if usage.cost is not None:
+            self.update(cost=(self.session.cost or 0) + Decimal(usage.cost))
+
+
+@contextmanager
+def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
+    """Lock a session for one transaction. Do not nest this for one session.
+
+    A sub-agent's root is locked first, so a family can be written in any order. The lock also
+    guards the session's interrupts, and comes before any other, the audit chain's last of all.
+    """
+    with transaction.atomic():
+        session = _lock(session_id)
+        if session is None:
+            raise NotFound(f"There is no session {session_id}.")
+        log = Log(session, wakes=wakes)
+        yield log
+        log.flush()
+
+
+def _lock(session_id: UUID | str) -> Session | None:
+    """On SQLite the transaction itself is the lock."""
+    # A long workflow's checkpoint is large, and only a run's first tick needs it.
+    locking = Session.objects.defer("checkpoint").select_for_update(no_key=True)
+    for session in locking.filter(id=session_id, root_id=None):
+        return session
+    root_id = Session.objects.filter(id=session_id).values_list("root_id", flat=True).first()
+    if root_id is None:
+        return None
+    locking.filter(id=root_id).first()
+    return locking.filter(id=session_id).first()
+
+
+def _as_row(session: Session, event: Event) -> EventRow:
+    payload = event.payload
+    return EventRow(
+        session_id=session.id,
+        seq=event.seq,
+        at=event.at,
+        type=payload.type,
+        version=payload.version,
+        data=payload.model_dump(exclude_defaults=True),
+    )

@@ -1,0 +1,1 @@
+"""Asks the model, streams its reply, and compacts a long history."""

@@ -1,0 +1,84 @@
+"""What the parts of one tick share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from agentconsole.sdk.agent import Agent
+from agentconsole.sdk.operations import Wait
+from sessions import ports
+from sessions.calls import lifecycle
+from sessions.calls.results import Result
+from sessions.log.append import Log
+from sessions.models import Mode
+from sessions.ports import Held
+from sessions.runner.in_flight import Activity
+from sessions.runner.model.model_call import Memory
+from sessions.runner.reports import Answer, Report
+from sessions.runner.tools import preparing
+from sessions.runner.tools.execution import Body, give
+from sessions.state.calls import Call
+from sessions.state.fold import State
+
+
+class Stage(Protocol):
+    """The run, as the work that a tick starts sees it."""
+
+    @property
+    def memory(self) -> Memory: ...
+
+    def post(self, report: Report) -> None: ...
+
+
+@dataclass
+class Scene:
+    log: Log
+    state: State
+    activity: Activity
+    agent: Agent | None  # none if this process does not know it
+    stage: Stage
+    draining: bool
+    held: Held | None = None
+    held_calls: set[str] = field(default_factory=set)
+    # Nothing outside the database changes until the commit. These then run, and never block.
+    effects: list[Callable[[], object]] = field(default_factory=list)
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return self.log.session.mode == Mode.REHEARSAL
+
+    def is_held(self, *, tool: str = "", model: str = "") -> bool:
+        held = None if self.is_rehearsal else ports.gate().hold(self.log, tool=tool, model=model)
+        if held and (
+            self.held is None or (held.until < self.held.until and not self.held.needs_code)
+        ):
+            self.held = held
+        return held is not None
+
+    def finish(self, call: Call, result: Result, *, ms: int | None = None) -> None:
+        lifecycle.finish(self.log, self.state, call, result, ms=ms)
+
+    def open_unknown_outcome(self, call: Call, cause: str) -> None:
+        tool = preparing.known_tool(self.agent, call) if call.kind == "tool" else None
+        lifecycle.open_unknown_outcome(self.log, call, preparing.as_started(call, tool), cause)
+
+    def changes_things(self, body: Body) -> bool:
+        calls = map(self.state.calls.get, self.activity.calls_in(body))
+        return any(call is not None and call.effect != "read" for call in calls)
+
+    def abandon(self, body: Body) -> None:
+        """Stop listening to a body. Its calls then count as cut off."""
+        activity = self.activity
+        calls = [self.state.calls.get(call_id) for call_id in activity.calls_in(body)]
+        interrupt = not any(call is not None and call.effect == "write" for call in calls)
+        self.effects.append(lambda: body.abandon(interrupt=interrupt))
+        for call_id in activity.calls_in(body):
+            del activity.bodies[call_id]
+            activity.blocked.pop(call_id, None)
+        for call_id, waiter in list(activity.waiters.items()):
+            if waiter.body is body:
+                del activity.waiters[call_id]
+
+    def turn_away(self, answer: Answer | None) -> None:
+        if answer is not None:
+            self.effects.append(lambda: give(answer, Wait()))

@@ -1,0 +1,1 @@
+"""Prepares, starts and serves the tools and workflows that a run executes."""

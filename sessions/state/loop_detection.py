@@ -1,0 +1,34 @@
+"""Notices a model that is going in circles."""
+
+import json
+from collections.abc import Sequence
+
+from agentconsole.runtime import jsontext
+from sessions.log.events import ProposedCall
+
+_ROUNDS = 3
+_LONGEST_CYCLE = 4
+
+STEPS_TO_REMEMBER = _ROUNDS * _LONGEST_CYCLE
+
+
+def signature(calls: Sequence[ProposedCall]) -> str:
+    """The same for two steps that make the same calls, however they are spelt or ordered."""
+    return jsontext.digest(sorted(_call_signature(call) for call in calls))
+
+
+def describe(signatures: Sequence[str]) -> str:
+    """Say how the latest steps repeat themselves, or return nothing."""
+    for length in range(1, _LONGEST_CYCLE + 1):
+        latest = list(signatures[-length * _ROUNDS :])
+        if len(latest) == length * _ROUNDS and latest == latest[:length] * _ROUNDS:
+            repeated = "the same step" if length == 1 else f"the same {length} steps"
+            return f"The agent has taken {repeated} {_ROUNDS} times in a row."
+    return ""
+
+
+def _call_signature(call: ProposedCall) -> str:
+    try:
+        return jsontext.digest([call.tool, json.loads(call.arguments)])
+    except (ValueError, RecursionError):
+        return jsontext.digest([call.tool, call.arguments])
