@@ -50,7 +50,7 @@ def as_seen(interrupt: Interrupt, context: CallContext, checks: list[Check]) -> 
     """Return what stood on the panel beside the call, for the entry of a person's decision."""
     record = context.changed_record
     meanings = {each.id: telling.as_text(each.telling) for each in context.records.values()}
-    metadata = masking.scrubbed_value(
+    metadata = masking.mask_in_value(
         interrupt.session.metadata, interrupt.args or {}, interrupt.secret
     )
     seen = {

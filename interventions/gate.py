@@ -14,7 +14,7 @@ from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Verdict
 from interventions.requests import closing, outcomes
 from interventions.requests.opening import about_call, about_question, open_request
-from interventions.requests.unknown_outcomes import open_doubt
+from interventions.requests.unknown_outcomes import open_unknown_outcome_request
 from sessions.log.append import Log
 from sessions.models import Mode
 from sessions.ports import Allowed, Asked, Denied, Held, Proposal, Question
@@ -44,7 +44,7 @@ class QueueGate:
         if earlier and _still_counts(log, earlier, proposal, case):
             return Allowed(None if earlier.decided_by_id else earlier.rule)
         if earlier and earlier.kind == Kind.UNKNOWN_OUTCOME and not proposal.is_resuming:
-            return _doubt_again(log, proposal, case)  # no rule may run it again
+            return _ask_about_outcome_again(log, proposal, case)  # no rule may run it again
         match _judge(log, case, proposal.call_id, may_allow=not proposal.repeat_warning):
             case Allow(rule=rule):
                 is_recorded = proposal.allowed_by == rule or (earlier and earlier.rule == rule)
@@ -81,12 +81,12 @@ class QueueGate:
             case Ask(terms=terms):
                 return open_request(log, Kind.QUESTION, terms, **about_question(question))
 
-    def doubt(self, log: Log, proposal: Proposal, cause: str) -> Asked:
-        cause = masking.scrubbed(cause, proposal.args, proposal.secret)
+    def ask_about_outcome(self, log: Log, proposal: Proposal, cause: str) -> Asked:
+        cause = masking.mask_in_text(cause, proposal.args, proposal.secret)
         outcomes.record_unknown(log, proposal, cause)
         if proposal.tool_version:  # a step has none, and no breaker
             breakers.count_failure(log, Breaker.Scope.TOOL, proposal.tool)
-        return open_doubt(log, proposal, cause)
+        return open_unknown_outcome_request(log, proposal, cause)
 
     def refresh(self, log: Log) -> None:
         request_context.refresh(log)
@@ -181,13 +181,15 @@ def _by_grant(log: Log, proposal: Proposal, terms: Terms) -> Allowed | None:
     return Allowed(rule)
 
 
-def _doubt_again(log: Log, proposal: Proposal, case: Case) -> Asked:
+def _ask_about_outcome_again(log: Log, proposal: Proposal, case: Case) -> Asked:
     """Whatever the policy now says, the first attempt's outcome is still for a person to settle."""
     match snapshot.of(log).policy.judge(case, allows_suspended=True):
         case Ask(terms=terms):
-            return open_doubt(log, proposal, _ASKED_AGAIN, also=terms)
+            return open_unknown_outcome_request(log, proposal, _ASKED_AGAIN, also=terms)
         case _:
-            return open_doubt(log, proposal, "The policy no longer lets this call run again.")
+            return open_unknown_outcome_request(
+                log, proposal, "The policy no longer lets this call run again."
+            )
 
 
 def _record_verdict(action: str, log: Log, proposal: Proposal, rule: str) -> None:
@@ -197,8 +199,8 @@ def _record_verdict(action: str, log: Log, proposal: Proposal, rule: str) -> Non
         proposal.tool,
         proposal.summary,
         call_id=proposal.call_id,
-        proposed_args=masking.masked(proposal.args, proposal.secret),
-        facts=masking.scrubbed_value(proposal.facts, proposal.args, proposal.secret) or None,
+        proposed_args=masking.mask_arguments(proposal.args, proposal.secret),
+        facts=masking.mask_in_value(proposal.facts, proposal.args, proposal.secret) or None,
         model=proposal.model,
         rules=[rule],
         policy_version=snapshot.of(log).policy.version,

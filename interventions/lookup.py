@@ -13,7 +13,7 @@ from agentconsole.core.db.database import OUTAGES
 from agentconsole.core.problems import Conflict, NotFound
 from interventions.models import PRIORITIES, Interrupt, Kind, Status
 from interventions.models.interrupts import InterruptQuerySet
-from sessions.files import Exhibit
+from sessions.files import StoredEvidence
 from sessions.log.append import Log, locked_log
 from sessions.models import CallRecord, Session
 
@@ -54,7 +54,7 @@ def requests_to_run(log: Log, call_id: str) -> list[Interrupt]:
     return requests
 
 
-def exhibits_of(interrupt_ids: Iterable[str]) -> dict[str, tuple[Exhibit, ...]]:
+def evidence_of(interrupt_ids: Iterable[str]) -> dict[str, tuple[StoredEvidence, ...]]:
     found = Interrupt.objects.filter(id__in=list(interrupt_ids)).only("evidence")
     return {str(each.id): tuple(each.exhibits) for each in found}
 

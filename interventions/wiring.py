@@ -20,6 +20,6 @@ def connect() -> None:
     ports.listeners += [outcomes.listen, breakers.listen, board.listen]
     ports.sweeper_jobs += [deadlines.sweep, detection.sweep, sweep.sweep, pruning.sweep]
     jobs.register(email.EMAIL)
-    stretches.evidence_sources.append(lookup.exhibits_of)
+    stretches.evidence_sources.append(lookup.evidence_of)
     signals.person_changed.connect(sweep.person_changed)
     signals.person_disabled.connect(sweep.person_changed)

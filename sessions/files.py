@@ -23,7 +23,7 @@ _SIGNATURES = {
 IMAGE_TYPES = frozenset(_SIGNATURES)
 
 
-class Exhibit(Value):
+class StoredEvidence(Value):
     """A piece of evidence as it is stored: `kind` says which of the other fields are set."""
 
     kind: Literal["text", "table", "link", "file"]
@@ -81,23 +81,23 @@ def attachments(session_id: UUID) -> list[File]:
     return [_as_file(row) for row in rows.order_by("id")]
 
 
-def exhibit(session_id: UUID, evidence: Sequence[Evidence]) -> tuple[Exhibit, ...]:
-    return tuple(_exhibit(session_id, each) for each in evidence)
+def store_evidence(session_id: UUID, evidence: Sequence[Evidence]) -> tuple[StoredEvidence, ...]:
+    return tuple(_store_one(session_id, each) for each in evidence)
 
 
-def _exhibit(session_id: UUID, evidence: Evidence) -> Exhibit:
+def _store_one(session_id: UUID, evidence: Evidence) -> StoredEvidence:
     match evidence:
         case Text():
-            return Exhibit(kind="text", title=evidence.title, text=evidence.text)
+            return StoredEvidence(kind="text", title=evidence.title, text=evidence.text)
         case Table():
             rows = to_jsonable_python(list(evidence.rows), fallback=str)
-            return Exhibit(kind="table", title=evidence.title, rows=rows)
+            return StoredEvidence(kind="table", title=evidence.title, rows=rows)
         case Link():
-            return Exhibit(kind="link", title=evidence.title, url=evidence.url)
+            return StoredEvidence(kind="link", title=evidence.title, url=evidence.url)
         case File():
             regions = list(evidence.regions) if isinstance(evidence, Image) else []
             ref = store(session_id, evidence, StoredFile.Purpose.EVIDENCE)
-            return Exhibit(kind="file", title=evidence.name, file=ref, regions=regions)
+            return StoredEvidence(kind="file", title=evidence.name, file=ref, regions=regions)
 
 
 def _as_file(row: StoredFile) -> File:

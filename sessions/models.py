@@ -83,7 +83,7 @@ class Session(models.Model):
     due_at = models.DateTimeField(null=True)  # set while there is work for a runner
     lease_until = models.DateTimeField(null=True)
     fence = models.BigIntegerField(default=0)
-    takeovers = models.PositiveSmallIntegerField(default=0)  # in a row, with no progress
+    lease_recoveries = models.PositiveSmallIntegerField(default=0)  # in a row, with no progress
 
     objects = SessionQuerySet.as_manager()
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Priority
-from sessions.files import Exhibit
+from sessions.files import StoredEvidence
 from sessions.log.events import Event
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Proposal:
     locked: tuple[str, ...] = ()
     secret: tuple[str, ...] = ()
     preview: str = ""
-    evidence: tuple[Exhibit, ...] = ()
+    evidence: tuple[StoredEvidence, ...] = ()
     warnings: tuple[str, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)  # by id
     model: str = ""  # the one that proposed it
@@ -53,7 +53,7 @@ class Question:
     priority: Priority
     schema: JsonObject
     default: Any = None
-    evidence: tuple[Exhibit, ...] = ()
+    evidence: tuple[StoredEvidence, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Gate(Protocol):
 
     def ask(self, log: "Log", question: Question) -> Allowed | Denied | Asked: ...
 
-    def doubt(self, log: "Log", proposal: Proposal, cause: str) -> Asked:
+    def ask_about_outcome(self, log: "Log", proposal: Proposal, cause: str) -> Asked:
         """Open an `unknown_outcome`. For a step, `tool` is its name and `args` is empty."""
 
     def refresh(self, log: "Log") -> None:

@@ -10,7 +10,7 @@ from agentconsole.core.fields import mentions, storable
 from sessions.models import SessionQuerySet
 
 _COLUMNS = ("title", "agent", "customer_id", "customer_name")
-_MOST_WORDS = 8
+_MAX_WORDS = 8
 _START_OF_AN_ID = re.compile(r"[0-9a-f]{6,32}")
 
 
@@ -19,7 +19,7 @@ def matching(sessions: SessionQuerySet, text: str) -> SessionQuerySet:
     with suppress(ValueError):
         wanted = UUID(text.strip())
         return sessions.filter(Q(id=wanted) | Q(customer_id=text.strip()))
-    for word in storable(text).split()[:_MOST_WORDS]:
+    for word in storable(text).split()[:_MAX_WORDS]:
         anywhere = [mentions(column, word) for column in _COLUMNS]
         sessions = sessions.filter(Q(*anywhere, _id_starting(word), _connector=Q.OR))
     return sessions

@@ -17,7 +17,7 @@ from agentconsole.runtime.jsontext import JsonObject
 _NAME = re.compile(r"\w[\w.@+-]{0,149}")
 _ATTRIBUTE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _BUILT_IN_ATTRIBUTES = ("name", "role", "skills")
-_MOST_CAPACITY = 1000
+_MAX_CAPACITY = 1000
 
 
 def clean_name(name: str) -> str:
@@ -62,8 +62,8 @@ def clean_attributes(attributes: JsonObject) -> JsonObject:
 
 
 def clean_capacity(capacity: int) -> int:
-    if not 0 <= capacity <= _MOST_CAPACITY:
-        raise Invalid.field("capacity", f"Use a number from 0 to {_MOST_CAPACITY}.")
+    if not 0 <= capacity <= _MAX_CAPACITY:
+        raise Invalid.field("capacity", f"Use a number from 0 to {_MAX_CAPACITY}.")
     return capacity
 
 

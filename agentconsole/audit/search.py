@@ -17,8 +17,8 @@ from agentconsole.core.fields import mentions, storable
 from agentconsole.core.problems import NotFound
 from agentconsole.runtime import jsontext
 
-_MOST_WORDS = 10
-_MOST_CHOICES = 500
+_MAX_WORDS = 10
+_MAX_CHOICES = 500
 _LONGEST_STORY = 50
 
 
@@ -50,7 +50,7 @@ def find_entries(filters: Filters, *, by: Person | None) -> QuerySet[Entry]:
     found = Entry.objects.filter(**{name: value for name, value in wanted.items() if value})
     if customer := filters.customer.strip():
         found = found.filter(Q(details__customer_id=customer) | Q(seq__in=erasures_of(customer)))
-    for word in storable(filters.q).split()[:_MOST_WORDS]:
+    for word in storable(filters.q).split()[:_MAX_WORDS]:
         found = found.filter(_mentioning(word))
     return found.select_related("details")
 
@@ -80,7 +80,7 @@ def values_of(column: str) -> list[str]:
             f"UNION ALL SELECT (SELECT MIN({name}) FROM {table} WHERE {name} > value) "
             "FROM found WHERE value IS NOT NULL) "
             "SELECT value FROM found WHERE value IS NOT NULL LIMIT %s",
-            [_MOST_CHOICES],
+            [_MAX_CHOICES],
         )
         return [value for (value,) in cursor.fetchall()]
 

@@ -58,7 +58,7 @@ class Review:
         facts = self.facts(values) if self.facts else {}
         return replace(
             call,
-            summary=self._headline(masking.masked(values, _names(self.secret))),
+            summary=self._headline(masking.mask_arguments(values, _names(self.secret))),
             facts=as_facts(facts),
             secret=_names(self.secret),
             locked=_names(self.locked),

@@ -7,7 +7,7 @@ from typing import Any
 from agentconsole.providers import ModelRequest, ToolResult, UserMessage
 
 
-class Turn:
+class ScriptedTurn:
     """The last message, and the results of the calls made since."""
 
     def __init__(self, request: ModelRequest) -> None:

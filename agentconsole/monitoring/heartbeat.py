@@ -19,7 +19,7 @@ from sessions.log import events
 from sessions.log.append import Log
 
 STEP_BUCKETS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 300)
-_MOST_TIMED = 10_000
+_MAX_TIMED = 10_000
 
 
 class Pulse:
@@ -48,7 +48,7 @@ class Pulse:
                         self._began[session_id] = event.at
                     case events.InterruptOpened() | events.SessionHeld() | events.TurnFinished():
                         self._began.pop(session_id, None)
-            if len(self._began) > _MOST_TIMED:  # turns that another worker took over
+            if len(self._began) > _MAX_TIMED:  # turns that another worker took over
                 del self._began[next(iter(self._began))]
 
     def count_task(self) -> None:

@@ -22,7 +22,7 @@ from interventions.models import PRIORITIES, Breaker, Interrupt
 from sessions.models import Session
 
 _RECENT = timedelta(minutes=15)
-_MOST_DECISIONS = 5000
+_MAX_DECISIONS = 5000
 
 
 def exposition(by: Person) -> bytes:
@@ -65,7 +65,7 @@ def _decision_time(by: Person) -> Metric:
     recent = Interrupt.objects.visible_to(by).filter(resolved_at__gt=clock.now() - _RECENT)
     decided = recent.exclude(decided_by=None)
     times = decided.order_by("-resolved_at").values_list("opened_at", "resolved_at")
-    waits = sorted((end - start).total_seconds() for start, end in times[:_MOST_DECISIONS] if end)
+    waits = sorted((end - start).total_seconds() for start, end in times[:_MAX_DECISIONS] if end)
     metric = GaugeMetricFamily(
         "agentconsole_decision_seconds",
         "From a request's opening to a person's decision, over the last 15 minutes.",

@@ -15,12 +15,12 @@ from sessions.log import wake
 
 logger = logging.getLogger(__name__)
 
-_MOST_WAITING = 10_000
+_MAX_WAITING = 10_000
 
 
 class _Sender:
     def __init__(self) -> None:
-        self._waiting: queue.Queue[UUID | None] = queue.Queue(_MOST_WAITING)
+        self._waiting: queue.Queue[UUID | None] = queue.Queue(_MAX_WAITING)
         self._thread = threading.Thread(target=self._run, name="agentconsole-tasks", daemon=True)
         self._thread.start()
         atexit.register(self._finish)

@@ -107,7 +107,7 @@ class ServedModel(ABC):
                 return await self._attempt(request, on_progress)
             except ModelError as error:
                 failure = error
-            reason = self.endpoint.scrubbed(str(failure))[:_LONGEST_ERROR]
+            reason = self.endpoint.mask_in_text(str(failure))[:_LONGEST_ERROR]
             wait = self.retries.wait_after(attempt, failure)
             if wait is None:
                 tries = f" after {attempt} attempts" if attempt > 1 else ""

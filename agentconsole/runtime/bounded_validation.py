@@ -26,8 +26,8 @@ from agentconsole.runtime.jsontext import JsonObject
 
 SECONDS = 1.0
 
-_MOST_REPEATS = 100_000  # compiling writes counted repeats out in full
-_MOST_UNEVALUATED = 2_000  # finding them takes quadratic time
+_MAX_REPEATS = 100_000  # compiling writes counted repeats out in full
+_MAX_UNEVALUATED = 2_000  # finding them takes quadratic time
 _TOKEN = regex.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(\d+)(?:,\d*)?\}|.", regex.DOTALL)
 
 _deadline: ContextVar[float] = ContextVar("validation_deadline")
@@ -80,7 +80,7 @@ def matches(pattern: str, text: str, deadline: float) -> bool:
 @lru_cache(maxsize=64)
 def compiled(pattern: str) -> "regex.Pattern[str]":
     """Raises `regex.error` or `TooCostly`."""
-    if _written_out_size(pattern) > _MOST_REPEATS:
+    if _written_out_size(pattern) > _MAX_REPEATS:
         raise TooCostly(f"The pattern {pattern[:100]!r} repeats too often to be checked")
     return regex.compile(pattern, cache_pattern=False)
 
@@ -139,7 +139,7 @@ def _bounded(kind: Any) -> Any:
 def _timed(name: str, keyword: Callable[..., Errors | None]) -> Callable[..., Errors | None]:
     def timed(checker: Any, wanted: Any, value: Any, schema: Any) -> Errors | None:
         size = len(value) if isinstance(value, dict | list) else 0
-        if _time_left() <= 0 or (name.startswith("unevaluated") and size > _MOST_UNEVALUATED):
+        if _time_left() <= 0 or (name.startswith("unevaluated") and size > _MAX_UNEVALUATED):
             raise TooCostly("Checking these values against the schema takes too long")
         return keyword(checker, wanted, value, schema)
 

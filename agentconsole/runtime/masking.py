@@ -12,11 +12,11 @@ MASK = "••••••"
 _SHORTEST_RECOGNISABLE = 3
 
 
-def masked(args: Mapping[str, Any], secret: Collection[str]) -> JsonObject:
+def mask_arguments(args: Mapping[str, Any], secret: Collection[str]) -> JsonObject:
     return {name: MASK if name in secret else value for name, value in args.items()}
 
 
-def scrubbed(text: str, args: Mapping[str, Any], secret: Collection[str]) -> str:
+def mask_in_text(text: str, args: Mapping[str, Any], secret: Collection[str]) -> str:
     """Mask secret values that a result or an error message repeats."""
     leaves = [leaf for name in secret for leaf in _leaves(args.get(name))]
     found = [s for leaf in leaves if len(leaf) >= _SHORTEST_RECOGNISABLE for s in _spellings(leaf)]
@@ -25,18 +25,18 @@ def scrubbed(text: str, args: Mapping[str, Any], secret: Collection[str]) -> str
     return text
 
 
-def scrubbed_value(value: Any, args: Mapping[str, Any], secret: Collection[str]) -> Any:
+def mask_in_value(value: Any, args: Mapping[str, Any], secret: Collection[str]) -> Any:
     """The same for a JSON value, which keeps its shape."""
     if not secret or value is None or isinstance(value, bool):
         return value
     if isinstance(value, dict):
         return {
-            scrubbed(str(key), args, secret): scrubbed_value(each, args, secret)
+            mask_in_text(str(key), args, secret): mask_in_value(each, args, secret)
             for key, each in value.items()
         }
     if isinstance(value, list):
-        return [scrubbed_value(each, args, secret) for each in value]
-    text = scrubbed(str(value), args, secret)
+        return [mask_in_value(each, args, secret) for each in value]
+    text = mask_in_text(str(value), args, secret)
     return value if text == str(value) else text
 
 

@@ -16,7 +16,7 @@ from agentconsole.runtime.schema_walker import Schema
 from agentconsole.sdk.argument_json import to_json
 from agentconsole.sdk.errors import FieldError, InvalidArguments
 
-_MOST_ERRORS = 20
+_MAX_ERRORS = 20
 _PATTERNS = FormatChecker(formats=())
 
 Path = tuple[str | int, ...]
@@ -63,7 +63,7 @@ def validate(value: Any, schema: JsonObject) -> None:
     """Raise `InvalidArguments` unless the value fits. It fetches nothing, and ends in a second."""
     try:
         refuse_out_of_range(value, schema)
-        found = islice(bounded_validation.errors(schema, value), _MOST_ERRORS)
+        found = islice(bounded_validation.errors(schema, value), _MAX_ERRORS)
         errors = [each for error in found for each in _explain(best_match([error]))]
     except Unresolvable as error:
         errors = [FieldError((), f"The schema's $ref {error.ref!r} points outside it")]
@@ -74,12 +74,12 @@ def validate(value: Any, schema: JsonObject) -> None:
     except regex.error as error:  # draft 4 does not check the names under patternProperties
         errors = [FieldError((), f"The schema has a pattern that cannot be read: {error}")]
     if errors:
-        raise InvalidArguments(list(dict.fromkeys(errors))[:_MOST_ERRORS])
+        raise InvalidArguments(list(dict.fromkeys(errors))[:_MAX_ERRORS])
 
 
 def refuse_out_of_range(value: Any, schema: JsonObject) -> None:
     """Raise `InvalidArguments` for a number like 1e100000, also as the text of a decimal."""
-    paths = islice(_out_of_range(value, Schema.of(schema), ()), _MOST_ERRORS)
+    paths = islice(_out_of_range(value, Schema.of(schema), ()), _MAX_ERRORS)
     if errors := [FieldError(path, numerals.OUT_OF_RANGE) for path in paths]:
         raise InvalidArguments(errors)
 

@@ -135,7 +135,7 @@ class Tool(Generic[P, R]):
         if self.summary is None:
             return plain
         try:
-            values = masking.masked(self.arguments.values(args, sent), self.secret)
+            values = masking.mask_arguments(self.arguments.values(args, sent), self.secret)
             if isinstance(self.summary, str):
                 return self.summary.format_map(values)
             return str(_call_hook(self.summary, None, values))

@@ -25,7 +25,7 @@ from sessions.runner import Worker, lease
 Script = Sequence[Entry] | Responder
 
 _SETTLING_SECONDS = 60
-_MOST_AT_ONCE = 100
+_MAX_AT_ONCE = 100
 
 
 class Console:
@@ -96,7 +96,7 @@ class Console:
     def settle(self) -> None:
         deadline = time.monotonic() + _SETTLING_SECONDS
         while time.monotonic() < deadline:
-            runs = [self._worker.submit(each) for each in lease.unattended(_MOST_AT_ONCE)]
+            runs = [self._worker.submit(each) for each in lease.due_and_unleased(_MAX_AT_ONCE)]
             for run in runs:
                 run.result(_SETTLING_SECONDS)
             if not runs:

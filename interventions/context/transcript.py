@@ -81,7 +81,7 @@ class Transcript:
 
     def masked(self, value: Any) -> Any:
         """Mask every secret argument of the session, which any later result may repeat."""
-        return masking.scrubbed_value(
+        return masking.mask_in_value(
             value, {"": self.secret_values}, [""] if self.secret_values else []
         )
 

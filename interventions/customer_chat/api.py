@@ -19,11 +19,11 @@ router = Router(tags=["customer"])
 
 
 class CustomerRequest(HttpRequest):
-    auth: tokens.Pass
+    auth: tokens.CustomerToken
 
 
 class CustomerToken(HttpBearer):
-    def authenticate(self, request: HttpRequest, token: str) -> tokens.Pass:
+    def authenticate(self, request: HttpRequest, token: str) -> tokens.CustomerToken:
         return tokens.admit(token)
 
 

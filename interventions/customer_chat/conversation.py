@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from agentconsole.core import clock
 from agentconsole.core.problems import TooMany
-from interventions.customer_chat.tokens import Pass
+from interventions.customer_chat.tokens import CustomerToken
 from interventions.models import Interrupt
 from sessions.actions import send_message
 from sessions.log.events import AgentReplied, Event, MessageReceived, TurnFinished, TurnStarted
@@ -58,7 +58,7 @@ def standing(session: Session) -> Standing:
     return _STANDINGS.get(session.status, "working")
 
 
-def say(holder: Pass, text: str) -> None:
+def say(holder: CustomerToken, text: str) -> None:
     """Each message may cost a model call, and anybody on the web can be a customer."""
     session = holder.session
     sent = EventRow.objects.filter(session=session, type=MessageReceived.type).order_by("-seq")

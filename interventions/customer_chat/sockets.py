@@ -26,7 +26,7 @@ _CHANGES_NOTHING = ("call.", "context.", "messages.", "model.")
 
 
 class CustomerSocket(LiveSocket):
-    _holder: tokens.Pass
+    _holder: tokens.CustomerToken
     _token: str
     _standing: Standing | None = None
     _attempt_ended = 0

@@ -16,7 +16,7 @@ from sessions.models import Mode, Session
 
 
 @dataclass(frozen=True)
-class Pass:
+class CustomerToken:
     """What a good token stands for."""
 
     session: Session
@@ -33,7 +33,7 @@ def mint(session_id: UUID, *, by: Person, seconds: int) -> tuple[str, datetime]:
     return _signer().sign_object([session.id.hex, by.pk, expires_at.timestamp()]), expires_at
 
 
-def admit(token: str) -> Pass:
+def admit(token: str) -> CustomerToken:
     try:
         session_id, person_id, expiry = _signer().unsign_object(token)
     except (signing.BadSignature, UnicodeError):
@@ -44,7 +44,7 @@ def admit(token: str) -> Pass:
     person = Person.objects.filter(pk=person_id).first()
     if person is None or not person.may(Permission.START_SESSIONS):
         raise Unauthenticated("The account that minted this token may no longer do so.")
-    return Pass(get_session(UUID(session_id), person), person, expires_at)
+    return CustomerToken(get_session(UUID(session_id), person), person, expires_at)
 
 
 def _signer() -> signing.Signer:

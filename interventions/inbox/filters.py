@@ -13,7 +13,7 @@ from sessions import registry
 
 STEP = 50
 
-_MOST_SHOWN = 500
+_MAX_SHOWN = 500
 _LONGEST = 200
 _TYPED = ("agent", "tool", "customer")
 _CHOICES: dict[str, dict[str, str]] = {
@@ -32,7 +32,7 @@ def read_filters(query: QueryDict) -> Filters:
 
 
 def read_limit(query: QueryDict) -> int:
-    return min(max(whole_number(query, "show") or STEP, STEP), _MOST_SHOWN)
+    return min(max(whole_number(query, "show") or STEP, STEP), _MAX_SHOWN)
 
 
 def whole_number(sent: QueryDict, name: str) -> int | None:

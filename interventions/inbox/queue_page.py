@@ -18,7 +18,7 @@ from interventions.models import Notice
 from interventions.notices import inbox as notices
 from interventions.routing import presence
 
-_MOST_FAILURES = 3
+_MAX_FAILURES = 3
 
 
 def beside_queue(
@@ -85,4 +85,4 @@ def _failures(person: Person) -> list[Notice]:
     """These stay above the queue until dismissed, so that a toast is not the only word of one."""
     own = Notice.objects.visible_to(person).filter(person=person)
     unread = own.filter(read_at=None, kind=Notice.Kind.CALL_FAILED)
-    return list(unread.order_by("-id")[:_MOST_FAILURES])
+    return list(unread.order_by("-id")[:_MAX_FAILURES])

@@ -24,7 +24,7 @@ from agentconsole.core.realtime.sockets import LiveSocket
 from interventions.inbox.filters import read_filters, read_limit
 from interventions.inbox.live.hub import Hub, watching
 from interventions.inbox.live.listings import View
-from interventions.inbox.live.queue_snapshot import Interest
+from interventions.inbox.live.queue_snapshot import Subscription
 from interventions.routing import presence
 
 _RENEW_VIEWING = 20.0
@@ -53,7 +53,7 @@ class ConsoleSocket(LiveSocket):
 
     async def stream(self) -> None:
         self._moved = asyncio.Event()
-        with watching(Interest(self._person)) as (self._hub, self._watcher):
+        with watching(Subscription(self._person)) as (self._hub, self._watcher):
             viewing = asyncio.create_task(self._report_viewing())
             try:
                 while True:
@@ -72,8 +72,10 @@ class ConsoleSocket(LiveSocket):
             self._watcher.acknowledge(said.read)
             if said.watch:
                 view = self._view(said.watch.queue)
-                interest = replace(self._watcher.interest, view=view, request=said.watch.request)
-                self._watcher.interest = interest
+                subscription = replace(
+                    self._watcher.subscription, view=view, request=said.watch.request
+                )
+                self._watcher.subscription = subscription
                 self._moved.set()
                 self._hub.look_now()
 
@@ -91,7 +93,7 @@ class ConsoleSocket(LiveSocket):
         try:
             while True:
                 self._moved.clear()
-                left, viewed = viewed, self._watcher.interest.request
+                left, viewed = viewed, self._watcher.subscription.request
                 if left or viewed:
                     await query(self._view_instead, left, viewed)
                 with suppress(TimeoutError):

@@ -21,7 +21,7 @@ from interventions.inbox.replies import done, tally
 from interventions.models import Interrupt, Pause
 from interventions.requests import batches
 
-_MOST_PIPS = 6
+_MAX_PIPS = 6
 _ROWS = 25
 _STORM = re.compile(r"storm-([0-9]{1,9})")
 
@@ -92,10 +92,10 @@ def _requests_in(ticked: str, person: Person) -> list[str]:
     members = (
         Interrupt.objects.visible_to(person).open().filter(storm_id=int(storm[1])).by_urgency()
     )
-    return [str(each) for each in members.values_list("id", flat=True)[: batches.MOST_ROWS]]
+    return [str(each) for each in members.values_list("id", flat=True)[: batches.MAX_ROWS]]
 
 
 def _pips(member: Member) -> list[bool]:
     capacity = member.person.capacity
-    shown = min(capacity, _MOST_PIPS)
+    shown = min(capacity, _MAX_PIPS)
     return [place * capacity < member.load * shown for place in range(shown)]

@@ -16,7 +16,7 @@ from agentconsole.sdk.operations import Priority
 from interventions.context.call_context import CallContext
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
-from sessions.files import Exhibit
+from sessions.files import StoredEvidence
 from sessions.models import CallRecord, Mode, Session, visible_sessions
 
 PRIORITIES: tuple[Priority, ...] = ("critical", "high", "normal", "low")
@@ -297,7 +297,7 @@ class Interrupt(models.Model):
     @property
     def shown_facts(self) -> JsonObject:
         """Rules judge the facts whole: a mask there would let a chosen secret hide a fact."""
-        shown: JsonObject = masking.scrubbed_value(self.facts, self.args or {}, self.secret)
+        shown: JsonObject = masking.mask_in_value(self.facts, self.args or {}, self.secret)
         return shown
 
     @property
@@ -305,14 +305,14 @@ class Interrupt(models.Model):
         return CallContext.model_validate(self.stored_context or {})
 
     @property
-    def exhibits(self) -> list[Exhibit]:
-        return [Exhibit.model_validate(each) for each in self.evidence]
+    def exhibits(self) -> list[StoredEvidence]:
+        return [StoredEvidence.model_validate(each) for each in self.evidence]
 
     def is_visible_to(self, person: Person) -> bool:
         return person.visibility.is_everything or self.session.is_visible_to(person)
 
     def shown(self, args: JsonObject | None) -> JsonObject | None:
-        return None if args is None else masking.masked(args, self.secret)
+        return None if args is None else masking.mask_arguments(args, self.secret)
 
     def change(self, **fields: Any) -> None:
         for name, value in fields.items():

@@ -8,7 +8,7 @@ from interventions import announcements
 from interventions.models import Interrupt, Notice, Storm
 from interventions.notices import email
 
-_MOST_SHOWN = 50
+_MAX_SHOWN = 50
 
 
 def tell(
@@ -40,7 +40,7 @@ def tell(
 def unread(person: Person) -> list[Notice]:
     """Newest first."""
     own = Notice.objects.visible_to(person).filter(person=person, read_at=None)
-    return list(own.order_by("-id")[:_MOST_SHOWN])
+    return list(own.order_by("-id")[:_MAX_SHOWN])
 
 
 def mark_read(ids: Collection[int] | None = None, *, by: Person) -> None:

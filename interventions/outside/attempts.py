@@ -12,9 +12,9 @@ from interventions import lookup
 from interventions.lookup import InterruptId
 from interventions.models import Interrupt
 from interventions.outside import screening
-from interventions.outside.calls import OutsideCall, locked_state
-from interventions.outside.models import Call
-from interventions.outside.proposing import MOST_ARGS_CHARS
+from interventions.outside.locked_call import LockedCall, locked_state
+from interventions.outside.models import OutsideCall
+from interventions.outside.proposing import MAX_ARGS_CHARS
 from interventions.outside.schemas import Claim, Outcome, ReportIn
 from sessions import ports
 from sessions.ports import Allowed, Asked, Denied, Held
@@ -27,9 +27,9 @@ def start(request_id: InterruptId, *, by: Person) -> Claim | Outcome | Interrupt
     """
     with _own_call(request_id, by) as call:
         row, log = call.row, call.log
-        if row.state == Call.State.RUNNING:
+        if row.state == OutsideCall.State.RUNNING:
             call.open_unknown_outcome("The agent asked to start it again, with no outcome reported")
-        elif row.state == Call.State.PENDING and not (row.latest and row.latest.is_open):
+        elif row.state == OutsideCall.State.PENDING and not (row.latest and row.latest.is_open):
             proposal = row.proposal
             if held := ports.gate().hold(log, tool=proposal.tool):
                 return held
@@ -48,7 +48,7 @@ def start(request_id: InterruptId, *, by: Person) -> Claim | Outcome | Interrupt
 def report(request_id: InterruptId, sent: ReportIn, *, by: Person) -> Outcome | None:
     """Repeating a report changes nothing. A late one settles what no person has yet."""
     said = sent.model_dump(exclude={"attempt"})
-    screening.refuse_larger("result", said, MOST_ARGS_CHARS)
+    screening.refuse_larger("result", said, MAX_ARGS_CHARS)
     with _own_call(request_id, by) as locked:
         call = locked.row
         attempt = sent.attempt or call.attempts
@@ -58,7 +58,7 @@ def report(request_id: InterruptId, sent: ReportIn, *, by: Person) -> Outcome | 
             raise Invalid.field("attempt", f"The latest attempt is number {call.attempts}")
         digest, earlier = jsontext.digest(said), call.reports.get(str(attempt))
         if sent.unknown is not None:
-            if call.state == Call.State.RUNNING and attempt == call.attempts:
+            if call.state == OutsideCall.State.RUNNING and attempt == call.attempts:
                 locked.open_unknown_outcome(sent.unknown[:2000] or "The agent could not tell")
         elif earlier is None:
             call.reports[str(attempt)] = digest
@@ -74,7 +74,7 @@ def withdraw(request_id: InterruptId, *, by: Person, reason: str = "") -> Outcom
         call = locked.row
         if call.attempts:
             raise Conflict("This call has started, so it cannot be withdrawn. Report its outcome.")
-        if call.state == Call.State.PENDING:
+        if call.state == OutsideCall.State.PENDING:
             reason = reason.strip() or "The agent no longer wants to make this call."
             if call.latest_id:
                 ports.gate().close(
@@ -85,21 +85,21 @@ def withdraw(request_id: InterruptId, *, by: Person, reason: str = "") -> Outcom
 
 
 @contextmanager
-def _own_call(request_id: InterruptId, by: Person) -> Iterator[OutsideCall]:
+def _own_call(request_id: InterruptId, by: Person) -> Iterator[LockedCall]:
     """Any of a call's requests names it."""
     require(by, Permission.START_SESSIONS)
     request = lookup.get_interrupt(request_id, by)
     with locked_state(request.session_id) as (log, state):
-        calls = Call.objects.filter(id=request.call_id, session=log.session)
+        calls = OutsideCall.objects.filter(id=request.call_id, session=log.session)
         call = calls.select_related("latest", "verdict").first()
         if call is None:
             raise Conflict("The console runs this call itself. It was not sent from outside.")
         if call.service_id != by.pk:
             raise Forbidden("Only the account that sent a call may start, report or withdraw it.")
-        locked = OutsideCall(log, state, call)
+        locked = LockedCall(log, state, call)
         locked.apply_decision()
         yield locked
 
 
-def _outcome(call: Call) -> Outcome | None:
+def _outcome(call: OutsideCall) -> Outcome | None:
     return Outcome.model_validate(call.outcome) if call.outcome else None

@@ -27,7 +27,7 @@ def session_for(sent: CallIn, by: Person) -> UUID:
     if session_id := known.first():
         return session_id
     opening = next((text for role, text in _said(sent) if role == "user"), None)
-    title = opening or masking.scrubbed(sent.summary or sent.tool, sent.args, sent.secret)
+    title = opening or masking.mask_in_text(sent.summary or sent.tool, sent.args, sent.secret)
     try:
         with transaction.atomic():
             session = Session.objects.create(
@@ -65,7 +65,7 @@ def record(log: Log, sent: CallIn, call: ProposedCall, by: Person) -> None:
 
 def _said(sent: CallIn) -> list[Said]:
     return [
-        (message.role, masking.scrubbed(message.text, sent.args, sent.secret))
+        (message.role, masking.mask_in_text(message.text, sent.args, sent.secret))
         for message in sent.messages
         if message.role in ("user", "assistant") and message.text.strip()
     ]

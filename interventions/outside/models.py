@@ -15,7 +15,7 @@ class Conversation(models.Model):
     recent = ExactJsonField(default=list)  # digests of the last messages in the log
 
 
-class Call(models.Model):
+class OutsideCall(models.Model):
     """One `key`. Its arguments stand in its latest request, or in a rule's verdict."""
 
     class State(models.TextChoices):

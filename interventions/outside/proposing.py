@@ -15,8 +15,8 @@ from agentconsole.runtime.schema_walker import Schema
 from agentconsole.sdk.tools import plain_headline
 from interventions.models import Interrupt
 from interventions.outside import conversations, screening
-from interventions.outside.calls import OutsideCall, locked_state
-from interventions.outside.models import Call
+from interventions.outside.locked_call import LockedCall, locked_state
+from interventions.outside.models import OutsideCall
 from interventions.outside.schemas import CallIn
 from interventions.requests import opening
 from sessions import ports
@@ -25,14 +25,14 @@ from sessions.log.append import Log
 from sessions.log.events import ProposedCall
 from sessions.ports import Asked, Denied, Proposal
 
-MOST_ARGS_CHARS = 1_000_000
-MOST_CONTEXT_CHARS = 100_000
+MAX_ARGS_CHARS = 1_000_000
+MAX_CONTEXT_CHARS = 100_000
 
 _HEADLINE_CHARS = 500
 _TAKEN = "This key was sent before with {}. Give each call a key of its own."
 
 
-def propose(sent: CallIn, *, by: Person) -> tuple[Call, bool]:
+def propose(sent: CallIn, *, by: Person) -> tuple[OutsideCall, bool]:
     """The call, and whether it is new."""
     require(by, Permission.START_SESSIONS)
     proposal = _screened(sent)
@@ -42,7 +42,7 @@ def propose(sent: CallIn, *, by: Person) -> tuple[Call, bool]:
             transaction.atomic(),
             locked_state(conversations.session_for(sent, by)) as (log, state),
         ):
-            if earlier := Call.objects.filter(service=by, key=key).first():
+            if earlier := OutsideCall.objects.filter(service=by, key=key).first():
                 _require_same(earlier, log, proposal)
                 return earlier, False
             proposed = ProposedCall(
@@ -52,16 +52,16 @@ def propose(sent: CallIn, *, by: Person) -> tuple[Call, bool]:
                 secret=proposal.secret,
             )
             conversations.record(log, sent, proposed, by)
-            call = Call(
+            call = OutsideCall(
                 id=proposed.id, session=log.session, service=by, key=key, timeout=sent.timeout
             )
-            _judge(OutsideCall(log, state, call), proposal)
+            _judge(LockedCall(log, state, call), proposal)
             return call, True
     except IntegrityError:  # the session's lock orders all else
         raise Conflict(_TAKEN.format("another conversation")) from None
 
 
-def _judge(call: OutsideCall, proposal: Proposal) -> None:
+def _judge(call: LockedCall, proposal: Proposal) -> None:
     log, row = call.log, call.row
     verdict = ports.gate().review(log, proposal, None)
     if isinstance(verdict, Asked):
@@ -77,9 +77,9 @@ def _judge(call: OutsideCall, proposal: Proposal) -> None:
 
 def _screened(sent: CallIn) -> Proposal:
     schema = sent.args_schema or {"type": "object"}
-    screening.refuse_larger("args", sent.args, MOST_ARGS_CHARS)
+    screening.refuse_larger("args", sent.args, MAX_ARGS_CHARS)
     for field, context in (("facts", sent.facts), ("metadata", sent.metadata)):
-        screening.refuse_larger(field, context, MOST_CONTEXT_CHARS)
+        screening.refuse_larger(field, context, MAX_CONTEXT_CHARS)
         screening.refuse_out_of_range(field, context)
     for position, message in enumerate(sent.messages):
         most = settings.CONFIG.limits.message_chars
@@ -89,7 +89,7 @@ def _screened(sent: CallIn) -> Proposal:
     for field, listed in (("secret", sent.secret), ("locked", sent.locked)):
         if unknown := [name for name in listed if name not in names]:
             raise Invalid.field(field, f"{unknown[0][:100]!r} is not one of the arguments")
-    summary = masking.scrubbed(sent.summary or "", sent.args, sent.secret).strip()
+    summary = masking.mask_in_text(sent.summary or "", sent.args, sent.secret).strip()
     return Proposal(
         call_id=f"call-{uuid.uuid4().hex}",
         tool=sent.tool,
@@ -104,7 +104,7 @@ def _screened(sent: CallIn) -> Proposal:
     )
 
 
-def _require_same(earlier: Call, log: Log, proposal: Proposal) -> None:
+def _require_same(earlier: OutsideCall, log: Log, proposal: Proposal) -> None:
     first = earlier.beginning
     if first.tool != proposal.tool:
         raise Conflict(_TAKEN.format("another tool"))

@@ -11,9 +11,9 @@ from agentconsole.runtime.schema_walker import Subschema
 from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import FieldError, InvalidArguments
 
-MOST_SCHEMA_CHARS = 100_000
-MOST_PARTS = 5_000  # with every $ref written out
-MOST_LEVELS = 48
+MAX_SCHEMA_CHARS = 100_000
+MAX_PARTS = 5_000  # with every $ref written out
+MAX_LEVELS = 48
 
 _NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 _DATA = ("const", "default", "enum", "examples")
@@ -22,7 +22,7 @@ Path = tuple[str | int, ...]
 
 
 def screen(args: JsonObject, schema: JsonObject) -> None:
-    refuse_larger("schema", schema, MOST_SCHEMA_CHARS)
+    refuse_larger("schema", schema, MAX_SCHEMA_CHARS)
     with _under("schema"):
         walk = _Walk(schema)
         walk.visit(schema, (), ())
@@ -67,10 +67,10 @@ class _Walk:
         self._parts += 1
         if id(part) in above:
             raise _refusal(path, "The schema is recursive: this $ref leads back to itself")
-        if self._parts > MOST_PARTS:
-            raise _refusal((), f"With its $refs written out, it has over {MOST_PARTS:,} parts")
-        if len(above) > MOST_LEVELS:
-            raise _refusal((), f"It is nested more than {MOST_LEVELS} levels deep")
+        if self._parts > MAX_PARTS:
+            raise _refusal((), f"With its $refs written out, it has over {MAX_PARTS:,} parts")
+        if len(above) > MAX_LEVELS:
+            raise _refusal((), f"It is nested more than {MAX_LEVELS} levels deep")
         for steps, inner in self._inside(part, path):
             self.visit(inner, (*path, *steps), (*above, id(part)))
 

@@ -11,8 +11,8 @@ from agentconsole.core import clock
 from agentconsole.core.db.database import OUTAGES
 from agentconsole.core.problems import NotFound
 from interventions.models import Interrupt
-from interventions.outside.calls import OutsideCall, locked_state
-from interventions.outside.models import Call
+from interventions.outside.locked_call import LockedCall, locked_state
+from interventions.outside.models import OutsideCall
 from sessions.log.append import Log
 from sessions.log.events import Event, InterruptResolved
 from sessions.models import Mode, Status
@@ -29,7 +29,7 @@ def listen(log: Log, events: Sequence[Event]) -> None:
         return
     payloads = (event.payload for event in events)
     resolved = [UUID(e.interrupt_id) for e in payloads if isinstance(e, InterruptResolved)]
-    pending = Call.objects.filter(session=session, state=Call.State.PENDING)
+    pending = OutsideCall.objects.filter(session=session, state=OutsideCall.State.PENDING)
     if resolved and pending.filter(latest__in=resolved).update(due_at=clock.now()):
         transaction.on_commit(lambda: _settle(session.id), robust=True)
     log.update(status=_status(session.id))
@@ -37,7 +37,7 @@ def listen(log: Log, events: Sequence[Event]) -> None:
 
 
 def sweep() -> None:
-    due = Call.objects.filter(due_at__lte=clock.now()).order_by("due_at")
+    due = OutsideCall.objects.filter(due_at__lte=clock.now()).order_by("due_at")
     for session_id in set(due.values_list("session_id", flat=True)[:_SWEPT_AT_ONCE]):
         try:
             _settle(session_id)
@@ -49,13 +49,13 @@ def sweep() -> None:
 
 def _settle(session_id: UUID) -> None:
     with suppress(NotFound), locked_state(session_id) as (log, state):  # it may have been erased
-        due = Call.objects.filter(session_id=session_id, due_at__lte=clock.now())
+        due = OutsideCall.objects.filter(session_id=session_id, due_at__lte=clock.now())
         for row in due.select_related("latest", "verdict"):
-            call = OutsideCall(log, state, row)
-            if row.state == Call.State.RUNNING:
+            call = LockedCall(log, state, row)
+            if row.state == OutsideCall.State.RUNNING:
                 call.open_unknown_outcome(f"No outcome came within {row.timeout:g} seconds")
             else:
-                Call.objects.filter(id=row.id).update(due_at=None)
+                OutsideCall.objects.filter(id=row.id).update(due_at=None)
                 call.apply_decision()
 
 
@@ -63,5 +63,5 @@ def _status(session_id: UUID) -> Status:
     """An approved call may never be claimed, and must not keep its session from being erased."""
     if Interrupt.objects.open().filter(session_id=session_id).exists():
         return Status.WAITING
-    running = Call.objects.filter(session_id=session_id, state=Call.State.RUNNING)
+    running = OutsideCall.objects.filter(session_id=session_id, state=OutsideCall.State.RUNNING)
     return Status.RUNNING if running.exists() else Status.IDLE

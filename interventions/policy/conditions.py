@@ -14,7 +14,7 @@ APPROVER_VARIABLES = (*CASE_VARIABLES, "person")
 # CEL has no unbounded loop and the evaluator stops at 10,000 iterations. What is left to bound
 # is chained `map`s, each of which can multiply the size of its input.
 _LONGEST = 2000
-_MOST_MAPS = 2
+_MAX_MAPS = 2
 
 _QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//[^\n]*""")
 _PATH = re.compile(r"""(has\s*\(\s*)?(?<![\w.])(\w+)((?:\s*\.\s*\w+\b(?!\s*\())+)""")
@@ -33,8 +33,8 @@ def check(source: str, names: tuple[str, ...]) -> None:
         raise ValueError(f"Longer than {_LONGEST} characters. Split it over several rules.")
     if storable(source) != source:
         raise ValueError("Holds a character that is not text.")
-    if len(re.findall(r"\bmap\s*\(", _QUOTED.sub("", source))) > _MOST_MAPS:
-        raise ValueError(f"Uses map() more than {_MOST_MAPS} times. Compute it in a tool's check.")
+    if len(re.findall(r"\bmap\s*\(", _QUOTED.sub("", source))) > _MAX_MAPS:
+        raise ValueError(f"Uses map() more than {_MAX_MAPS} times. Compute it in a tool's check.")
     try:
         kind = _environment(names).compile(source).return_type()
     except RuntimeError as error:

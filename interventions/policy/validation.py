@@ -10,7 +10,7 @@ from agentconsole.core.fields import storable
 from interventions.policy.mistakes import BadRules, Mistake, nearest
 from interventions.policy.rules import Action, Rule
 
-MOST_RULES = 500
+MAX_RULES = 500
 
 _WAITING = (
     *("code", "reason", "priority", "skill", "comment_required", "not_starter"),
@@ -27,8 +27,8 @@ MATCHING_KEYS = ("name", "agent", "outside", "tool", "question", "when", "then")
 
 def parse_rules(written: Sequence[Any]) -> list[Rule]:
     """Raises `BadRules` with every mistake, not just the first."""
-    if len(written) > MOST_RULES:
-        raise BadRules([Mistake(f"A policy holds at most {MOST_RULES} rules.")])
+    if len(written) > MAX_RULES:
+        raise BadRules([Mistake(f"A policy holds at most {MAX_RULES} rules.")])
     rules: list[Rule] = []
     mistakes: list[Mistake] = []
     for position, keys in enumerate(written):

@@ -18,7 +18,7 @@ from interventions.requests import decisions
 from interventions.routing import assignment
 from sessions.models import Session
 
-MOST_ROWS = 500
+MAX_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,8 @@ def _each(
 ) -> list[Result]:
     """A refusal of one row stops no other."""
     ids = list(dict.fromkeys(map(str, interrupt_ids)))
-    if not 0 < len(ids) <= MOST_ROWS:
-        raise Invalid.field("items", f"Choose from 1 to {MOST_ROWS} requests, not {len(ids)}.")
+    if not 0 < len(ids) <= MAX_ROWS:
+        raise Invalid.field("items", f"Choose from 1 to {MAX_ROWS} requests, not {len(ids)}.")
     if connection.in_atomic_block:
         _lock_ahead(ids, by)
     results = []

@@ -8,13 +8,13 @@ from interventions.requests import closing
 from interventions.routing import escalation
 from sessions.log.append import Log
 
-_MOST_PER_SWEEP = 200
+_MAX_PER_SWEEP = 200
 
 
 def sweep() -> None:
     waiting = Interrupt.objects.open().filter(deadline_missed=False, deadline_at__isnull=False)
     due = waiting.filter(deadline_at__lte=clock.now()).order_by("deadline_at")
-    lookup.each_locked(due.only("session_id")[:_MOST_PER_SWEEP], _fire)
+    lookup.each_locked(due.only("session_id")[:_MAX_PER_SWEEP], _fire)
 
 
 def expire_if_due(log: Log, interrupt: Interrupt) -> bool:

@@ -18,7 +18,7 @@ from sessions.log.append import Log
 from sessions.log.events import InterruptOpened
 from sessions.ports import Asked, Proposal, Question
 
-_MOST_SEARCHED = 2000
+_MAX_SEARCHED = 2000
 
 
 def open_request(log: Log, kind: Kind, terms: Terms, **about: Any) -> Asked:
@@ -94,8 +94,8 @@ def search_text(interrupt: Interrupt) -> str:
         interrupt.agent,
         interrupt.tool,
         interrupt.code,
-        interrupt.summary[:_MOST_SEARCHED],
-        jsontext.dumps(list((interrupt.shown_args or {}).values()))[:_MOST_SEARCHED],
+        interrupt.summary[:_MAX_SEARCHED],
+        jsontext.dumps(list((interrupt.shown_args or {}).values()))[:_MAX_SEARCHED],
     ]
     return " ".join(parts).casefold()
 

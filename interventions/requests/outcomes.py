@@ -15,7 +15,7 @@ from sessions.log.events import CallFinished, CallReportedLate, CallRequested, E
 from sessions.log.reading import read_events
 from sessions.ports import Proposal
 
-_MOST_QUOTED = 500
+_MAX_QUOTED = 500
 _NEVER_ALLOWED = ("rejected", "denied", "expired", "invalid")
 _WORDS = {"ok": "succeeded", "unknown": "unknown", "cancelled": "cancelled"}
 _HEADLINES = {
@@ -81,8 +81,8 @@ def approvals_around(log: Log, step: Proposal) -> list[Interrupt]:
 def _finish_asked(log: Log, call: CallFinished) -> None:
     requests = lookup.requests_to_run(log, call.call_id)
     approval = next((each for each in reversed(requests) if each.status == Status.APPROVED), None)
-    in_doubt = any(each.kind == Kind.UNKNOWN_OUTCOME for each in requests)
-    if approval or in_doubt or (call.effect != "read" and call.ms is not None):
+    is_outcome_unknown = any(each.kind == Kind.UNKNOWN_OUTCOME for each in requests)
+    if approval or is_outcome_unknown or (call.effect != "read" and call.ms is not None):
         _record(log, _Ending.of(call), approval)
     if approval:
         _report(approval, call.outcome, call.result)
@@ -95,7 +95,7 @@ def _record(
     word = _WORDS.get(outcome, "failed")
     if approval is None:
         subject = headline or plain_headline(tool)
-        quoted = result[:_MOST_QUOTED]
+        quoted = result[:_MAX_QUOTED]
         audit_entries.record_call(
             action, log.session, tool, subject, call_id=call_id, outcome=word, result=quoted
         )
@@ -126,5 +126,5 @@ def _report(approval: Interrupt, outcome: str, result: str) -> None:
 
 
 def _quoted(approval: Interrupt, result: str) -> str:
-    scrubbed = masking.scrubbed(result, approval.args or {}, approval.secret)
-    return shortened(scrubbed, _MOST_QUOTED)
+    scrubbed = masking.mask_in_text(result, approval.args or {}, approval.secret)
+    return shortened(scrubbed, _MAX_QUOTED)

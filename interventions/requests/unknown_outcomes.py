@@ -9,7 +9,9 @@ from sessions.ports import Asked, Proposal
 _WARNING = "The attempt may have taken effect, or may still be running. Check before you decide."
 
 
-def open_doubt(log: Log, proposal: Proposal, cause: str, also: Terms | None = None) -> Asked:
+def open_unknown_outcome_request(
+    log: Log, proposal: Proposal, cause: str, also: Terms | None = None
+) -> Asked:
     """Running it again takes all that the first time took. It has no deadline: a person decides."""
     around = outcomes.approvals_around(log, proposal)
     approvals = around + outcomes.approvals_of(log, proposal.call_id)

@@ -9,7 +9,7 @@ from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.core.http.api.bodies import Input
 from agentconsole.core.http.api.pagination import Page, paginate
 from interventions.retention import erasure, expiry, holds
-from interventions.retention.models import Hold
+from interventions.retention.models import LegalHold
 
 router = Router(tags=["retention"])
 
@@ -25,7 +25,7 @@ class NewHold(Input):
     session: UUID | None = None
 
 
-class LegalHold(BaseModel):
+class LegalHoldOut(BaseModel):
     id: int
     customer: str
     session: UUID | None
@@ -34,7 +34,7 @@ class LegalHold(BaseModel):
     created_at: datetime
 
     @classmethod
-    def of(cls, hold: Hold) -> Self:
+    def of(cls, hold: LegalHold) -> Self:
         return cls(
             id=hold.pk,
             customer=hold.customer_id,
@@ -71,15 +71,15 @@ def set_retention(request: ApiRequest, body: Retention) -> Retention:
     return body
 
 
-@router.get("holds", response=Page[LegalHold])
-def list_holds(request: ApiRequest, cursor: str | None = None) -> Page[LegalHold]:
-    return paginate(holds.list_holds(by=request.auth), cursor, LegalHold.of, order=("-id",))
+@router.get("holds", response=Page[LegalHoldOut])
+def list_holds(request: ApiRequest, cursor: str | None = None) -> Page[LegalHoldOut]:
+    return paginate(holds.list_holds(by=request.auth), cursor, LegalHoldOut.of, order=("-id",))
 
 
-@router.post("holds", response={201: LegalHold})
-def place_hold(request: ApiRequest, body: NewHold) -> Status[LegalHold]:
+@router.post("holds", response={201: LegalHoldOut})
+def place_hold(request: ApiRequest, body: NewHold) -> Status[LegalHoldOut]:
     """Keep one session, or all of a customer's, from expiry and erasure."""
-    return Status(201, LegalHold.of(holds.place_hold(**dict(body), by=request.auth)))
+    return Status(201, LegalHoldOut.of(holds.place_hold(**dict(body), by=request.auth)))
 
 
 @router.delete("holds/{int:hold_id}", response={204: None})

@@ -16,7 +16,7 @@ from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Invalid, NotFound
 from interventions import announcements
 from interventions.models import Interrupt, Kind
-from interventions.retention.models import Hold
+from interventions.retention.models import LegalHold
 from sessions import ports
 from sessions.log.append import locked_log
 from sessions.models import Session, Status, StoredFile
@@ -113,7 +113,7 @@ def _entries_about(customer: str) -> Q:
 
 
 def _obstacle(customer: str) -> str:
-    if hold := Hold.objects.filter(customer_id=customer).first():
+    if hold := LegalHold.objects.filter(customer_id=customer).first():
         return f"A legal hold covers this customer's data (“{hold.reason}”). Release it first."
     at_work = Q(status=Status.RUNNING) | Q(lease_until__gt=clock.now())
     if running := Session.objects.filter(at_work, customer_id=customer).first():

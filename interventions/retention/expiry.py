@@ -15,10 +15,10 @@ from agentconsole.audit.erasure import EXPIRED, erase_details
 from agentconsole.core import clock
 from agentconsole.core.problems import Invalid
 from interventions.models import Interrupt
-from interventions.retention.models import Hold, Schedule
+from interventions.retention.models import LegalHold, Schedule
 from sessions.models import Session, Status
 
-MOST_DAYS = 36_500
+MAX_DAYS = 36_500
 
 _BETWEEN_LOOKS = timedelta(minutes=10)
 _BATCH = 50  # decisions wait while a batch is deleted
@@ -32,8 +32,8 @@ def get_schedule(*, by: Person) -> Schedule:
 @transaction.atomic
 def set_schedule(days: int | None, *, includes_audit: bool = False, by: Person) -> Schedule:
     require(by, Permission.ADMINISTER)
-    if days is not None and not 1 <= days <= MOST_DAYS:
-        raise Invalid.field("days", f"Use a number from 1 to {MOST_DAYS:,}, or none for ever.")
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise Invalid.field("days", f"Use a number from 1 to {MAX_DAYS:,}, or none for ever.")
     chain.lock()
     old = Schedule.current()
     new = Schedule(pk=1, days=days, includes_audit=includes_audit)
@@ -63,7 +63,7 @@ def sweep() -> None:
 
 
 def _expire_batch(schedule: Schedule) -> int:
-    expired = _expired(clock.now() - timedelta(schedule.days or MOST_DAYS))
+    expired = _expired(clock.now() - timedelta(schedule.days or MAX_DAYS))
     candidates = list(expired.values_list("id", flat=True)[:_BATCH])
     if not candidates:
         return 0
@@ -100,8 +100,8 @@ def _expired(cutoff: datetime) -> QuerySet[Session]:
         | Q(due_at__isnull=False)
         | Q(lease_until__gt=clock.now())
         | Q(Exists(Interrupt.objects.open().filter(session=OuterRef("pk"))))
-        | Q(Exists(Hold.objects.filter(session=OuterRef("pk"))))
-        | Q(Exists(Hold.objects.filter(session=None, customer_id=OuterRef("customer_id"))))
+        | Q(Exists(LegalHold.objects.filter(session=OuterRef("pk"))))
+        | Q(Exists(LegalHold.objects.filter(session=None, customer_id=OuterRef("customer_id"))))
     )
     kept_by_a_child = Session.objects.filter(in_use, root_id__isnull=False).values("root_id")
     roots = Session.objects.filter(parent=None, created_at__lte=cutoff)

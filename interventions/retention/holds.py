@@ -11,17 +11,19 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
 from agentconsole.core.problems import Invalid, NotFound
-from interventions.retention.models import Hold
+from interventions.retention.models import LegalHold
 from sessions.log.append import locked_log
 from sessions.models import Session
 
 
-def list_holds(*, by: Person) -> QuerySet[Hold]:
+def list_holds(*, by: Person) -> QuerySet[LegalHold]:
     require(by, Permission.READ_SETTINGS)
-    return Hold.objects.select_related("placed_by__user").order_by("-pk")
+    return LegalHold.objects.select_related("placed_by__user").order_by("-pk")
 
 
-def place_hold(*, reason: str, customer: str = "", session: UUID | None = None, by: Person) -> Hold:
+def place_hold(
+    *, reason: str, customer: str = "", session: UUID | None = None, by: Person
+) -> LegalHold:
     require(by, Permission.ADMINISTER)
     customer, reason = customer.strip(), reason.strip()
     if bool(customer) == bool(session):
@@ -31,7 +33,7 @@ def place_hold(*, reason: str, customer: str = "", session: UUID | None = None, 
     if session and not Session.objects.filter(id=session).exists():
         raise Invalid.field("session", "There is no such session.")
     with transaction.atomic(), ExitStack() as locks:
-        hold = Hold(customer_id=customer, reason=reason, placed_by=by)
+        hold = LegalHold(customer_id=customer, reason=reason, placed_by=by)
         if session:
             held = locks.enter_context(locked_log(session)).session
             hold.session, hold.customer_id = held, held.customer_id
@@ -44,14 +46,14 @@ def place_hold(*, reason: str, customer: str = "", session: UUID | None = None, 
 def release_hold(hold_id: int, *, by: Person) -> None:
     require(by, Permission.ADMINISTER)
     chain.lock()
-    hold = Hold.objects.filter(pk=hold_id).first()
+    hold = LegalHold.objects.filter(pk=hold_id).first()
     if hold is None:
         raise NotFound("There is no such hold. It may have been released already.")
     hold.delete()
     _record("hold.released", hold, by)
 
 
-def _record(action: str, hold: Hold, by: Person) -> None:
+def _record(action: str, hold: LegalHold, by: Person) -> None:
     chain.record(
         action,
         by=by,

@@ -18,7 +18,7 @@ class Schedule(models.Model):
         return cls.objects.first() or cls()
 
 
-class Hold(models.Model):
+class LegalHold(models.Model):
     """A legal hold on one session, or else on all of a customer's, later ones included."""
 
     session = models.ForeignKey(Session, models.CASCADE, null=True, related_name="+")

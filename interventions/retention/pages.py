@@ -24,7 +24,7 @@ class ScheduleForm(forms.Form):
     days = forms.IntegerField(
         required=False,
         min_value=1,
-        max_value=expiry.MOST_DAYS,
+        max_value=expiry.MAX_DAYS,
         label="Days to keep a finished session",
         help_text="Counted from its last event. Leave it empty to keep sessions for ever.",
     )

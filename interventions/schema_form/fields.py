@@ -8,8 +8,8 @@ from agentconsole.runtime import jsontext
 from interventions.schema_form.shapes import ABSENT, Kind, Shape
 
 _LONGEST_LINE = 48
-_MOST_COLUMNS = 5
-_MOST_RADIOS = 8
+_MAX_COLUMNS = 5
+_MAX_RADIOS = 8
 
 
 @dataclass
@@ -83,7 +83,7 @@ class Field:
     def widget(self) -> str:
         """Depends on the proposal and never on the typing, so that it stays the same control."""
         if self.shape.kind == Kind.CHOICE:
-            is_whole_answer = self.key == "" and len(self.shape.choices) <= _MOST_RADIOS
+            is_whole_answer = self.key == "" and len(self.shape.choices) <= _MAX_RADIOS
             return "radios" if is_whole_answer or self.shape.is_yes_or_no else "select"
         shown = self.original if isinstance(self.original, str) else ""
         is_long = len(shown) > _LONGEST_LINE or "\n" in shown or "\r" in shown or self.key == ""
@@ -107,7 +107,7 @@ class Field:
         """An object whose members fit on one line."""
         return (
             self.shape.kind == Kind.OBJECT
-            and 0 < len(self.children) <= _MOST_COLUMNS
+            and 0 < len(self.children) <= _MAX_COLUMNS
             and not any(each.is_group or each.widget == "textarea" for each in self.children)
         )
 

@@ -16,7 +16,7 @@ from interventions.schema_form.text import as_in_a_box
 
 ROOT = "f"
 
-_MOST_FIELDS = 2000
+_MAX_FIELDS = 2000
 _DEEPEST = 8
 _ROW_KEY = re.compile(r"n?(0|[1-9][0-9]{0,5})")
 
@@ -45,8 +45,8 @@ class Reader:
         self, parent: Field, slot: str, key: str | int, original: Any, required: bool
     ) -> Field:
         self._count += 1
-        if self._count > _MOST_FIELDS:
-            raise TooLarge(f"A form holds at most {_MOST_FIELDS} fields. Edit this as JSON.")
+        if self._count > _MAX_FIELDS:
+            raise TooLarge(f"A form holds at most {_MAX_FIELDS} fields. Edit this as JSON.")
         shape = shape_of(parent.shape.schema.member(key), original)
         if parent.name.count("-") >= _DEEPEST:
             shape = shape.as_json()

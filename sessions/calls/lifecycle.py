@@ -83,7 +83,7 @@ def finish(
 def open_unknown_outcome(log: Log, call: Call, proposal: Proposal, cause: str) -> Asked:
     """Ask a person whether a write took effect."""
     records.note_outcome(log, call, "unknown")
-    return ports.gate().doubt(log, proposal, cause)
+    return ports.gate().ask_about_outcome(log, proposal, cause)
 
 
 def take_late_result(

@@ -61,7 +61,7 @@ def propose(
     try:
         facts = as_facts(tool.run_check(ctx, args, sent))
     except ToolError as error:
-        raise ToolError(masking.scrubbed(str(error), args, tool.secret)) from None
+        raise ToolError(masking.mask_in_text(str(error), args, tool.secret)) from None
     except Exception as error:  # a check that cannot say yes says no
         raise ToolError(f"The check failed: {_explain(error, tool, args)}") from None
     preview, evidence = "", list[Evidence]()
@@ -82,19 +82,23 @@ def propose(
         facts=facts,
         locked=tool.locked,
         secret=tool.secret,
-        preview=masking.scrubbed(preview, args, tool.secret),
-        evidence=tuple(_scrubbed(each, tool, args) for each in files.exhibit(session.id, evidence)),
+        preview=masking.mask_in_text(preview, args, tool.secret),
+        evidence=tuple(
+            _scrubbed(each, tool, args) for each in files.store_evidence(session.id, evidence)
+        ),
         model=model,
     )
 
 
-def _scrubbed(exhibit: files.Exhibit, tool: AnyTool, args: JsonObject) -> files.Exhibit:
+def _scrubbed(
+    exhibit: files.StoredEvidence, tool: AnyTool, args: JsonObject
+) -> files.StoredEvidence:
     written = {name: getattr(exhibit, name) for name in ("title", "text", "rows", "url")}
-    shown = {name: masking.scrubbed_value(v, args, tool.secret) for name, v in written.items()}
+    shown = {name: masking.mask_in_value(v, args, tool.secret) for name, v in written.items()}
     return exhibit.model_copy(update=shown)
 
 
 def _explain(error: Exception, tool: AnyTool, args: JsonObject) -> str:
-    text = masking.scrubbed(f"{type(error).__name__}: {error}", args, tool.secret)
+    text = masking.mask_in_text(f"{type(error).__name__}: {error}", args, tool.secret)
     logger.warning("A hook of %s raised %s", tool.name, text)
     return text

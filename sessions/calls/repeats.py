@@ -23,10 +23,12 @@ def warning(session: Session, state: State, call: Call, key: str) -> str:
     """Say why this write may be a repeat. The text is empty if it cannot be."""
     if key in state.flagged_writes:
         return _ELSEWHERE
-    in_doubt = [each for each in state.calls.values() if each.in_doubt and each.turn != call.turn]
+    is_outcome_unknown = [
+        each for each in state.calls.values() if each.is_outcome_unknown and each.turn != call.turn
+    ]
     if session.root_id or state.has_delegated:
-        in_doubt += _in_doubt_among_relatives(session)
-    return _UNKNOWN if key in map(key_of, in_doubt) else ""
+        is_outcome_unknown += _unknown_outcomes_of_relatives(session)
+    return _UNKNOWN if key in map(key_of, is_outcome_unknown) else ""
 
 
 def unrecorded_writes(
@@ -65,10 +67,13 @@ def _descendants(root: UUID) -> list[UUID]:
     return found
 
 
-def _in_doubt_among_relatives(session: Session) -> list[Call]:
+def _unknown_outcomes_of_relatives(session: Session) -> list[Call]:
     root = session.root_id or session.id
     family = Session.objects.filter(id__in=[root, *_descendants(root)])
     waiting = family.filter(status=Status.WAITING).exclude(id=session.id).defer("checkpoint")
     return [
-        call for each in waiting for call in checkpoint.load(each).calls.values() if call.in_doubt
+        call
+        for each in waiting
+        for call in checkpoint.load(each).calls.values()
+        if call.is_outcome_unknown
     ]

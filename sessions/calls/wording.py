@@ -51,7 +51,7 @@ def cancelled(call: Call, *, taken_over: bool) -> str:
     if call.forked:
         return "Not run in this session, which is a fork. It may have run in the original."
     why = "a member of staff took over the conversation" if taken_over else "the turn was stopped"
-    if call.doubted:
+    if call.had_unknown_outcome:
         return f"An attempt was cut off, and may have taken effect. Not run again, because {why}."
     return f"{'Not finished' if call.attempt else 'Not run'}, because {why}."
 

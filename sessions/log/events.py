@@ -50,7 +50,7 @@ class Payload(Value):
         # A digest of a short secret gives the secret away.
         hidden = {"fingerprint": "", "facts": None}
         changes = {name: each for name, each in hidden.items() if hasattr(self, name)}
-        return self.model_copy(update=changes | {"args": masking.masked(args, secret)})
+        return self.model_copy(update=changes | {"args": masking.mask_arguments(args, secret)})
 
     def describe(self) -> str | None:
         """A sentence for the timeline, from a type that it does not know."""
@@ -104,7 +104,7 @@ class ProposedCall(Value):
             return self.arguments
         try:
             args = jsontext.loads_exactly(self.arguments)
-            return jsontext.dumps(masking.masked(args, self.secret))
+            return jsontext.dumps(masking.mask_arguments(args, self.secret))
         except (ValueError, AttributeError):  # not an object, so the secret may be anywhere
             return masking.MASK
 

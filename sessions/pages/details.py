@@ -9,15 +9,15 @@ from agentconsole.accounts.models import Person
 from sessions import registry
 from sessions.log import events
 from sessions.models import EventRow, Session
-from sessions.timeline.requests import Request
+from sessions.timeline.requests import TimelineRequest
 
-_MOST_DECISIONS = 12
-_MOST_RELATIVES = 20
+_MAX_DECISIONS = 12
+_MAX_RELATIVES = 20
 
 
 @dataclass(frozen=True)
 class Decision:
-    request: Request
+    request: TimelineRequest
     at: datetime
 
 
@@ -39,13 +39,13 @@ class Details:
 
     @property
     def decisions(self) -> list[Decision]:
-        rows = self._latest(2 * _MOST_DECISIONS, events.InterruptOpened, events.InterruptResolved)
-        requests: dict[str, Request] = {}
+        rows = self._latest(2 * _MAX_DECISIONS, events.InterruptOpened, events.InterruptResolved)
+        requests: dict[str, TimelineRequest] = {}
         decisions = []
         for row in reversed(list(rows)):
             match payload := row.event.payload:
                 case events.InterruptOpened():
-                    requests[payload.interrupt_id] = Request(payload, row.at)
+                    requests[payload.interrupt_id] = TimelineRequest(payload, row.at)
                 case events.InterruptResolved() if payload.interrupt_id in requests:
                     requests[payload.interrupt_id].resolved = payload
                     decisions.append(Decision(requests[payload.interrupt_id], row.at))
@@ -66,4 +66,4 @@ class Details:
 
 
 def _newest(sessions: QuerySet[Session]) -> list[Session]:
-    return list(sessions.defer("checkpoint").order_by("-created_at")[:_MOST_RELATIVES])
+    return list(sessions.defer("checkpoint").order_by("-created_at")[:_MAX_RELATIVES])

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 _LONGEST_PAUSE = 1.0
 _BACKOFF = Backoff.doubling(0.05, _LONGEST_PAUSE)
 
@@ -33,7 +33,7 @@ class Database:
     def __init__(self) -> None:
         # SQLite has one writer, and a second thread would only sleep in its busy handler.
         half_the_pool = settings.CONFIG.database_connections // 2
-        most = 1 if connection.vendor == "sqlite" else min(_MOST_THREADS, half_the_pool)
+        most = 1 if connection.vendor == "sqlite" else min(_MAX_THREADS, half_the_pool)
         self._threads = Threads(
             "agentconsole-db", idle_seconds=1, most=most, at_end=connections.close_all
         )
@@ -92,7 +92,7 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
     return loops.in_thread(run)
 
 
-def patiently(work: Callable[[], T]) -> T:
+def retry_on_outage(work: Callable[[], T]) -> T:
     """For such a thread: wait out an outage, which must not pass for the user's own error."""
     while True:
         try:

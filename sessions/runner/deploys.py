@@ -8,22 +8,22 @@ from agentconsole.core import clock
 from agentconsole.sdk import tools
 from agentconsole.sdk.tools import AnyTool
 from sessions.ports import Held
-from sessions.runner.tick_context import Scene
+from sessions.runner.tick_context import TickContext
 from sessions.state.calls import Call
 
 _OFFER_AFTER = timedelta(seconds=1)
 
 
-def leave_agent(scene: Scene) -> bool:
+def leave_agent(tick: TickContext) -> bool:
     """Hold the session for a worker that has its agent. False once that has taken too long."""
-    return _leave(scene, f"the agent {scene.log.session.agent}")
+    return _leave(tick, f"the agent {tick.log.session.agent}")
 
 
-def leave_call(scene: Scene, call: Call) -> bool:
+def leave_call(tick: TickContext, call: Call) -> bool:
     """The same for a call's tool, if some worker has had it. A model may also invent a tool."""
-    is_left = bool(call.tool_version) and _leave(scene, f"the tool {call.name}")
+    is_left = bool(call.tool_version) and _leave(tick, f"the tool {call.name}")
     if is_left:
-        scene.held_calls.add(call.id)
+        tick.held_calls.add(call.id)
     return is_left
 
 
@@ -42,10 +42,10 @@ def is_outdated(tool: AnyTool, call: Call) -> bool:
     return call.tool_version not in ("", tool.version) and tools.defined_at(tool) < call.asked_at
 
 
-def _leave(scene: Scene, needed: str) -> bool:
-    now, since = clock.now(), scene.state.lacks_code_since
+def _leave(tick: TickContext, needed: str) -> bool:
+    now, since = clock.now(), tick.state.lacks_code_since
     if since and now.timestamp() - since >= settings.CONFIG.deploy_wait_seconds:
         return False
     reason = f"Waiting for a worker that has {needed}."
-    scene.held = Held(reason, now + _OFFER_AFTER, needs_code=True)
+    tick.held = Held(reason, now + _OFFER_AFTER, needs_code=True)
     return True

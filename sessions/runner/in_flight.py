@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field, replace
 
 from agentconsole.sdk.tools import AnyTool
-from sessions.runner.model.model_call import Thought
+from sessions.runner.model.model_call import ModelCall
 from sessions.runner.reports import Answer, Ended, Preparation
-from sessions.runner.tools.execution import Body
+from sessions.runner.tools.execution import ToolExecution
 
 
 @dataclass(frozen=True)
 class Waiter:
     """User code that waits for what comes of one of its operations."""
 
-    body: Body
+    execution: ToolExecution
     scope: str
     slot: str
     answer: Answer
@@ -22,31 +22,33 @@ class Waiter:
 
 
 @dataclass
-class Activity:
+class InFlight:
     """A tick changes a copy, which replaces this one only if it commits."""
 
-    thought: Thought | None = None
+    model_call: ModelCall | None = None
     preparing: set[str] = field(default_factory=set)
     prepared: dict[str, Preparation] = field(default_factory=dict)
-    bodies: dict[str, Body] = field(default_factory=dict)  # by the call or step that is running
+    executions: dict[str, ToolExecution] = field(
+        default_factory=dict
+    )  # by the call or step that is running
     waiters: dict[str, Waiter] = field(default_factory=dict)  # by the call that they wait for
     blocked: dict[str, tuple[str, ...]] = field(default_factory=dict)  # what a scope must pause on
-    leaving: list[Ended] = field(default_factory=list)  # over, but for work that they started
+    ended: list[Ended] = field(default_factory=list)  # over, but for work that they started
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.thought or self.preparing or self.bodies)
+        return bool(self.model_call or self.preparing or self.executions)
 
-    def copy(self) -> "Activity":
+    def copy(self) -> "InFlight":
         return replace(
             self,
             preparing=set(self.preparing),
             prepared=dict(self.prepared),
-            bodies=dict(self.bodies),
+            executions=dict(self.executions),
             waiters=dict(self.waiters),
             blocked=dict(self.blocked),
-            leaving=list(self.leaving),
+            ended=list(self.ended),
         )
 
-    def calls_in(self, body: Body) -> list[str]:
-        return [call_id for call_id, each in self.bodies.items() if each is body]
+    def calls_in(self, execution: ToolExecution) -> list[str]:
+        return [call_id for call_id, each in self.executions.items() if each is execution]

@@ -18,7 +18,7 @@ from sessions.state.fold import State
 logger = logging.getLogger(__name__)
 
 
-class NotOurs(Exception):
+class LeaseLost(Exception):
     """Another runner has the session, or it has no work."""
 
 
@@ -31,13 +31,13 @@ def take(log: Log) -> int:
     session, now = log.session, clock.now()
     is_taken = session.lease_until is not None and session.lease_until > now
     if is_taken or session.due_at is None or session.mode == Mode.OUTSIDE:
-        raise NotOurs
+        raise LeaseLost
     if session.lease_until is not None:
         logger.warning("Taking over a session whose worker fell silent.")
     log.update(
         fence=session.fence + 1,
         lease_until=now + length(),
-        takeovers=session.takeovers + (session.lease_until is not None),
+        lease_recoveries=session.lease_recoveries + (session.lease_until is not None),
         status=Status.RUNNING,
     )
     return session.fence
@@ -46,7 +46,7 @@ def take(log: Log) -> int:
 def check(log: Log, fence: int) -> None:
     until, now = log.session.lease_until, clock.now()
     if log.session.fence != fence or until is None:
-        raise NotOurs
+        raise LeaseLost
     if until - now < length() / 2:  # the heartbeat passes over a row that is often locked
         log.update(lease_until=now + length())
 
@@ -59,7 +59,7 @@ def release(log: Log, state: State, *, due_at: datetime | None) -> None:
     """Under the lock that appends take too, so no event can slip in unseen."""
     checkpoint.save(log, state)
     status = Status.RUNNING if due_at else _status_at_rest(state)
-    log.update(lease_until=None, due_at=due_at, status=status, takeovers=0)
+    log.update(lease_until=None, due_at=due_at, status=status, lease_recoveries=0)
 
 
 def renew(fences: Mapping[UUID, int]) -> None:
@@ -70,7 +70,7 @@ def renew(fences: Mapping[UUID, int]) -> None:
         Session.objects.filter(id__in=ours).update(lease_until=clock.now() + length())
 
 
-def unattended(limit: int) -> list[UUID]:
+def due_and_unleased(limit: int) -> list[UUID]:
     """Sessions that have work, are due and have no live lease."""
     now = clock.now()
     due = Session.objects.filter(Q(lease_until=None) | Q(lease_until__lte=now), due_at__lte=now)

@@ -62,24 +62,26 @@ class PauseOn:
 
 
 @dataclass(frozen=True)
-class AskIfItHappened:
+class OpenUnknownOutcome:
     pass
 
 
 TurnMove = StartTurn | AskModel | GuardLoop | AbortTurn | EndTurn
-CallMove = Start | Settle | Cancel | Halt | PauseOn | AskIfItHappened
+CallMove = Start | Settle | Cancel | Halt | PauseOn | OpenUnknownOutcome
 
 
-def for_turn(state: State, agent: Agent | None, *, is_thinking: bool) -> TurnMove | None:
+def for_turn(state: State, agent: Agent | None, *, is_calling_model: bool) -> TurnMove | None:
     turn = state.turn
     if turn is None:
         return StartTurn() if state.wants_turn else None
     calls = [call for call in state.calls.values() if call.turn == turn.number]
     if turn.ending or turn.answer is not None:
-        if not all(call.in_doubt for call in calls):  # an unknown outcome outlives its turn
+        if not all(
+            call.is_outcome_unknown for call in calls
+        ):  # an unknown outcome outlives its turn
             return None
         return EndTurn(turn.ending or _reason_for_answer(turn, agent))
-    if agent is None or turn.guard_id or is_thinking:
+    if agent is None or turn.guard_id or is_calling_model:
         return None
     if agent.loop_guard and calls and (reason := loop_detection.describe(turn.recent)):
         return GuardLoop(reason)
@@ -98,7 +100,7 @@ def for_call(state: State, call: Call, live: Container[str]) -> CallMove | None:
         case "settled":
             return Settle()
         case "asked":
-            return None if wanted or call.in_doubt else Cancel()
+            return None if wanted or call.is_outcome_unknown else Cancel()
         case "running" if call.kind == "agent":
             return None if wanted else Cancel()
         case "running" if call.id in live:
@@ -106,17 +108,17 @@ def for_call(state: State, call: Call, live: Container[str]) -> CallMove | None:
         case "running" if steps := writes_cut_off_inside(state, call):
             return PauseOn(steps)
         case "running" if call.effect == "write":
-            return AskIfItHappened()
+            return OpenUnknownOutcome()
         case "paused" if wanted and not can_go_on(state, call, live):
             return None
     if not wanted:
         return Cancel()
     is_guarded = state.turn is not None and state.turn.guard_id is not None
-    return None if is_guarded and not call.insisted else Start()
+    return None if is_guarded and not call.rerun_approved else Start()
 
 
 def is_wanted(state: State, call: Call, live: Container[str]) -> bool:
-    if call.insisted:
+    if call.rerun_approved:
         return True
     if not call.parent:
         turn = state.turn
@@ -136,7 +138,7 @@ def writes_cut_off_inside(state: State, call: Call) -> tuple[str, ...]:
         for inner in state.children(call)
         if inner.kind in ("step", "tool")
         and (
-            inner.in_doubt
+            inner.is_outcome_unknown
             or (inner.status == "running" and (inner.effect == "write" or inner.kind == "tool"))
             or writes_cut_off_inside(state, inner)
         )

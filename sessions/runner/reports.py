@@ -9,30 +9,30 @@ from agentconsole.sdk.model import Reply
 from agentconsole.sdk.operations import Operation
 from agentconsole.sdk.tools import AnyTool
 from sessions.calls.results import Result
-from sessions.files import Exhibit
+from sessions.files import StoredEvidence
 from sessions.log.events import CallRequested, ContextCompacted, ModelFailed, ModelUsed
 from sessions.ports import Proposal
 
 if TYPE_CHECKING:
-    from sessions.runner.model.model_call import Thought
-    from sessions.runner.tools.execution import Body
+    from sessions.runner.model.model_call import ModelCall
+    from sessions.runner.tools.execution import ToolExecution
 
 Answer = Future[operations.Answer]
 
 
 @dataclass(frozen=True)
-class Doubt:
+class UnknownOutcome:
     """A write ended in a way that does not say whether it took effect."""
 
     cause: str
 
 
 @dataclass(frozen=True)
-class Unwound:
+class Suspended:
     """The code left by `Suspend`."""
 
 
-Ending = Result | Doubt | Unwound
+Ending = Result | UnknownOutcome | Suspended
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,13 @@ class Prepared:
 
 
 @dataclass(frozen=True)
-class Reached:
+class OperationRequested:
     """User code is at an operation, and waits for `answer`. The tick gives `request` its id."""
 
-    body: "Body"
+    execution: "ToolExecution"
     request: CallRequested
     operation: Operation
-    evidence: tuple[Exhibit, ...]
+    evidence: tuple[StoredEvidence, ...]
     answer: Answer
     is_same_function: bool  # it has captured the same values as on the earlier run
 
@@ -71,7 +71,7 @@ class Reached:
 class Ended:
     """A body, or a step inside one, is over. A step's function waits for `answer`."""
 
-    body: "Body"
+    execution: "ToolExecution"
     call_id: str
     name: str
     attempt: int
@@ -83,7 +83,7 @@ class Ended:
 
 @dataclass(frozen=True)
 class TimedOut:
-    body: "Body"
+    execution: "ToolExecution"
     call_id: str
     seconds: float
 
@@ -98,8 +98,8 @@ class Replied:
 class FromModel:
     """A `ModelFailed` with no `retry_in` is the last."""
 
-    thought: "Thought"
+    model_call: "ModelCall"
     news: Replied | ModelFailed | ContextCompacted
 
 
-Report = Prepared | Reached | Ended | TimedOut | FromModel | ModelUsed
+Report = Prepared | OperationRequested | Ended | TimedOut | FromModel | ModelUsed

@@ -21,7 +21,7 @@ from sessions.log.append import locked_log
 from sessions.runner import lease, timers
 from sessions.runner.commits import Commit, Commits
 from sessions.runner.database import Database
-from sessions.runner.model.model_call import Memory
+from sessions.runner.model.model_call import HistoryCache
 from sessions.runner.reports import Ended, Report
 from sessions.runner.tools.user_code import record_late
 from sessions.state import checkpoint
@@ -34,14 +34,14 @@ class Run:
         self, session_id: UUID, database: Database, keep: Callable[[Future[None]], None]
     ) -> None:
         self.session_id = session_id
-        self.memory = Memory(session_id, database)
+        self.history_cache = HistoryCache(session_id, database)
         self.commits = Commits(session_id, self)
         self.over: Future[None] = Future()
         self.draining = False
         self._database, self._keep = database, keep
         self._context = Context()
         self._context.run(current_session.set, str(session_id))
-        self._unacted: Commit | None = None
+        self._effects_pending: Commit | None = None
         self._cancel_reminder: Callable[[], None] = lambda: None
 
         self._lock = threading.Lock()
@@ -80,7 +80,7 @@ class Run:
             commit = self._tick()
         except OUTAGES:
             raise
-        except (lease.NotOurs, NotFound):
+        except (lease.LeaseLost, NotFound):
             self._leave()
         except BaseException:
             logger.exception("A tick failed")
@@ -92,17 +92,17 @@ class Run:
                 self._rest()
 
     def _tick(self) -> Commit:
-        commit = self._unacted = self._unacted or self._commit()
-        scene = commit.scene
+        commit = self._effects_pending = self._effects_pending or self._commit()
+        tick = commit.tick
         # A process that was frozen after its commit must not start what it had planned.
-        if not commit.is_last and lease.is_running_out(scene.log.session):
+        if not commit.is_last and lease.is_running_out(tick.log.session):
             self.commits.check_lease()
-        self._unacted = None
-        for effect in scene.effects:
+        self._effects_pending = None
+        for effect in tick.effects:
             effect()
         self._cancel_reminder()
-        if scene.held and not commit.is_last:
-            seconds = (scene.held.until - clock.now()).total_seconds()
+        if tick.held and not commit.is_last:
+            seconds = (tick.held.until - clock.now()).total_seconds()
             self._cancel_reminder = timers.later(seconds, self.nudge)
         return commit
 
@@ -112,7 +112,7 @@ class Run:
         commit = self.commits.make(reports, draining=self.draining)
         with self._lock:
             del self._reports[: len(reports)]
-        self.memory.note(commit.events)
+        self.history_cache.note(commit.events)
         return commit
 
     def _rest(self) -> None:
@@ -122,22 +122,22 @@ class Run:
                 self._wake()
 
     def _give_up(self, backed_off: Future[None]) -> None:
-        if not isinstance(error := backed_off.exception(), lease.NotOurs | NotFound | None):
+        if not isinstance(error := backed_off.exception(), lease.LeaseLost | NotFound | None):
             logger.error("The lease is left to run out", exc_info=error)
         self._leave()
 
     def _leave(self) -> None:
         with self._lock:
             self._is_over = True
-        unheard = self._reports
+        unapplied = self._reports
         if last := self.commits.last:
-            activity = last.scene.activity
-            unheard = [*activity.leaving, *unheard]
-            if activity.thought:
-                activity.thought.cancel()
-            for body in set(activity.bodies.values()):
-                body.abandon(interrupt=False)
-        for report in unheard:
+            in_flight = last.tick.in_flight
+            unapplied = [*in_flight.ended, *unapplied]
+            if in_flight.model_call:
+                in_flight.model_call.cancel()
+            for execution in set(in_flight.executions.values()):
+                execution.abandon(interrupt=False)
+        for report in unapplied:
             self._receive_late(report)
         self.over.set_result(None)
 

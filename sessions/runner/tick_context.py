@@ -12,31 +12,31 @@ from sessions.calls.results import Result
 from sessions.log.append import Log
 from sessions.models import Mode
 from sessions.ports import Held
-from sessions.runner.in_flight import Activity
-from sessions.runner.model.model_call import Memory
+from sessions.runner.in_flight import InFlight
+from sessions.runner.model.model_call import HistoryCache
 from sessions.runner.reports import Answer, Report
 from sessions.runner.tools import preparing
-from sessions.runner.tools.execution import Body, give
+from sessions.runner.tools.execution import ToolExecution, give
 from sessions.state.calls import Call
 from sessions.state.fold import State
 
 
-class Stage(Protocol):
+class RunHandle(Protocol):
     """The run, as the work that a tick starts sees it."""
 
     @property
-    def memory(self) -> Memory: ...
+    def history_cache(self) -> HistoryCache: ...
 
     def post(self, report: Report) -> None: ...
 
 
 @dataclass
-class Scene:
+class TickContext:
     log: Log
     state: State
-    activity: Activity
+    in_flight: InFlight
     agent: Agent | None  # none if this process does not know it
-    stage: Stage
+    run: RunHandle
     draining: bool
     held: Held | None = None
     held_calls: set[str] = field(default_factory=set)
@@ -62,23 +62,23 @@ class Scene:
         tool = preparing.known_tool(self.agent, call) if call.kind == "tool" else None
         lifecycle.open_unknown_outcome(self.log, call, preparing.as_started(call, tool), cause)
 
-    def changes_things(self, body: Body) -> bool:
-        calls = map(self.state.calls.get, self.activity.calls_in(body))
+    def is_writing(self, execution: ToolExecution) -> bool:
+        calls = map(self.state.calls.get, self.in_flight.calls_in(execution))
         return any(call is not None and call.effect != "read" for call in calls)
 
-    def abandon(self, body: Body) -> None:
+    def abandon(self, execution: ToolExecution) -> None:
         """Stop listening to a body. Its calls then count as cut off."""
-        activity = self.activity
-        calls = [self.state.calls.get(call_id) for call_id in activity.calls_in(body)]
+        in_flight = self.in_flight
+        calls = [self.state.calls.get(call_id) for call_id in in_flight.calls_in(execution)]
         interrupt = not any(call is not None and call.effect == "write" for call in calls)
-        self.effects.append(lambda: body.abandon(interrupt=interrupt))
-        for call_id in activity.calls_in(body):
-            del activity.bodies[call_id]
-            activity.blocked.pop(call_id, None)
-        for call_id, waiter in list(activity.waiters.items()):
-            if waiter.body is body:
-                del activity.waiters[call_id]
+        self.effects.append(lambda: execution.abandon(interrupt=interrupt))
+        for call_id in in_flight.calls_in(execution):
+            del in_flight.executions[call_id]
+            in_flight.blocked.pop(call_id, None)
+        for call_id, waiter in list(in_flight.waiters.items()):
+            if waiter.execution is execution:
+                del in_flight.waiters[call_id]
 
-    def turn_away(self, answer: Answer | None) -> None:
+    def tell_to_wait(self, answer: Answer | None) -> None:
         if answer is not None:
             self.effects.append(lambda: give(answer, Wait()))

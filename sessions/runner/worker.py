@@ -44,7 +44,9 @@ class Worker:
     def start(self, *, sweeps: bool = True) -> None:
         """Start the heartbeat, the sweeps and the job queue, each on threads of its own."""
         length = lease.length().total_seconds()
-        self._periodic = [jobs.Periodic("heartbeat", self._beat, min(_WATCH_SECONDS, length / 4))]
+        self._periodic = [
+            jobs.Periodic("heartbeat", self._heartbeat, min(_WATCH_SECONDS, length / 4))
+        ]
         if sweeps:
             seconds = min(_SWEEP_SECONDS, length)
             every_sweep = [self._find_work, *ports.sweeper_jobs]
@@ -112,7 +114,7 @@ class Worker:
     def _end(self, session_id: UUID, done: Future[None], _: object) -> None:
         with self._changed:
             last = self._runs.pop(session_id).commits.last
-            if last and last.scene.held and last.scene.held.needs_code:
+            if last and last.tick.held and last.tick.held.needs_code:
                 self._left_at[session_id] = clock.now()
             if session_id in self._again and not self._draining:
                 self._queued[session_id] = done
@@ -141,10 +143,10 @@ class Worker:
         with self._changed:
             since = clock.now() - _LEAVE_TO_OTHERS
             left = self._left_at = {key: at for key, at in self._left_at.items() if at > since}
-        due = lease.unattended(room + len(left))
+        due = lease.due_and_unleased(room + len(left))
         return [self.submit(session_id) for session_id in due if session_id not in left]
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         leased = {run: last for run in self._runs.copy().values() if (last := run.commits.last)}
         if not leased:
             return
@@ -153,7 +155,7 @@ class Worker:
         stored = {session_id: (seq, fence) for session_id, seq, fence in rows}
         for run, commit in leased.items():
             is_quiet = run.commits.last is commit  # a newer tick has looked for itself
-            if is_quiet and stored.get(run.session_id) != (commit.scene.state.seq, commit.fence):
+            if is_quiet and stored.get(run.session_id) != (commit.tick.state.seq, commit.fence):
                 run.nudge()
         if time.monotonic() - self._renewed_at >= lease.length().total_seconds() / 4:
             lease.renew(fences)

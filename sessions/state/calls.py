@@ -53,19 +53,21 @@ class Call:
     attempt: int = 0  # the `seq` of its latest start
     waiting_on: tuple[str, ...] = ()
     child: str | None = None
-    doubted: bool = False  # some attempt had an unknown outcome
-    insisted: bool = False  # a person said to run it again, which outranks an earlier stop
+    had_unknown_outcome: bool = False  # some attempt had an unknown outcome
+    rerun_approved: bool = False  # a person said to run it again, which outranks an earlier stop
     superseded: bool = False  # its function reached this place again, with something else
     forked: bool = False  # it belongs to the session that this one was forked from
 
     @property
-    def in_doubt(self) -> bool:
+    def is_outcome_unknown(self) -> bool:
         return self.status == "asked" and self.interrupt_kind == "unknown_outcome"
 
     @property
     def is_only_asked(self) -> bool:
         """Whether it waits for a person, and nothing of it has run."""
-        return self.status == "asked" and not (self.attempt or self.doubted or self.first_id)
+        return self.status == "asked" and not (
+            self.attempt or self.had_unknown_outcome or self.first_id
+        )
 
     @property
     def approved_in(self) -> str | None:

@@ -89,7 +89,11 @@ class State:
         """Whether it is a workflow's unfinished write, which a fork finds in its journal."""
         turn = self.turn or self.failed_turn
         in_workflow = turn is not None and turn.message is not None and call.turn == turn.number
-        return in_workflow and call.effect == "write" and bool(call.attempt or call.doubted)
+        return (
+            in_workflow
+            and call.effect == "write"
+            and bool(call.attempt or call.had_unknown_outcome)
+        )
 
     def apply(self, event: Event) -> None:
         self.seq = event.seq
@@ -120,7 +124,7 @@ class State:
                 if not self.taken_over_by:
                     self.unread = []
                 for call in self.calls.values():
-                    call.insisted = False
+                    call.rerun_approved = False
             case events.TurnFinished():
                 self._close(payload)
             case events.ConversationTakenOver():
@@ -205,7 +209,7 @@ class State:
             case events.InterruptOpened() if call := self.calls.get(payload.call_id or ""):
                 call.status, call.resolution = "asked", None
                 call.interrupt_id, call.interrupt_kind = payload.interrupt_id, payload.kind
-                call.doubted |= payload.kind == "unknown_outcome"
+                call.had_unknown_outcome |= payload.kind == "unknown_outcome"
                 if payload.kind == "approval":
                     call.args, call.tool_version = payload.args, payload.tool_version
                     call.summary, call.asked_at = payload.summary, event.at.timestamp()
@@ -246,14 +250,14 @@ class State:
     def _fork(self, forked: events.SessionForked) -> None:
         self.taken_over_by = ""
         for call in self.calls.values():
-            may_have_run = call.status == "running" or call.doubted
+            may_have_run = call.status == "running" or call.had_unknown_outcome
             if call.kind == "workflow":
                 call.status = "pending"
             elif forked.rehearsal:
                 call.forked = call.status == "running"
             elif may_have_run and self.is_resumed_by_a_fork(call):
                 # It counts as cut off, so a person is asked here too whether it happened.
-                call.status, call.insisted = "running", False
+                call.status, call.rerun_approved = "running", False
                 call.interrupt_id = call.resolution = call.rule = None
             else:
                 call.forked = True
@@ -297,7 +301,7 @@ class State:
         runs = resolved.outcome == "approved" and call.interrupt_kind != "hand_over"
         call.status = "pending" if runs and call.kind in ("tool", "step") else "settled"
         if runs and call.interrupt_kind == "unknown_outcome":
-            call.insisted = call.kind == "tool"
+            call.rerun_approved = call.kind == "tool"
         if runs and resolved.args is not None:
             call.args, call.change_comment = resolved.args, resolved.comment
         if resolved.outcome == "rejected" and call.interrupt_kind == "approval" and self.turn:
@@ -307,7 +311,9 @@ class State:
         del self.calls[call.id]
         succeeded = finished.outcome == "ok"
         # Only a `ToolError` says that nothing happened.
-        may_have_run = bool(call.attempt or call.doubted) and finished.outcome != "error"
+        may_have_run = (
+            bool(call.attempt or call.had_unknown_outcome) and finished.outcome != "error"
+        )
         has_written = (
             bool(call.child)
             or (call.effect != "read" and may_have_run)

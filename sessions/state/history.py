@@ -117,7 +117,7 @@ class History:
         line = ""
         match payload := event.payload:
             case events.CallStarted(effect="write" | "idempotent"):
-                args = masking.masked(payload.args or {}, payload.secret)
+                args = masking.mask_arguments(payload.args or {}, payload.secret)
                 self._subjects[payload.call_id] = jsontext.dumps(args)[:200]
             case events.CallFinished() if payload.call_id in self._subjects:
                 subject = f"{payload.tool} {self._subjects.pop(payload.call_id)}"

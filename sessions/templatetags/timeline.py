@@ -5,7 +5,7 @@ from typing import Any
 
 from django import template
 
-from sessions.files import IMAGE_TYPES, Exhibit
+from sessions.files import IMAGE_TYPES, StoredEvidence
 from sessions.log.events import FileRef
 from sessions.models import Session
 from sessions.timeline import stretches
@@ -27,8 +27,13 @@ def timeline(session: Session, compact: bool = False, through: int | None = None
 
 
 @register.inclusion_tag("sessions/exhibits.html")
-def exhibits(session: Session, evidence: Iterable[Exhibit | dict[str, Any]]) -> dict[str, Any]:
-    return {"session": session, "exhibits": [Exhibit.model_validate(each) for each in evidence]}
+def exhibits(
+    session: Session, evidence: Iterable[StoredEvidence | dict[str, Any]]
+) -> dict[str, Any]:
+    return {
+        "session": session,
+        "exhibits": [StoredEvidence.model_validate(each) for each in evidence],
+    }
 
 
 @register.filter

@@ -12,7 +12,7 @@ from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Outcome
 from sessions.log.events import CallFinished, CallKind
 from sessions.timeline.looks import WAITING, Look
-from sessions.timeline.requests import Request
+from sessions.timeline.requests import TimelineRequest
 
 SHOWN_RESULT_CHARS = 2_000
 _BRIEF_CHARS = 80
@@ -35,7 +35,7 @@ _LABELS = {"step": "Step", "ask": "Question", "receive": "Callback", "agent": "S
 
 
 @dataclass
-class Call:
+class TimelineCall:
     id: str
     name: str
     kind: CallKind = "tool"
@@ -49,11 +49,11 @@ class Call:
     paused: bool = False
     finished: CallFinished | None = None
     finished_seq: int = 0
-    requests: list[Request] = field(default_factory=list)
-    inner: list["Call"] = field(default_factory=list)
+    requests: list[TimelineRequest] = field(default_factory=list)
+    inner: list["TimelineCall"] = field(default_factory=list)
 
     @classmethod
-    def proposed(cls, call_id: str, tool: str, arguments: str) -> "Call":
+    def proposed(cls, call_id: str, tool: str, arguments: str) -> "TimelineCall":
         args = _parsed(arguments or "{}")
         if isinstance(args, dict):
             return cls(call_id, tool, args=args)
@@ -103,13 +103,13 @@ class Call:
         return succeeded and self.effect == "read" and not self.requests and not self.inner
 
     @property
-    def request(self) -> Request | None:
+    def request(self) -> TimelineRequest | None:
         """The one that its first line tells of."""
         asked = [each for each in self.requests if each.opened.kind != "unknown_outcome"]
         return asked[-1] if asked else None
 
     @property
-    def other_requests(self) -> list[Request]:
+    def other_requests(self) -> list[TimelineRequest]:
         return [each for each in self.requests if each is not self.request]
 
     @property
@@ -164,13 +164,13 @@ class Call:
         return self.result if is_brief and self.look.tone == "ok" and not self.requests else ""
 
     @property
-    def delegation(self) -> "Call | None":
+    def delegation(self) -> "TimelineCall | None":
         """An agent offered as a tool only runs that agent, so the two are told as one."""
         only = self.inner[0] if len(self.inner) == 1 else None
         return only if only and only.kind == "agent" and not self.requests else None
 
     @property
-    def nested(self) -> list["Call"]:
+    def nested(self) -> list["TimelineCall"]:
         return [] if self.delegation else self.inner
 
     @property

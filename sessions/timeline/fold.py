@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from sessions.log import events
 from sessions.log.events import Event
 from sessions.timeline import items
-from sessions.timeline.calls import Call
+from sessions.timeline.calls import TimelineCall
 from sessions.timeline.notes import note_for
-from sessions.timeline.requests import Request
+from sessions.timeline.requests import TimelineRequest
 
-MOST_FOLDED_READS = 12
+MAX_FOLDED_READS = 12
 
 
 def is_workflow_root(call_id: str) -> bool:
@@ -19,10 +19,10 @@ def is_workflow_root(call_id: str) -> bool:
 
 class Fold:
     def __init__(self, log: Iterable[Event]) -> None:
-        self.requests: dict[str, Request] = {}
+        self.requests: dict[str, TimelineRequest] = {}
         self.attempt_ended = 0  # text streamed after an earlier event than this is void
         self._items: list[items.Item] = []
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, TimelineCall] = {}
         self._holders: dict[str, items.Item] = {}  # by the id of a call or a request
         self._queued: list[items.Message] = []
         self._in_turn = False
@@ -83,7 +83,9 @@ class Fold:
         if reply.text.strip() or reply.reasoning.strip() or reply.truncated:
             self._items.append(items.Reply(event.seq, event.at, reply))
         if reply.calls:
-            calls = [Call.proposed(each.id, each.tool, each.arguments) for each in reply.calls]
+            calls = [
+                TimelineCall.proposed(each.id, each.tool, each.arguments) for each in reply.calls
+            ]
             self._hold(items.Calls(event.seq, event.at, calls, by_model=True))
 
     def _end_turn(self, event: Event, finished: events.TurnFinished) -> None:
@@ -96,7 +98,7 @@ class Fold:
 
     def _add_operation(self, event: Event, asked: events.CallRequested) -> None:
         self._in_turn = True
-        call = Call(asked.call_id, asked.name, asked.kind, asked.effect, asked.args)
+        call = TimelineCall(asked.call_id, asked.name, asked.kind, asked.effect, asked.args)
         if parent := self._calls.get(asked.parent_id):
             parent.inner.append(call)
             self._calls[call.id] = call
@@ -111,17 +113,17 @@ class Fold:
             self._calls[call.id] = call
             self._holders[call.id] = item
 
-    def _call(self, call_id: str, event: Event) -> Call:
+    def _call(self, call_id: str, event: Event) -> TimelineCall:
         """A call that was proposed out of sight gets a row where it is first heard of."""
         if call_id not in self._calls:
-            self._hold(items.Calls(event.seq, event.at, [Call(call_id, "An earlier call")]))
+            self._hold(items.Calls(event.seq, event.at, [TimelineCall(call_id, "An earlier call")]))
         call = self._calls[call_id]
         if tool := getattr(event.payload, "tool", None):
             call.name = tool if call.kind == "tool" else call.name
         self._holders[call_id].through = event.seq
         return call
 
-    def _advance(self, call: Call, event: Event) -> None:
+    def _advance(self, call: TimelineCall, event: Event) -> None:
         match payload := event.payload:
             case events.CallStarted():
                 call.started_at, call.paused, call.effect = event.at, False, payload.effect
@@ -135,7 +137,7 @@ class Fold:
                 call.finished, call.finished_seq = payload, event.seq
 
     def _open(self, event: Event, opened: events.InterruptOpened) -> None:
-        request = self.requests[opened.interrupt_id] = Request(opened, event.at)
+        request = self.requests[opened.interrupt_id] = TimelineRequest(opened, event.at)
         if opened.call_id is None or is_workflow_root(opened.call_id):
             self._items.append(items.Pause(event.seq, event.at, request))
             self._holders[opened.interrupt_id] = self._items[-1]
@@ -156,7 +158,7 @@ def _with_reads_folded(rows: list[items.Item]) -> list[items.Item]:
             and isinstance(last, items.Calls)
             and row.is_reading
             and last.is_reading
-            and len(last.calls) + len(row.calls) <= MOST_FOLDED_READS
+            and len(last.calls) + len(row.calls) <= MAX_FOLDED_READS
         ):
             last.calls += row.calls
             last.through = row.through

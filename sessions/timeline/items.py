@@ -12,9 +12,9 @@ from sessions.log.events import (
     TurnEnd,
     TurnFinished,
 )
-from sessions.timeline.calls import Call
+from sessions.timeline.calls import TimelineCall
 from sessions.timeline.looks import Look
-from sessions.timeline.requests import Request
+from sessions.timeline.requests import TimelineRequest
 
 _ENDINGS: dict[TurnEnd, Look] = {
     "completed": Look("Turn completed", "check"),
@@ -80,7 +80,7 @@ class Calls(Item):
 
     kind = "calls"
     is_anchor = True
-    calls: list[Call]
+    calls: list[TimelineCall]
     by_model: bool = False
 
     @property
@@ -88,7 +88,7 @@ class Calls(Item):
         return self.by_model and all(call.is_plain_read for call in self.calls)
 
     @property
-    def only(self) -> Call | None:
+    def only(self) -> TimelineCall | None:
         return self.calls[0] if len(self.calls) == 1 else None
 
     @property
@@ -108,7 +108,7 @@ class Pause(Item):
 
     kind = "pause"
     is_anchor = True
-    request: Request
+    request: TimelineRequest
 
     @property
     def is_settled(self) -> bool:

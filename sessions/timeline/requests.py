@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sessions.files import Exhibit
+from sessions.files import StoredEvidence
 from sessions.log.events import InterruptOpened, InterruptResolved
 from sessions.timeline.looks import WAITING, Look
 
@@ -27,12 +27,12 @@ _MEANINGS = {
 
 
 @dataclass
-class Request:
+class TimelineRequest:
     opened: InterruptOpened
     at: datetime
     resolved: InterruptResolved | None = None
     left_behind: bool = False  # a fork copied it, and it can be decided only in the original
-    evidence: tuple[Exhibit, ...] = ()
+    evidence: tuple[StoredEvidence, ...] = ()
 
     @property
     def is_open(self) -> bool:

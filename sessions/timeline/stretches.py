@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from uuid import UUID
 
-from sessions.files import Exhibit
+from sessions.files import StoredEvidence
 from sessions.log import events
 from sessions.log.events import Event, Payload
 from sessions.log.reading import read_events
@@ -13,10 +13,10 @@ from sessions.timeline.items import Item, Message, Reply
 
 PAGE_EVENTS = 80
 _OPENING_EVENTS = 30
-MOST_EVENTS = 2_000  # how far back to look for the start of a call
+MAX_EVENTS = 2_000  # how far back to look for the start of a call
 
 # Provided by the layer that keeps requests: their evidence, by interrupt id.
-evidence_sources: list[Callable[[Collection[str]], Mapping[str, tuple[Exhibit, ...]]]] = []
+evidence_sources: list[Callable[[Collection[str]], Mapping[str, tuple[StoredEvidence, ...]]]] = []
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def opening(session_id: UUID, before: int) -> Stretch | None:
 def since(session_id: UUID, anchor: int, through: int) -> Stretch:
     """What replaces a page's items from `anchor` on. A page far behind starts afresh."""
     size = through - anchor + 1
-    return ending_at(session_id, through, size=size if 0 < size <= MOST_EVENTS else PAGE_EVENTS)
+    return ending_at(session_id, through, size=size if 0 < size <= MAX_EVENTS else PAGE_EVENTS)
 
 
 def _reach_back(session_id: UUID, through: int, size: int) -> list[Event]:
@@ -72,7 +72,7 @@ def _reach_back(session_id: UUID, through: int, size: int) -> list[Event]:
         unexplained = (unexplained | mentioned) - begun
         if len(found) >= size and not unexplained and _begins_an_item(event.payload):
             break
-        if len(found) >= size + MOST_EVENTS:
+        if len(found) >= size + MAX_EVENTS:
             del found[size:]
             break
     return found[::-1]

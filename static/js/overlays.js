@@ -1,7 +1,7 @@
 // Dialogs, menus and toasts.
 
 const TOAST_TIME = 5000;
-const MOST_TOASTS = 3;
+const MAX_TOASTS = 3;
 
 const toasts = document.getElementById("toasts");
 
@@ -20,7 +20,7 @@ export function dismiss(subject) {
 }
 
 function expire() {
-  while (toasts.children.length > MOST_TOASTS) toasts.firstElementChild.remove();
+  while (toasts.children.length > MAX_TOASTS) toasts.firstElementChild.remove();
   for (const each of toasts.querySelectorAll(".toast:not(.toast--error)")) {
     setTimeout(() => each.remove(), TOAST_TIME);
   }

@@ -127,14 +127,14 @@ def test_it_is_masked_in_a_result_that_a_person_reviews(console, api_as):
 
 
 def test_it_is_masked_in_facts_and_evidence_but_rules_see_the_facts_whole(
-    console, floor, api_as, visitors
+    console, queue, api_as, visitors
 ):
     def evidence(password):
         link = Link(f"https://example.com/{password}", password)
         return [Text(f"Is {password} weak?"), Table([{"typed": password}]), link]
 
     agent = console.add(doorman("open-sesame!", echo, check=echo, evidence=evidence))
-    floor.rules({"name": "whole", "tool": "sign_in", "when": "size(facts.used) == 12"})
+    queue.rules({"name": "whole", "tool": "sign_in", "when": "size(facts.used) == 12"})
     session = console.start(agent)
     request = console.request(session)
 
@@ -144,8 +144,8 @@ def test_it_is_masked_in_facts_and_evidence_but_rules_see_the_facts_whole(
     assert "sesame" not in page + shown(console, api_as("operator"), session)
 
 
-def test_it_is_masked_in_the_facts_of_a_call_that_a_rule_allows(console, floor):
+def test_it_is_masked_in_the_facts_of_a_call_that_a_rule_allows(console, queue):
     agent = console.add(doorman("sesame", echo, check=echo))
-    floor.rules({"tool": "sign_in", "then": "allow"})
+    queue.rules({"tool": "sign_in", "then": "allow"})
     console.start(agent)
-    assert [each["facts"] for each in floor.audit("call.allowed")] == [{"used": MASK}]
+    assert [each["facts"] for each in queue.audit("call.allowed")] == [{"used": MASK}]

@@ -23,7 +23,7 @@ from agentconsole.sdk.model import ModelError
 from interventions.controls import pauses
 from interventions.inbox.live.hub import watching
 from interventions.inbox.live.listings import View
-from interventions.inbox.live.queue_snapshot import Interest
+from interventions.inbox.live.queue_snapshot import Subscription
 from interventions.inbox.queries.inbox import Filters
 from interventions.insights.prediction import reservations
 from interventions.models import Notice
@@ -157,10 +157,10 @@ def test_what_is_not_filtered_is_closed_to_someone_who_sees_only_a_part(make_wor
     assert {path for path, status in statuses.items() if status != 403} == set()
 
 
-def test_hidden_work_is_not_routed_announced_or_emailed(console, floor, hide, mailoutbox):
+def test_hidden_work_is_not_routed_announced_or_emailed(console, queue, hide, mailoutbox):
     console.add(biller)
     for name in ("supervisor", "supervisor2"):
-        floor.on_duty(name, email=f"{name}@example.com")
+        queue.on_duty(name, email=f"{name}@example.com")
     hide("supervisor", SECRET)
     do_hidden_work(console)
     console.advance(31)  # the storms' digests
@@ -171,19 +171,19 @@ def test_hidden_work_is_not_routed_announced_or_emailed(console, floor, hide, ma
     assert {each.to[0] for each in mailoutbox} == {"supervisor2@example.com"}
 
 
-def test_a_notice_is_withheld_once_its_request_is_hidden(console, floor, hide, mailoutbox):
+def test_a_notice_is_withheld_once_its_request_is_hidden(console, queue, hide, mailoutbox):
     person = console.person("supervisor", email="supervisor@example.com")
-    assignment.escalate(floor.request().id, by=console.person(), note="Fraud?")
-    assert len(floor.notices(person.name)) == 1
+    assignment.escalate(queue.request().id, by=console.person(), note="Fraud?")
+    assert len(queue.notices(person.name)) == 1
     hide(person.name, "support")
     console.advance(1)
-    assert (floor.notices(person.name), mailoutbox) == ([], [])
+    assert (queue.notices(person.name), mailoutbox) == ([], [])
 
 
-def test_live_updates_are_shared_only_between_people_who_see_the_same(console, floor, hide):
-    def interest(name):
+def test_live_updates_are_shared_only_between_people_who_see_the_same(console, queue, hide):
+    def subscription(name):
         view = View(Filters(), 50, None)
-        return Interest(console.person(name), view, request.id)
+        return Subscription(console.person(name), view, request.id)
 
     async def frames(interests):
         with (
@@ -197,9 +197,9 @@ def test_live_updates_are_shared_only_between_people_who_see_the_same(console, f
             assert first.picture is third.picture is not second.picture
             return first.frame(), second.frame()
 
-    request = floor.request(order_id=SECRET)
+    request = queue.request(order_id=SECRET)
     hide("operator2", "support")
-    whole, narrow = asyncio.run(frames([interest(f"operator{n}") for n in (1, 2, 3)]))
+    whole, narrow = asyncio.run(frames([subscription(f"operator{n}") for n in (1, 2, 3)]))
     for sign in (SECRET, str(request.id), '"all":"1"'):
         assert (sign in whole, sign in narrow) == (True, False), sign
 

@@ -7,7 +7,7 @@ from django.test import Client
 from agentconsole.accounts import people
 
 
-class Door(Client):
+class Browser(Client):
     """A browser at the sign-in pages."""
 
     password = "correct horse battery"
@@ -29,7 +29,7 @@ class Door(Client):
 
 
 @pytest.fixture
-def door(db):
+def new_browser(db):
     """Makes browsers. The operator olga exists, with a password."""
-    people.add_person("olga", "operator", password=Door.password, email="olga@example.com")
-    return Door
+    people.add_person("olga", "operator", password=Browser.password, email="olga@example.com")
+    return Browser

@@ -15,7 +15,7 @@ from tests.agents.bookkeeper import bookkeeper
 PROFILE = {"role": "operator", "capacity": 3}
 
 
-def test_a_profile_as_people_type_it_is_saved_and_recorded(door, visitors):
+def test_a_profile_as_people_type_it_is_saved_and_recorded(new_browser, visitors):
     typed = {
         "skills": " billing,, fraud\uff0cbilling ",
         "attributes": 'refund_limit = 500.50\r\n\r\nteam: North\r\nsenior=True\r\nzip = "01234"',
@@ -51,7 +51,9 @@ def test_a_profile_as_people_type_it_is_saved_and_recorded(door, visitors):
         ("capacity", "5000", "from 0 to 1000"),
     ],
 )
-def test_a_mistake_is_shown_at_its_field_with_the_text_kept(door, visitors, field, typed, said):
+def test_a_mistake_is_shown_at_its_field_with_the_text_kept(
+    new_browser, visitors, field, typed, said
+):
     answer = visitors.browser("admin").post("/people/olga", PROFILE | {field: typed})
     assert answer.status_code == 422
     assert said in answer.context["form"].errors[field][0]
@@ -69,12 +71,12 @@ def test_a_mistake_is_shown_at_its_field_with_the_text_kept(door, visitors, fiel
         {"name": "nina", "email": "Olga@example.com"},
     ],
 )
-def test_a_name_or_address_that_is_taken_or_unusable_is_refused(door, visitors, new):
+def test_a_name_or_address_that_is_taken_or_unusable_is_refused(new_browser, visitors, new):
     answer = visitors.program("admin").call("POST", "people", role="operator", **new)
     assert (answer.status_code, answer.json()["errors"][0]["field"]) == (422, list(new)[-1])
 
 
-def test_a_supervisor_changes_skills_and_capacity_and_nothing_else(door, visitors):
+def test_a_supervisor_changes_skills_and_capacity_and_nothing_else(new_browser, visitors):
     supervisor = visitors.program("supervisor")
     assert supervisor.call("PATCH", "people/olga", skills=["x"], capacity=9).json()["capacity"] == 9
     for change in ({"role": "admin"}, {"attributes": {"limit": 1}}, {"email": "a@example.com"}):
@@ -100,8 +102,10 @@ def test_admins_who_are_all_disabled_at_once_leave_one(visitors):
     assert Person.objects.filter(user__is_active=True).count() == 1
 
 
-def test_disabling_ends_logins_and_tokens_for_good_and_frees_requests(console, door, visitors):
-    browser, program, admin = door(), visitors.program("olga"), visitors.program("admin")
+def test_disabling_ends_logins_and_tokens_for_good_and_frees_requests(
+    console, new_browser, visitors
+):
+    browser, program, admin = new_browser(), visitors.program("olga"), visitors.program("admin")
     browser.sign_in()
     request = console.request(console.start(bookkeeper))
     admin.call("POST", f"interrupts/{request.id}/assign", to="olga")
@@ -109,7 +113,7 @@ def test_disabling_ends_logins_and_tokens_for_good_and_frees_requests(console, d
 
     admin.call("POST", "people/olga/disable")
     assert console.request().assignee is None
-    assert "disabled" in door().sign_in().text
+    assert "disabled" in new_browser().sign_in().text
 
     admin.call("POST", "people/olga/enable")
     assert program.call("GET", "me").status_code == 401
@@ -118,7 +122,7 @@ def test_disabling_ends_logins_and_tokens_for_good_and_frees_requests(console, d
     assert browser.is_in
 
 
-def test_a_token_is_shown_once_stored_hashed_and_revoked(door, visitors):
+def test_a_token_is_shown_once_stored_hashed_and_revoked(new_browser, visitors):
     admin = visitors.browser("admin")
     secret = admin.post("/tokens/new", {"owner": "olga", "days": "30"}).context["secret"]
     assert tokens.authenticate(secret).name == "olga"
@@ -129,7 +133,9 @@ def test_a_token_is_shown_once_stored_hashed_and_revoked(door, visitors):
     assert tokens.authenticate(secret) is None
 
 
-def test_a_token_expires_and_its_use_costs_one_query(door, visitors, django_assert_num_queries):
+def test_a_token_expires_and_its_use_costs_one_query(
+    new_browser, visitors, django_assert_num_queries
+):
     secret = visitors.command("token", "create", "olga", "--days", 1).stdout.removesuffix("\n")
     tokens.authenticate(secret)
     assert Token.objects.get().last_used_at
@@ -139,12 +145,12 @@ def test_a_token_expires_and_its_use_costs_one_query(door, visitors, django_asse
     assert tokens.authenticate(secret) is None
 
 
-def test_the_commands_add_a_person_and_explain_a_refusal(door, visitors):
+def test_the_commands_add_a_person_and_explain_a_refusal(new_browser, visitors):
     add = ("user", "add", "nina", "--role", "Admin", "--password-stdin")
     assert "no password" in visitors.command(*add).stderr
     assert "is not UTF-8" in visitors.command(*add, stdin="größer 123".encode("cp1252")).stderr
-    assert visitors.command(*add, stdin=f"\ufeff{door.password}\r\n").exit_code == 0
-    assert door().sign_in("nina").status_code == 302
+    assert visitors.command(*add, stdin=f"\ufeff{new_browser.password}\r\n").exit_code == 0
+    assert new_browser().sign_in("nina").status_code == 302
     assert "already called" in visitors.command(*add, stdin="x").stderr
     assert "Nobody is called" in visitors.command("token", "create", "nobody").stderr
     assert "last admin" in visitors.command("user", "disable", "nina").stderr

@@ -23,13 +23,13 @@ def issuer():
 
 
 @pytest.fixture
-def arrive(door, issuer, settings):
+def arrive(new_browser, issuer, settings):
     """Sign in at the provider with these claims, and come back. Gives the browser."""
     roles = "desk=operator, leads=Supervisor, it=admin"
     settings.OIDC = Provider(issuer=issuer, client_id="console", client_secret="s", roles=roles)
 
     def arrive(sub, *, start=START, browser=None, **claims):
-        browser = browser or door()
+        browser = browser or new_browser()
         provider.put(f"/users/{sub}", json=claims).raise_for_status()
         back = provider.post(browser.get(start)["Location"], data={"sub": sub})
         browser.answer = browser.get(back.headers["Location"])
@@ -70,8 +70,8 @@ def test_only_a_verified_address_opens_an_existing_account(arrive):
     assert herself.get("/account").context["person"].name == "olga"
 
 
-def test_a_crafted_link_joins_no_identity_to_whoever_is_signed_in(arrive, door):
-    browser = door()
+def test_a_crafted_link_joins_no_identity_to_whoever_is_signed_in(arrive, new_browser):
+    browser = new_browser()
     browser.sign_in()
     arrive("6", browser=browser, start=START + "?process=connect", groups=["desk"])
     assert not people.find_person("olga").user.socialaccount_set.exists()
@@ -88,8 +88,10 @@ def test_a_disabled_person_is_refused(arrive):
     assert "disabled" in arrive("8", groups=["desk"]).answer.text
 
 
-def test_an_admin_who_uses_it_can_require_it_and_a_command_undoes_that(arrive, door, visitors):
-    before = door()
+def test_an_admin_who_uses_it_can_require_it_and_a_command_undoes_that(
+    arrive, new_browser, visitors
+):
+    before = new_browser()
     before.sign_in()
     refused = visitors.program("admin").call("PUT", "sign-in", requirement="sso")
     assert "locked out" in refused.json()["detail"]
@@ -104,11 +106,13 @@ def test_an_admin_who_uses_it_can_require_it_and_a_command_undoes_that(arrive, d
     assert before.is_in
 
 
-def test_a_provider_that_is_down_or_an_answer_that_nobody_asked_for_fails_plainly(door, settings):
-    assert door().get(START).status_code == 404
+def test_a_provider_that_is_down_or_an_answer_that_nobody_asked_for_fails_plainly(
+    new_browser, settings
+):
+    assert new_browser().get(START).status_code == 404
     settings.OIDC = Provider(issuer=f"http://127.0.0.1:{free_port()}", client_id="console")
-    assert "Single sign-on failed" in door().get(START).text
-    assert door().get(START + "callback/?code=1&state=2").status_code == 401
+    assert "Single sign-on failed" in new_browser().get(START).text
+    assert new_browser().get(START + "callback/?code=1&state=2").status_code == 401
 
 
 @pytest.mark.parametrize(

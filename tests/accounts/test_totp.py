@@ -9,55 +9,55 @@ from agentconsole.core import clock
 
 
 @pytest.fixture
-def secret(door):
-    browser = door()
+def secret(new_browser):
+    browser = new_browser()
     browser.sign_in()
     return browser.add_authenticator()
 
 
-def signs_in_with(door, code):
-    browser = door()
+def signs_in_with(new_browser, code):
+    browser = new_browser()
     assert browser.sign_in()["Location"] == "/accounts/code/"
     assert not browser.is_in
     browser.post("/accounts/code/", {"code": code})
     return browser.is_in
 
 
-def test_with_an_authenticator_a_password_takes_an_unused_code(door, secret):
-    code = door().code(secret, 1)
-    assert not signs_in_with(door, door().code(secret, 5))
-    assert signs_in_with(door, code)
-    assert not signs_in_with(door, code)
+def test_with_an_authenticator_a_password_takes_an_unused_code(new_browser, secret):
+    code = new_browser().code(secret, 1)
+    assert not signs_in_with(new_browser, new_browser().code(secret, 5))
+    assert signs_in_with(new_browser, code)
+    assert not signs_in_with(new_browser, code)
     last = Entry.objects.filter(action="person.signed_in").latest("seq")
     assert last.details.data["summary"] == "With a password and a code"
 
 
-def test_a_recovery_code_works_once(door):
-    browser = door()
+def test_a_recovery_code_works_once(new_browser):
+    browser = new_browser()
     browser.sign_in()
     browser.add_authenticator()
     code = browser.get("/accounts/recovery-codes/").context["unused_codes"][0]
-    assert [signs_in_with(door, code), signs_in_with(door, code)] == [True, False]
+    assert [signs_in_with(new_browser, code), signs_in_with(new_browser, code)] == [True, False]
 
 
-def test_the_seed_is_encrypted_and_outlives_a_change_of_key(door, secret, settings):
+def test_the_seed_is_encrypted_and_outlives_a_change_of_key(new_browser, secret, settings):
     assert secret not in str(Authenticator.objects.get(type="totp").data)
     rotation.rotate_to("the next key")
     settings.SECRET_KEY = "the next key"
-    assert signs_in_with(door, door().code(secret, 1))
+    assert signs_in_with(new_browser, new_browser().code(secret, 1))
 
 
-def test_an_old_login_gives_its_password_again_to_add_an_authenticator(door):
-    browser = door()
+def test_an_old_login_gives_its_password_again_to_add_an_authenticator(new_browser):
+    browser = new_browser()
     browser.sign_in()
     clock.offset += timedelta(minutes=6)
     asked = browser.get("/accounts/authenticator/add/")["Location"]
-    confirmed = browser.post(asked, {"password": door.password}, follow=True)
+    confirmed = browser.post(asked, {"password": new_browser.password}, follow=True)
     assert "Scan this" in confirmed.text
 
 
-def test_where_it_is_required_nothing_opens_until_it_is_set_up(door, visitors):
-    browser, other = door(), door()
+def test_where_it_is_required_nothing_opens_until_it_is_set_up(new_browser, visitors):
+    browser, other = new_browser(), new_browser()
     browser.sign_in()
     visitors.program("admin").call("PUT", "sign-in", requirement="totp")
     assert "Sign in" in browser.get("/account", follow=True).text
@@ -70,8 +70,8 @@ def test_where_it_is_required_nothing_opens_until_it_is_set_up(door, visitors):
     assert other.get("/accounts/recovery-codes/")["Location"].startswith("/accounts/login/")
 
 
-def test_an_admin_removes_a_lost_authenticator(door, secret, visitors):
+def test_an_admin_removes_a_lost_authenticator(new_browser, secret, visitors):
     assert visitors.program("admin").call("POST", "people/olga/reset-totp").status_code == 200
-    browser = door()
+    browser = new_browser()
     browser.sign_in()
     assert browser.is_in

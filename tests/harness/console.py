@@ -63,7 +63,7 @@ class Console:
             while self._runs:
                 self._runs.pop().result(60)
             wait_until(lambda: self.worker.is_idle)
-            for session_id in lease.unattended(100):
+            for session_id in lease.due_and_unleased(100):
                 self.wake(session_id)
             if not self._runs:
                 break

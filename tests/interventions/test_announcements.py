@@ -6,7 +6,7 @@ from django.db import transaction
 from agentconsole.core.realtime import topics
 from interventions import announcements
 from interventions.inbox.live.hub import watching
-from interventions.inbox.live.queue_snapshot import Interest, Picture
+from interventions.inbox.live.queue_snapshot import QueueSnapshot, Subscription
 from tests.harness.programs import wait_until
 
 
@@ -22,8 +22,8 @@ def pushed(db, monkeypatch):
     return messages
 
 
-def test_open_consoles_hear_who_decided_a_request(console, floor, pushed):
-    request = console.decide(floor.request(), "reject")
+def test_open_consoles_hear_who_decided_a_request(console, queue, pushed):
+    request = console.decide(queue.request(), "reject")
 
     def latest():
         return [each for message in pushed for each in message.get("requests", ())][-1]
@@ -42,7 +42,9 @@ def test_changes_are_published_at_their_commit(pushed):
 
 def test_a_burst_of_changes_is_merged_and_none_is_lost(console, monkeypatch):
     rounds = []
-    monkeypatch.setattr(Picture, "update", lambda self, pages, heard: rounds.append(heard) or set())
+    monkeypatch.setattr(
+        QueueSnapshot, "update", lambda self, pages, heard: rounds.append(heard) or set()
+    )
 
     def notified():
         return [each for heard in rounds for hint in heard for each in hint.get("notified", ())]
@@ -52,7 +54,7 @@ def test_a_burst_of_changes_is_merged_and_none_is_lost(console, monkeypatch):
             announcements.notified({person_id})
 
     async def scenario(person):
-        with watching(Interest(person)):
+        with watching(Subscription(person)):
             await asyncio.to_thread(wait_until, lambda: len(rounds) >= 2)  # it has subscribed
             burst()
             await asyncio.to_thread(wait_until, lambda: len(notified()) == 200)

@@ -10,13 +10,13 @@ from agentconsole.providers import ScriptedModel, call
 
 
 def test_a_decimal_fact_is_a_number_to_rules_and_keeps_its_digits_for_people(
-    console, floor, client
+    console, queue, client
 ):
     @tool(check=lambda: {"total": Decimal("480.00")})
     def repay() -> None: ...
 
     whole = "facts.total == 480 && facts.total / 2 == 240"
-    floor.rules({"tool": "repay", "when": whole, "approver": whole, "code": "whole_order"})
+    queue.rules({"tool": "repay", "when": whole, "approver": whole, "code": "whole_order"})
     model = ScriptedModel([call(repay), "Done."])
     request = console.request(console.start(Agent(name="shop", model=model, tools=[repay])))
     client.force_login(console.person("admin").user)
@@ -45,9 +45,9 @@ def start(console, facts, **options):
 
 
 @pytest.mark.parametrize(("refunded", "asks"), [("1000.00", 1), ("80.00", 0)])
-def test_decimals_inside_an_object_compare_as_numbers(console, floor, refunded, asks):
+def test_decimals_inside_an_object_compare_as_numbers(console, queue, refunded, asks):
     when = "facts.order.refunded < facts.order.total && type(facts.order.total) == double"
-    floor.rules({"tool": "repay", "when": when, "then": "allow"})
+    queue.rules({"tool": "repay", "when": when, "then": "allow"})
 
     session = start(console, {"order": Order(Decimal("900.00"), Decimal(refunded))})
 
@@ -55,13 +55,13 @@ def test_decimals_inside_an_object_compare_as_numbers(console, floor, refunded, 
 
 
 @pytest.mark.parametrize("huge", [Decimal("-1e100000"), -(10**5000)], ids=["decimal", "int"])
-def test_a_rule_about_a_fact_that_is_out_of_range_asks(console, floor, huge):
-    floor.rules({"tool": "repay", "when": "facts.owed < 50", "then": "allow"})
+def test_a_rule_about_a_fact_that_is_out_of_range_asks(console, queue, huge):
+    queue.rules({"tool": "repay", "when": "facts.owed < 50", "then": "allow"})
     assert console.request(start(console, {"owed": huge})).code == "rule_failed"
 
 
-def test_metadata_takes_decimals_as_facts_do(console, floor):
-    floor.rules({"tool": "repay", "when": "metadata.order.total / 2 == 450.25", "then": "allow"})
+def test_metadata_takes_decimals_as_facts_do(console, queue):
+    queue.rules({"tool": "repay", "when": "metadata.order.total / 2 == 450.25", "then": "allow"})
 
     session = start(console, {}, metadata={"order": Order(Decimal("900.50"), Decimal(0))})
 

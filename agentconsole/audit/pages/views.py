@@ -18,7 +18,7 @@ from agentconsole.core.problems import Invalid
 from agentconsole.sdk.errors import FieldError
 
 _PAGE_SIZE = 50
-_MOST_COUNTED = 1000
+_MAX_COUNTED = 1000
 _RARER_FILTERS = ("since", "through", "tool", "customer", "session")
 
 
@@ -88,11 +88,11 @@ def _results(form: FilterForm, person: Person) -> dict[str, Any]:
     else:
         shown = list(found.filter(seq__gt=after).order_by("seq")[:_PAGE_SIZE])[::-1]
     newest, oldest = (shown[0].seq, shown[-1].seq) if shown else (0, 0)
-    count = found.order_by("-seq").values("seq")[: _MOST_COUNTED + 1].count()
+    count = found.order_by("-seq").values("seq")[: _MAX_COUNTED + 1].count()
     return {
         "lines": [Line(each) for each in shown],
-        "count": min(count, _MOST_COUNTED),
-        "has_more": count > _MOST_COUNTED,
+        "count": min(count, _MAX_COUNTED),
+        "has_more": count > _MAX_COUNTED,
         "newer": newest if (before or after) and found.filter(seq__gt=newest).exists() else None,
         "older": oldest if count > _PAGE_SIZE and found.filter(seq__lt=oldest).exists() else None,
     }

@@ -14,7 +14,7 @@ from agentconsole.accounts.roles import Role
 from agentconsole.cli.options import agents_option
 from agentconsole.cli.run.displays import JsonLines, Terminal
 from agentconsole.cli.run.prompts import Prompter
-from agentconsole.cli.run.turn import Turn
+from agentconsole.cli.run.turn import TerminalTurn
 from agentconsole.core.decoding import decode_text
 from agentconsole.core.problems import Invalid, NotFound
 from agentconsole.processes import startup
@@ -90,7 +90,7 @@ def command(
         )
     display = JsonLines(session) if as_json else Terminal(session)
     prompter = Prompter(person) if has_terminal else None
-    sys.exit(Turn(session, after, display, prompter, by=by, waits=wait).follow())
+    sys.exit(TerminalTurn(session, after, display, prompter, by=by, waits=wait).follow())
 
 
 def _check_agent(name: str) -> None:

@@ -28,7 +28,7 @@ FAILED, WAITING, STOPPED, INTERRUPTED = 1, 3, 4, 130
 _POLL_SECONDS = 0.25
 
 
-class Turn:
+class TerminalTurn:
     """The log is the truth, so it does not matter if another process takes the session over."""
 
     def __init__(

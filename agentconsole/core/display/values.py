@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 from agentconsole.core.display.text import spelled, visible
 from agentconsole.runtime import jsontext
 
-_MOST_COLUMNS = 6
+_MAX_COLUMNS = 6
 _DEEPEST = 6
 _LONGEST_INLINE = 48
 _FIGURE = re.compile(r"-?\d+(\.\d+)?")
@@ -144,7 +144,7 @@ def _is_table(rows: Iterable[Any]) -> bool:
     first = next(iter(rows))
     return all(
         isinstance(row, Mapping)
-        and 0 < len(row) <= _MOST_COLUMNS
+        and 0 < len(row) <= _MAX_COLUMNS
         and row.keys() == first.keys()
         and all(map(_is_short, row.values()))
         for row in rows

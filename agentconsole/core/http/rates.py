@@ -14,7 +14,7 @@ from agentconsole.core.http import refusals
 from agentconsole.core.problems import TooMany
 
 _BURST_SECONDS = 2
-_MOST_REMEMBERED = 10_000
+_MAX_REMEMBERED = 10_000
 
 _lock = threading.Lock()
 _paid_until: dict[object, float] = {}
@@ -29,7 +29,7 @@ def admits(who: object) -> bool:
             return False
         _paid_until.pop(who, None)
         _paid_until[who] = until
-        if len(_paid_until) > _MOST_REMEMBERED:
+        if len(_paid_until) > _MAX_REMEMBERED:
             del _paid_until[next(iter(_paid_until))]
     return True
 

@@ -15,7 +15,7 @@ from agentconsole.runtime.loops import BackgroundLoop
 
 logger = logging.getLogger(__name__)
 
-_MOST_WAITING = 10_000
+_MAX_WAITING = 10_000
 _SEND_SECONDS = 2
 
 # A function is called when its turn comes, which keeps the work off the publishing thread.
@@ -39,7 +39,7 @@ class _Publisher:
         with self._lock:
             if not self._waiting:
                 self.loop.call_soon_threadsafe(self._has_news.set)
-            if len(self._waiting) < _MOST_WAITING:
+            if len(self._waiting) < _MAX_WAITING:
                 self._waiting.append((group, message))
 
     async def _send_all(self) -> None:

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 Message = dict[str, Any]
 
-_MOST_UNREAD = 1000
+_MAX_UNREAD = 1000
 _RENEW_SECONDS = 3600  # the in-memory layer forgets a group's members after a day
 
 
@@ -48,7 +48,7 @@ class Hints:
         return taken
 
     def add(self, message: Message) -> None:
-        if len(self._unread) >= _MOST_UNREAD:
+        if len(self._unread) >= _MAX_UNREAD:
             self._unread.clear()
             self._missed = True
         self._unread.append(message)

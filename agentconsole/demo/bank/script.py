@@ -2,13 +2,13 @@
 
 from decimal import Decimal
 
-from agentconsole.demo.turns import Turn
+from agentconsole.demo.turns import ScriptedTurn
 from agentconsole.providers import ModelRequest, call
 from agentconsole.providers.scripted import Entry
 
 
 def respond(request: ModelRequest) -> Entry:
-    turn = Turn(request)
+    turn = ScriptedTurn(request)
     if "send_report" in turn.results:
         if turn.failed("send_report"):
             return "I can't send the report for now. Please call us, to confirm that it is you."

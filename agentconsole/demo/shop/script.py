@@ -6,7 +6,7 @@ from decimal import Decimal
 from secrets import token_urlsafe
 
 from agentconsole.demo.shop.store import Order
-from agentconsole.demo.turns import Turn
+from agentconsole.demo.turns import ScriptedTurn
 from agentconsole.providers import ModelRequest, Reply, call
 from agentconsole.providers.scripted import Entry
 
@@ -22,7 +22,7 @@ _OFFER = (
 
 
 def respond(request: ModelRequest) -> Entry:
-    turn = Turn(request)
+    turn = ScriptedTurn(request)
     if not request.allows_calls:
         return "I have done what I could for now. Tell me if there is more."
     if done := [tool for tool in turn.results if tool not in (*_READS, "create_return_label")]:
@@ -44,7 +44,7 @@ def respond(request: ModelRequest) -> Entry:
     return wish(turn)
 
 
-def _wish(text: str) -> Callable[[Turn], Entry] | None:
+def _wish(text: str) -> Callable[[ScriptedTurn], Entry] | None:
     wishes = {
         r"human|person|manager|someone|lawyer|complain": _fetch_a_person,
         r"password|locked out|(sign|log).?in": _reset_password,
@@ -60,7 +60,7 @@ def _wish(text: str) -> Callable[[Turn], Entry] | None:
     return next((wish for words, wish in wishes.items() if re.search(words, text, re.I)), None)
 
 
-def _order(turn: Turn, likely_status: str) -> Order | str:
+def _order(turn: ScriptedTurn, likely_status: str) -> Order | str:
     """The order that the customer means, or the question to ask them."""
     orders = [Order.model_validate(each) for each in turn.data("list_orders")]
     if number := turn.find(r"(?:order|#|^)\s*(\d{4,6})\b(?! \w+ \w+,)"):
@@ -78,12 +78,12 @@ def _listed(orders: list[Order]) -> str:
     return "Your orders are:\n\n" + "\n".join(lines) + "\n\n"
 
 
-def _amount(turn: Turn) -> str:
+def _amount(turn: ScriptedTurn) -> str:
     written = turn.find(rf"\$ ?{_NUMBER}") or turn.find(rf"{_NUMBER} dollars")
     return written and f"{Decimal(written.replace(',', '')):.2f}"
 
 
-def _refund(turn: Turn) -> Entry:
+def _refund(turn: ScriptedTurn) -> Entry:
     order = _order(turn, "delivered")
     if isinstance(order, str):
         return order
@@ -110,14 +110,14 @@ def _refund(turn: Turn) -> Entry:
     )
 
 
-def _cancel(turn: Turn) -> Entry:
+def _cancel(turn: ScriptedTurn) -> Entry:
     order = _order(turn, "shipped" if turn.find("shipped|dispatched|on its way") else "processing")
     if isinstance(order, str):
         return order
     return [f"I'll cancel order {order.id}.", call("cancel_order", order_id=order.id)]
 
 
-def _redirect(turn: Turn) -> Entry:
+def _redirect(turn: ScriptedTurn) -> Entry:
     order, found = _order(turn, "processing"), re.search(_ADDRESS, turn.said)
     if isinstance(order, str):
         return order
@@ -127,7 +127,7 @@ def _redirect(turn: Turn) -> Entry:
     return ["I'll redirect it.", call("change_address", order_id=order.id, address=address)]
 
 
-def _replace(turn: Turn) -> Entry:
+def _replace(turn: ScriptedTurn) -> Entry:
     order = _order(turn, "delivered")
     if isinstance(order, str):
         return order
@@ -138,40 +138,40 @@ def _replace(turn: Turn) -> Entry:
     ]
 
 
-def _track(turn: Turn) -> Entry:
+def _track(turn: ScriptedTurn) -> Entry:
     orders = [Order.model_validate(each) for each in turn.data("list_orders")]
     return _listed(orders) + turn.sentence("search_help")
 
 
-def _terms(turn: Turn) -> Entry:
+def _terms(turn: ScriptedTurn) -> Entry:
     if turn.results:
         return turn.sentence("search_help")
     topic = turn.find("warranty").lower() or ("returns" if turn.find("return") else "delivery")
     return call("search_help", topic=topic)
 
 
-def _coupon(turn: Turn) -> Entry:
+def _coupon(turn: ScriptedTurn) -> Entry:
     amount = _amount(turn) or "15.00"
     reason = "Late delivery" if turn.find("late|delay") else "Goodwill"
     return ["I'll ask for a coupon.", call("issue_coupon", amount=amount, reason=reason)]
 
 
-def _reset_password(turn: Turn) -> Entry:
+def _reset_password(turn: ScriptedTurn) -> Entry:
     return ["I'll request a reset.", call("reset_password", temporary_password=token_urlsafe(9))]
 
 
-def _match_price(turn: Turn) -> Entry:
+def _match_price(turn: ScriptedTurn) -> Entry:
     choices = ["We will match the price", "We can offer a $10 coupon", "We cannot match it"]
     question = "The customer found a lower price elsewhere. What can we offer?"
     return ["Let me ask a colleague.", call("ask_operator", question=question, choices=choices)]
 
 
-def _fetch_a_person(turn: Turn) -> Entry:
+def _fetch_a_person(turn: ScriptedTurn) -> Entry:
     reason = "The customer asks to talk to a person."
     return ["Of course. I'm fetching a colleague.", call("hand_over", reason=reason)]
 
 
-def _report(turn: Turn, tool: str) -> str:
+def _report(turn: ScriptedTurn, tool: str) -> str:
     if turn.failed(tool) and tool == "hand_over":
         return f"Nobody can join us just now, I'm afraid. {_OFFER}"
     if turn.failed(tool):
@@ -182,7 +182,7 @@ def _report(turn: Turn, tool: str) -> str:
     return f"That's done. {turn.sentence(tool)} Is there anything else?"
 
 
-def _small_talk(turn: Turn) -> str:
+def _small_talk(turn: ScriptedTurn) -> str:
     if turn.find(r"thank|\bbye|that.s all|^\W*no\b"):
         return "You're welcome. Have a good day!"
     if turn.find(r"^\W*(hi|hello|hey|good \w+)\b"):

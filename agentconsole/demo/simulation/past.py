@@ -18,7 +18,7 @@ from sessions.runner import Worker
 
 SPAN = timedelta(days=7)
 _RECENT = timedelta(hours=1)  # left free for the requests that are still waiting
-_MOST_DECISIONS = 8  # in one session
+_MAX_DECISIONS = 8  # in one session
 
 
 class _Stage:
@@ -59,7 +59,7 @@ def _finished_sessions(stage: _Stage, visits: Visits, count: int, dice: random.R
         stage.skip_to(age)
         waiting = Interrupt.objects.open().filter(session=visits.anyone())
         stage.settle()
-        for _ in range(_MOST_DECISIONS):
+        for _ in range(_MAX_DECISIONS):
             if (request := waiting.first()) is None:
                 break
             thought = timedelta(seconds=min(dice.lognormvariate(4, 0.9), 900))

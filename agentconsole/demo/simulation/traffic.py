@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 _BEAT_SECONDS = 4
 _FIRST_STORM, _STORM_EVERY = 8, 75  # in beats
 _LEFT_FOR_YOU = timedelta(seconds=45)
-_MOST_WAITING = 100
+_MAX_WAITING = 100
 
 
 class Traffic:
@@ -44,7 +44,7 @@ class Traffic:
         for request in theirs[:2]:
             with suppress(Conflict, Forbidden):  # a person got there first
                 reviewers.review(request, self._dice)
-        if waiting.count() < _MOST_WAITING:
+        if waiting.count() < _MAX_WAITING:
             visits = Visits(self._url, self._dice, simulated=True)
             if number % _STORM_EVERY == _FIRST_STORM:
                 visits.storm()

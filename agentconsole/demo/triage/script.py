@@ -1,12 +1,12 @@
 """Plays the model's part, so that the demo needs no key."""
 
-from agentconsole.demo.turns import Turn
+from agentconsole.demo.turns import ScriptedTurn
 from agentconsole.providers import ModelRequest, call
 from agentconsole.providers.scripted import Entry
 
 
 def respond(request: ModelRequest) -> Entry:
-    turn = Turn(request)
+    turn = ScriptedTurn(request)
     for tool in turn.results:
         if turn.failed(tool):
             return "I can't answer that here. Please call the clinic, and a nurse will help."

@@ -13,7 +13,7 @@ from contextlib import asynccontextmanager
 
 import httpx
 
-_MOST_IDLE = 128
+_MAX_IDLE = 128
 _LIMITS = httpx.Limits(keepalive_expiry=15)
 
 
@@ -41,7 +41,7 @@ async def borrowed_client() -> AsyncIterator[httpx.AsyncClient]:
         await client.aclose()
         raise
     idle.append(client)
-    if len(idle) > _MOST_IDLE:
+    if len(idle) > _MAX_IDLE:
         await idle.pop(0).aclose()
 
 

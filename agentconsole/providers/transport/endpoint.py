@@ -47,7 +47,7 @@ class Endpoint:
         url = self.url.copy_with(path=self.url.path.removesuffix(self.path) + path)
         return replace(self, url=url, path=path)
 
-    def scrubbed(self, text: str) -> str:
+    def mask_in_text(self, text: str) -> str:
         """Servers and proxies quote the request in their errors."""
         for secret in self.secrets:
             text = text.replace(secret, MASK)

@@ -13,8 +13,8 @@ from interventions.inbox.queries import inbox as queue
 from interventions.models import Interrupt, Notice, Presence
 
 _RECENT = timedelta(seconds=30)
-_MOST_RECENT = 300
-_MOST_EACH = 3
+_MAX_RECENT = 300
+_MAX_EACH = 3
 _LONGEST = 160
 
 
@@ -27,7 +27,7 @@ def counts(shared: queue.Counts, mine: int) -> dict[str, str]:
 
 
 def shown_count(count: int) -> str:
-    return f"{queue.MOST_COUNTED}+" if count >= queue.MOST_COUNTED else str(count)
+    return f"{queue.MAX_COUNTED}+" if count >= queue.MAX_COUNTED else str(count)
 
 
 def available(people: Collection[Person]) -> set[int]:
@@ -52,9 +52,9 @@ def recent_notices(viewer: Person) -> dict[int, list[JsonObject]]:
     """Return the notices about what the viewer may see, by recipient and oldest first."""
     by_person: dict[int, list[JsonObject]] = {}
     since = clock.now() - _RECENT
-    for notice in Notice.objects.visible_to(viewer).order_by("-id")[:_MOST_RECENT]:
+    for notice in Notice.objects.visible_to(viewer).order_by("-id")[:_MAX_RECENT]:
         own = by_person.setdefault(notice.person_id, [])
-        if notice.at > since and notice.read_at is None and len(own) < _MOST_EACH:
+        if notice.at > since and notice.read_at is None and len(own) < _MAX_EACH:
             title = _short(": ".join(filter(None, (notice.title, notice.text))))
             own.insert(0, {"at": notice.at.timestamp(), "title": title, "url": _url(notice)})
     return by_person

@@ -14,11 +14,11 @@ from agentconsole.accounts.visibility import Visibility
 from agentconsole.core.db.database import OUTAGES, query
 from agentconsole.core.realtime import subscribe, topics
 from agentconsole.runtime import jsontext
-from interventions.inbox.live.queue_snapshot import Interest, Picture
+from interventions.inbox.live.queue_snapshot import QueueSnapshot, Subscription
 
 logger = logging.getLogger(__name__)
 
-MOST_UNREAD = 64
+MAX_UNREAD = 64
 
 _HEARTBEAT = 15.0
 _LONGEST_SILENCE = 1.0
@@ -28,11 +28,11 @@ _SHORTEST_ROUND = 0.03
 class Watcher:
     """One socket. It holds no backlog: however long it sleeps, it wakes to the latest picture."""
 
-    def __init__(self, interest: Interest, picture: Picture) -> None:
-        self.interest = interest
+    def __init__(self, subscription: Subscription, snapshot: QueueSnapshot) -> None:
+        self.subscription = subscription
         self.topics: set[str] = set()
         self.woken = asyncio.Event()
-        self.picture = picture
+        self.snapshot = snapshot
         self._sent: dict[str, str] = {}
         self._listing_sent = self._frames_sent = self._frames_read = 0
         self._sent_at = time.monotonic()
@@ -42,7 +42,7 @@ class Watcher:
 
     def frame(self) -> str | None:
         """Nothing goes to a page that has stopped reading: the server would buffer without end."""
-        if self._frames_sent - self._frames_read >= MOST_UNREAD:
+        if self._frames_sent - self._frames_read >= MAX_UNREAD:
             return None
         news = self._news()
         if not news and time.monotonic() - self._sent_at < _HEARTBEAT:
@@ -52,11 +52,11 @@ class Watcher:
 
     def _news(self) -> dict[str, str]:
         """The parts that differ from those last sent, each as JSON."""
-        parts = self.picture.parts_for(self.interest)
+        parts = self.snapshot.parts_for(self.subscription)
         news = {name: part for name, part in parts.items() if self._sent.get(name) != part}
         self._sent = parts
-        view = self.interest.view
-        listing = self.picture.listings.current.get(view) if view else None
+        view = self.subscription.view
+        listing = self.snapshot.listings.current.get(view) if view else None
         if listing and listing.serial != self._listing_sent:
             news["queue"], self._listing_sent = listing.part(self._listing_sent), listing.serial
         if self.topics:
@@ -68,13 +68,13 @@ class Hub:
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
         self.watchers: set[Watcher] = set()
-        self._pictures: WeakValueDictionary[Visibility, Picture] = WeakValueDictionary()
+        self._pictures: WeakValueDictionary[Visibility, QueueSnapshot] = WeakValueDictionary()
         self._hints: subscribe.Hints | None = None
         self.task = self.loop.create_task(self._run())
 
-    def picture_for(self, visibility: Visibility) -> Picture:
+    def picture_for(self, visibility: Visibility) -> QueueSnapshot:
         """A picture lasts as long as a watcher holds it."""
-        return self._pictures.setdefault(visibility, Picture())
+        return self._pictures.setdefault(visibility, QueueSnapshot())
 
     def look_now(self) -> None:
         if self._hints:
@@ -85,17 +85,17 @@ class Hub:
             heard: list[subscribe.Message] = []
             while self.watchers:
                 started = time.monotonic()
-                for picture in {each.picture for each in self.watchers}:
-                    await self._refresh(picture, heard)
+                for snapshot in {each.snapshot for each in self.watchers}:
+                    await self._refresh(snapshot, heard)
                 # This is the only debounce: what happens meanwhile is merged into the next round.
                 await asyncio.sleep(_SHORTEST_ROUND - (time.monotonic() - started))
                 heard = await self._hints.take(_LONGEST_SILENCE)
 
-    async def _refresh(self, picture: Picture, heard: list[subscribe.Message]) -> None:
-        if not (watchers := [each for each in self.watchers if each.picture is picture]):
+    async def _refresh(self, snapshot: QueueSnapshot, heard: list[subscribe.Message]) -> None:
+        if not (watchers := [each for each in self.watchers if each.snapshot is snapshot]):
             return
         try:
-            topics = await query(picture.update, [each.interest for each in watchers], heard)
+            topics = await query(snapshot.update, [each.subscription for each in watchers], heard)
         except OUTAGES as error:
             logger.warning("Open pages cannot be kept current: %r", error)
         except Exception:
@@ -110,11 +110,11 @@ _hub: Hub | None = None
 
 
 @contextmanager
-def watching(interest: Interest) -> Iterator[tuple[Hub, Watcher]]:
+def watching(subscription: Subscription) -> Iterator[tuple[Hub, Watcher]]:
     global _hub
     if _hub is None or _hub.task.done() or _hub.loop is not asyncio.get_running_loop():
         _hub = Hub()
-    hub, watcher = _hub, Watcher(interest, _hub.picture_for(interest.person.visibility))
+    hub, watcher = _hub, Watcher(subscription, _hub.picture_for(subscription.person.visibility))
     hub.watchers.add(watcher)
     hub.look_now()
     try:

@@ -16,8 +16,8 @@ _PLAIN = [queue.Filters(tab=tab) for tab in ("mine", "unassigned", "all")]
 _SEARCH_GAP = 1.0
 _REREAD_SHARED = 2.0
 _REREAD_OTHERS = 15.0
-_MOST_REREAD = 10
-_MOST_DRAWN = 5000
+_MAX_REREAD = 10
+_MAX_DRAWN = 5000
 
 _serials = count(1)
 
@@ -72,7 +72,7 @@ class Listings:
         due = {view for view in wanted if view not in ages or self._is_due(view, ages[view])}
         # Pushes can be lost, so every list is also read again now and then, a few at a time.
         old = [view for view, age in ages.items() if age > _reread_after(view)]
-        due.update(sorted(old, key=_reread_after)[:_MOST_REREAD])
+        due.update(sorted(old, key=_reread_after)[:_MAX_REREAD])
         self.current = {
             v: self._read(v, wanted[v]) if v in due else self.current[v] for v in wanted
         }
@@ -100,7 +100,7 @@ class Listings:
             *(r.deadline_at, r.deadline_missed, r.escalated_at, row.to_check),
         )
         if looks not in self._drawn:
-            if len(self._drawn) >= _MOST_DRAWN:
+            if len(self._drawn) >= _MAX_DRAWN:
                 self._drawn.clear()
             self._drawn[looks] = render_to_string("inbox/row.html", {"row": row}).strip()
         return self._drawn[looks]

@@ -28,7 +28,7 @@ _PAGE_TOPICS = {"requests": "queue", "team": "team", "controls": "team"}
 
 
 @dataclass(frozen=True)
-class Interest:
+class Subscription:
     """What one page shows."""
 
     person: Person
@@ -36,7 +36,7 @@ class Interest:
     request: UUID | None = None
 
 
-class Picture:
+class QueueSnapshot:
     """Shared by people of one `Visibility`, so it can be read as any one of them.
 
     Parts are kept as JSON text, so that sending one to many sockets encodes nothing.
@@ -53,13 +53,13 @@ class Picture:
         self._notices: dict[int, str] = {}
         self._done_at: dict[str, float] = {}
 
-    def parts_for(self, interest: Interest) -> dict[str, str]:
-        parts = self._shared | self._own.get(interest.person.id, {})
-        if interest.request in self._requests:
-            parts["request"] = self._requests[interest.request]
+    def parts_for(self, subscription: Subscription) -> dict[str, str]:
+        parts = self._shared | self._own.get(subscription.person.id, {})
+        if subscription.request in self._requests:
+            parts["request"] = self._requests[subscription.request]
         return parts
 
-    def update(self, interests: Sequence[Interest], hints: Sequence[Message]) -> set[str]:
+    def update(self, interests: Sequence[Subscription], hints: Sequence[Message]) -> set[str]:
         """Returns the topics whose regions are out of date."""
         people = {each.person.id: each.person for each in interests}
         viewer = interests[0].person

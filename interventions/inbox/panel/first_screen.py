@@ -56,7 +56,7 @@ def first_screen(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         # The record goes under a short call, which leaves the other column to the conversation.
         "is_short_call": is_short,
         "said": said if is_short else _without_the_older_message(said),
-        "metadata": masking.scrubbed_value(
+        "metadata": masking.mask_in_value(
             interrupt.session.metadata, interrupt.args or {}, interrupt.secret
         ),
     }

@@ -1,4 +1,4 @@
-"""The supervisor's view of the whole queue. Counts stop at `inbox.MOST_COUNTED`."""
+"""The supervisor's view of the whole queue. Counts stop at `inbox.MAX_COUNTED`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,8 +23,8 @@ AT_RISK = timedelta(minutes=5)
 BAR = timedelta(minutes=5)
 
 _BARS = 12
-_MOST_LISTED = 10
-_MOST_TIMED = 200
+_MAX_LISTED = 10
+_MAX_TIMED = 200
 
 State = Literal["available", "busy", "away", "offline"]
 
@@ -73,15 +73,15 @@ def board(by: Person, limit: int = 50) -> Board:
         at=now,
         counts=inbox.counts(by),
         requests=inbox.rows(by, inbox.Filters(), limit),
-        oldest=list(lookup.with_people(waiting).order_by("opened_at", "id")[:_MOST_LISTED]),
-        at_risk=list(lookup.with_people(at_risk).order_by("deadline_at")[:_MOST_LISTED]),
+        oldest=list(lookup.with_people(waiting).order_by("opened_at", "id")[:_MAX_LISTED]),
+        at_risk=list(lookup.with_people(at_risk).order_by("deadline_at")[:_MAX_LISTED]),
         at_risk_count=inbox.count(at_risk),
         median_decision=timedelta(seconds=median(waits)) if waits else None,
         decisions_timed=len(waits),
         members=members(by),
         arrivals=_arrivals(now, by),
         storms=[row for row in inbox.folded(waiting, by) if row.storm],
-        failed=list(failed.order_by("-created_at")[:_MOST_LISTED]),
+        failed=list(failed.order_by("-created_at")[:_MAX_LISTED]),
         pauses=pauses.in_force(by=by),
         breakers=breakers.open_now(by=by),
     )
@@ -122,7 +122,7 @@ def _member(person: Person, presence: Presence | None, load: int) -> Member:
 def _decision_times(now: datetime, by: Person) -> list[float]:
     recent = Interrupt.objects.visible_to(by).filter(resolved_at__gt=now - timedelta(hours=1))
     latest = recent.order_by("-resolved_at").values_list("opened_at", "resolved_at", "decided_by")
-    timed = latest[:_MOST_TIMED]
+    timed = latest[:_MAX_TIMED]
     return [(end - start).total_seconds() for start, end, decider in timed if end and decider]
 
 
@@ -130,10 +130,10 @@ def _arrivals(now: datetime, by: Person) -> list[Bar]:
     start = now - _BARS * BAR
     recent = Interrupt.objects.visible_to(by).filter(opened_at__gt=start, opened_at__lte=now)
     found = list(
-        recent.order_by("-opened_at").values_list("opened_at", "storm")[: inbox.MOST_COUNTED]
+        recent.order_by("-opened_at").values_list("opened_at", "storm")[: inbox.MAX_COUNTED]
     )
     tallies = [[0, 0] for _ in range(_BARS)]
     for opened_at, storm in found:
         tallies[min((opened_at - start) // BAR, _BARS - 1)][storm is None] += 1
-    first = min((found[-1][0] - start) // BAR, _BARS - 1) if len(found) == inbox.MOST_COUNTED else 0
+    first = min((found[-1][0] - start) // BAR, _BARS - 1) if len(found) == inbox.MAX_COUNTED else 0
     return [Bar(start + index * BAR, *tallies[index]) for index in range(first, _BARS)]

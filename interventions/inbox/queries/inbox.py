@@ -14,10 +14,10 @@ from interventions.models import PRIORITIES, Decision, Interrupt, Storm
 from interventions.models.interrupts import InterruptQuerySet
 
 # Counting stops here, and a page shows "1,000+".
-MOST_COUNTED = 1000
+MAX_COUNTED = 1000
 
-_MOST_STORMS = 200
-_MOST_WORDS = 8
+_MAX_STORMS = 200
+_MAX_WORDS = 8
 
 Tab = Literal["mine", "unassigned", "all"]
 
@@ -110,7 +110,7 @@ def matching(interrupts: InterruptQuerySet, filters: Filters) -> InterruptQueryS
     if filters.priority:
         ranks = [rank for rank, name in enumerate(PRIORITIES) if name == filters.priority]
         found = found.filter(rank__in=ranks)
-    words = storable(filters.search).casefold().split()[:_MOST_WORDS]
+    words = storable(filters.search).casefold().split()[:_MAX_WORDS]
     return found.filter(*(Q(search_text__contains=word[:200]) for word in words))
 
 
@@ -120,9 +120,9 @@ def folded(wanted: InterruptQuerySet, by: Person) -> list[Row]:
     raging: QuerySet[Storm] = Storm.objects.visible_to(by).filter(ended_at=None)
     storms = raging.annotate(
         first=Subquery(members[:1]),
-        size=_CountOf(members[:MOST_COUNTED], output_field=IntegerField()),
+        size=_CountOf(members[:MAX_COUNTED], output_field=IntegerField()),
     )
-    with_a_share = storms.filter(first__isnull=False).order_by("id")[:_MOST_STORMS]
+    with_a_share = storms.filter(first__isnull=False).order_by("id")[:_MAX_STORMS]
     by_first = {storm.first: storm for storm in with_a_share}
     found = []
     for interrupt in _for_list(Interrupt.objects.visible_to(by).filter(id__in=by_first)):
@@ -132,7 +132,7 @@ def folded(wanted: InterruptQuerySet, by: Person) -> list[Row]:
 
 
 def count(found: QuerySet[Any]) -> int:
-    return found[:MOST_COUNTED].count()
+    return found[:MAX_COUNTED].count()
 
 
 def _in_tab(by: Person, tab: Tab) -> InterruptQuerySet:

@@ -13,8 +13,8 @@ from sessions.log.events import CallFinished, CallStarted
 from sessions.log.reading import read_events
 from sessions.models import Session
 
-_MOST_RECENT = 5
-_MOST_ANCESTORS = 10
+_MAX_RECENT = 5
+_MAX_ANCESTORS = 10
 _NOTHING_HAPPENED = ("error", "denied", "invalid", "simulated")
 
 
@@ -32,7 +32,7 @@ def same_customer(interrupt: Interrupt, *, by: Person) -> list[Interrupt]:
         return []
     theirs = Interrupt.objects.visible_to(by).filter(customer_id=interrupt.customer_id)
     others = lookup.with_people(theirs).exclude(id=interrupt.id)
-    return list(others.order_by("-opened_at")[:_MOST_RECENT])
+    return list(others.order_by("-opened_at")[:_MAX_RECENT])
 
 
 def earlier_write(interrupt: Interrupt, *, by: Person) -> EarlierWrite | None:
@@ -46,7 +46,7 @@ def earlier_write(interrupt: Interrupt, *, by: Person) -> EarlierWrite | None:
     session, sessions = interrupt.session, Session.objects.visible_to(by)
     fork = sessions.get(id=session.root_id) if session.root_id else session
     found: list[EarlierWrite] = []
-    for _ in range(_MOST_ANCESTORS):
+    for _ in range(_MAX_ANCESTORS):
         if (original := fork.forked_from) is None:
             break
         for each in sessions.filter(Q(id=original.id) | Q(parent=original)).only("id"):

@@ -8,7 +8,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import NotFound
 from interventions import authority, lookup
 from interventions.models import Interrupt, Storm
-from interventions.requests.batches import MOST_ROWS
+from interventions.requests.batches import MAX_ROWS
 from interventions.storms import detection, outliers
 
 
@@ -39,12 +39,12 @@ def get_storm(storm_id: int, *, by: Person) -> Storm:
 def review(storm_id: int, *, by: Person) -> Review:
     storm = get_storm(storm_id, by=by)
     members = detection.members(storm).visible_to(by).by_urgency()
-    found = list(lookup.with_people(members)[: MOST_ROWS + 1])
-    group = found[:MOST_ROWS]
+    found = list(lookup.with_people(members)[: MAX_ROWS + 1])
+    group = found[:MAX_ROWS]
     marks = outliers.find(group)
     rows = [
         Row(each, marked, authority.objection(by, each, authority.consent(each), in_batch=True))
         for each, marked in zip(group, marks, strict=True)
     ]
     varying = outliers.varying(group, marks)
-    return Review(storm, outliers.columns(group), varying, rows, more=len(found) > MOST_ROWS)
+    return Review(storm, outliers.columns(group), varying, rows, more=len(found) > MAX_ROWS)

@@ -16,13 +16,13 @@ from agentconsole.core.display.diffs import Difference, differences
 from agentconsole.core.fields import storable
 from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject
-from interventions.insights.figures.totals import Request
+from interventions.insights.figures.totals import RequestFigures
 from interventions.insights.scope import OUTCOMES, Scope
 from interventions.models import Interrupt, Kind
 from interventions.policy.numbers import comparable
 
-MOST_ROWS = 25
-MOST_READ = 2000
+MAX_ROWS = 25
+MAX_READ = 2000
 
 Direction = Literal["raised", "lowered", "added", "removed", "replaced"]
 T = TypeVar("T")
@@ -87,7 +87,7 @@ def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
-def root_causes(scope: Scope, requests: Sequence[Request]) -> list[Cause]:
+def root_causes(scope: Scope, requests: Sequence[RequestFigures]) -> list[Cause]:
     groups = grouped(requests, lambda each: (each.agent, each.tool, each.rule, each.code))
     return [
         Cause(
@@ -101,11 +101,11 @@ def root_causes(scope: Scope, requests: Sequence[Request]) -> list[Cause]:
             approved_unchanged=sum(each.decided and each.outcome == "approved" for each in group),
             cases=scope.link(agent=agent, tool=tool, rule=rule, code=code),
         )
-        for (agent, tool, rule, code), group in list(groups.items())[:MOST_ROWS]
+        for (agent, tool, rule, code), group in list(groups.items())[:MAX_ROWS]
     ]
 
 
-def failures(scope: Scope, requests: Sequence[Request]) -> list[Failure]:
+def failures(scope: Scope, requests: Sequence[RequestFigures]) -> list[Failure]:
     calls = (
         r for r in requests if r.kind == Kind.APPROVAL and r.outcome in ("approved", "modified")
     )
@@ -114,17 +114,17 @@ def failures(scope: Scope, requests: Sequence[Request]) -> list[Failure]:
         for (agent, tool), group in grouped(calls, lambda each: (each.agent, each.tool)).items()
         if (failed := sum(each.failed for each in group))
     ]
-    return sorted(found, key=lambda each: -each.failed)[:MOST_ROWS]
+    return sorted(found, key=lambda each: -each.failed)[:MAX_ROWS]
 
 
 def edits(requests: QuerySet[Interrupt]) -> list[Edit]:
     columns = ("id", "agent", "tool", "schema", "secret", "proposed_args", "args")
-    rows = requests.filter(OUTCOMES["modified"]).values_list(*columns)[:MOST_READ]
+    rows = requests.filter(OUTCOMES["modified"]).values_list(*columns)[:MAX_READ]
     return [
         Edit(request, agent, tool, storable(re.sub(r"\[\d+\]", "[]", difference.path)), difference)
         for request, agent, tool, schema, secret, *both in rows
         for difference in differences(
-            *(_as_numbers(masking.masked(a, secret), schema) for a in both)
+            *(_as_numbers(masking.mask_arguments(a, secret), schema) for a in both)
         )
     ]
 
@@ -156,7 +156,7 @@ def changed_arguments(scope: Scope, by: Person) -> list[ChangedArgument]:
                 cases=scope.link(agent=agent, tool=tool, changed=argument),
             )
         )
-    return sorted(found, key=lambda each: -each.requests)[:MOST_ROWS]
+    return sorted(found, key=lambda each: -each.requests)[:MAX_ROWS]
 
 
 def gist(comment: str) -> str:
@@ -171,12 +171,12 @@ def by_reason(requests: QuerySet[Interrupt]) -> dict[str, list[UUID]]:
 def reasons(scope: Scope, by: Person) -> list[Reason]:
     return [
         Reason(group[0][1].strip(), len(group), scope.link(reason=group[0][1][:200]))
-        for group in list(_rejections(scope.requests(by)).values())[:MOST_ROWS]
+        for group in list(_rejections(scope.requests(by)).values())[:MAX_ROWS]
     ]
 
 
 def _rejections(requests: QuerySet[Interrupt]) -> dict[str, list[tuple[UUID, str]]]:
-    rows = requests.filter(OUTCOMES["rejected"]).values_list("id", "comment")[:MOST_READ]
+    rows = requests.filter(OUTCOMES["rejected"]).values_list("id", "comment")[:MAX_READ]
     return grouped(rows, lambda row: gist(row[1]))
 
 

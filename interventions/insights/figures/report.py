@@ -42,9 +42,9 @@ def report(scope: Scope, *, by: Person, zone: tzinfo = UTC) -> Report:
     return Report(
         agent=scope.agent or None,
         truncated=more_sessions
-        or len(requests) == totals.MOST_REQUESTS
-        or whole.decided > suggestions.MOST_DECISIONS
-        or max(whole.outcomes["modified"], whole.outcomes["rejected"]) > causes.MOST_READ,
+        or len(requests) == totals.MAX_REQUESTS
+        or whole.decided > suggestions.MAX_DECISIONS
+        or max(whole.outcomes["modified"], whole.outcomes["rejected"]) > causes.MAX_READ,
         totals=whole,
         series=totals.over_time(scope, requests, finished, zone),
         causes=causes.root_causes(scope, requests),
@@ -52,7 +52,7 @@ def report(scope: Scope, *, by: Person, zone: tzinfo = UTC) -> Report:
         rejection_reasons=causes.reasons(scope, by),
         failed_after_approval=causes.failures(scope, requests),
         suggestions=suggested,
-        not_suggested=unsupported[: causes.MOST_ROWS],
+        not_suggested=unsupported[: causes.MAX_ROWS],
         avoidable_requests=avoidable,
         avoidable_share=avoidable / len(requests) if len(requests) >= totals.FEWEST else None,
     )

@@ -12,16 +12,16 @@ from django.db.models import Case, Value, When
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
-from interventions.insights.figures.turns import Turn
+from interventions.insights.figures.turns import TurnFigures
 from interventions.insights.scope import DECIDED, FAILED, OUTCOMES, Outcome, Scope
 
-MOST_REQUESTS = 20_000
+MAX_REQUESTS = 20_000
 
 # With fewer cases than these, a figure is left out.
 FEWEST = 5
 FEWEST_FOR_P95 = 20
 
-_MOST_BUCKETS = 48
+_MAX_BUCKETS = 48
 _STEPS = (
     *(timedelta(minutes=5), timedelta(hours=1)),
     *(timedelta(days=days) for days in (1, 2, 7, 30, 365, 36500)),
@@ -29,7 +29,7 @@ _STEPS = (
 
 
 @dataclass(frozen=True)
-class Request:
+class RequestFigures:
     agent: str
     tool: str
     kind: str
@@ -61,7 +61,7 @@ class Totals:
     cases: str
 
 
-def load_requests(scope: Scope, by: Person) -> list[Request]:
+def load_requests(scope: Scope, by: Person) -> list[RequestFigures]:
     now = clock.now()
     rows = scope.requests(by).annotate(
         outcome=Case(*(When(test, then=Value(name)) for name, test in OUTCOMES.items())),
@@ -70,19 +70,21 @@ def load_requests(scope: Scope, by: Person) -> list[Request]:
     )
     named = ("agent", "tool", "kind", "rule", "code", "opened_at", "outcome", "decided", "failed")
     return [
-        Request(
+        RequestFigures(
             **{name: row[name] for name in named},
             waited=((row["resolved_at"] or now) - row["opened_at"]).total_seconds(),
             timed=row["deadline_at"] is not None or row["deadline_missed"],
             missed=row["deadline_missed"],
         )
         for row in rows.values(*named, "resolved_at", "deadline_at", "deadline_missed")[
-            :MOST_REQUESTS
+            :MAX_REQUESTS
         ]
     ]
 
 
-def add_up(scope: Scope, requests: Sequence[Request], turns: Sequence[Turn]) -> Totals:
+def add_up(
+    scope: Scope, requests: Sequence[RequestFigures], turns: Sequence[TurnFigures]
+) -> Totals:
     waits = sorted(each.waited for each in requests if each.decided)
     alone = sum(not turn.needed_person for turn in turns)
     outcomes = Counter(each.outcome for each in requests)
@@ -105,18 +107,18 @@ def add_up(scope: Scope, requests: Sequence[Request], turns: Sequence[Turn]) -> 
 
 
 def over_time(
-    scope: Scope, requests: Sequence[Request], turns: Sequence[Turn], zone: tzinfo
+    scope: Scope, requests: Sequence[RequestFigures], turns: Sequence[TurnFigures], zone: tzinfo
 ) -> list[Totals]:
     """Buckets begin on the hours and days of `zone`."""
     since, until = scope.span
-    step = next(each for each in _STEPS if (until - since) / each <= _MOST_BUCKETS)
+    step = next(each for each in _STEPS if (until - since) / each <= _MAX_BUCKETS)
     edge = since.astimezone(zone).replace(hour=0, minute=0, second=0, microsecond=0)
     starts = [since]
     while (edge := edge + step) < until:
         if edge.timestamp() > starts[-1].timestamp():
             starts.append(edge)
     stamps = [start.timestamp() for start in starts]
-    buckets: list[tuple[list[Request], list[Turn]]] = [([], []) for _ in starts]
+    buckets: list[tuple[list[RequestFigures], list[TurnFigures]]] = [([], []) for _ in starts]
     for request in requests:
         buckets[bisect.bisect(stamps, request.opened_at.timestamp()) - 1][0].append(request)
     for turn in turns:

@@ -11,7 +11,7 @@ from interventions.insights.scope import Scope
 from sessions.log import events
 from sessions.models import EventRow, Mode, Session
 
-MOST_SESSIONS = 5000
+MAX_SESSIONS = 5000
 
 _TYPES = [events.TurnFinished.type, events.InterruptOpened.type, events.ConversationTakenOver.type]
 
@@ -20,14 +20,14 @@ NOT_COPIED = Q(session__forked_at=None) | Q(seq__gt=F("session__forked_at"))
 
 
 @dataclass(frozen=True)
-class Turn:
+class TurnFigures:
     session: UUID
     seq: int
     at: datetime
     needed_person: bool
 
 
-def finished_turns(scope: Scope, by: Person) -> tuple[list[Turn], bool]:
+def finished_turns(scope: Scope, by: Person) -> tuple[list[TurnFigures], bool]:
     """Newest first, and whether older sessions were left out.
 
     A sub-agent's work is part of its root's turn, unless it is the chosen agent.
@@ -36,7 +36,7 @@ def finished_turns(scope: Scope, by: Person) -> tuple[list[Turn], bool]:
     live = Session.objects.visible_to(by).filter(mode=Mode.LIVE)
     sessions = live.filter(updated_at__gte=since, created_at__lte=until)
     chosen = sessions.filter(agent=scope.agent) if scope.agent else sessions.filter(parent=None)
-    counted = set(chosen.order_by("-created_at").values_list("id", flat=True)[:MOST_SESSIONS])
+    counted = set(chosen.order_by("-created_at").values_list("id", flat=True)[:MAX_SESSIONS])
     children = sessions.filter(root_id__in=counted).values_list("id", "root_id")
     roots = dict(children)
     rows = EventRow.objects.filter(
@@ -51,6 +51,6 @@ def finished_turns(scope: Scope, by: Person) -> tuple[list[Turn], bool]:
             needing |= {session, roots.get(session)}
         elif session in counted:
             if at >= since:
-                turns.append(Turn(session, seq, at, session in needing))
+                turns.append(TurnFigures(session, seq, at, session in needing))
             needing.discard(session)
-    return turns[::-1], len(counted) == MOST_SESSIONS
+    return turns[::-1], len(counted) == MAX_SESSIONS

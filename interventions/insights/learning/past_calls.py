@@ -23,10 +23,10 @@ from sessions import registry
 from sessions.log import events
 from sessions.models import EventRow, Mode, Session, visible_sessions
 
-MOST_OF_A_KIND = 10_000
+MAX_OF_A_KIND = 10_000
 
 _BY_RULE = ("call.allowed", "call.denied", "question.answered", "question.denied")
-_MOST_SESSIONS = 2000
+_MAX_SESSIONS = 2000
 
 Tools = dict[tuple[str, str], AnyTool]  # by agent and name
 
@@ -64,7 +64,7 @@ def past_calls(
     ]
     # A call that appears in several counts once, with the last kind's knowledge of it.
     calls = {(call.session.id, call.call_id): call for kind in kinds for call in reversed(kind)}
-    truncated = any(len(kind) >= MOST_OF_A_KIND for kind in kinds)
+    truncated = any(len(kind) >= MAX_OF_A_KIND for kind in kinds)
     return sorted(calls.values(), key=lambda call: call.at), truncated
 
 
@@ -99,7 +99,7 @@ def _asked(scope: Scope, visibility: Visibility) -> Iterator[PastCall]:
     judged = rows.exclude(kind__in=[Kind.UNKNOWN_OUTCOME, Kind.LOOP_GUARD]).exclude(
         kind=Kind.HAND_OVER, tool="", rule=""
     )
-    for row, case in as_proposed(judged, MOST_OF_A_KIND):
+    for row, case in as_proposed(judged, MAX_OF_A_KIND):
         if not row.tool:  # a rule may have made a hand-over of the question
             args = {"reason": row.summary, "default": row.default}
             case = replace(case, question=row.code, args=args)
@@ -112,7 +112,7 @@ def _settled(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[Pas
     visible = Session.objects.filter(visible_sessions(visibility))
     if not visibility.is_everything:  # or other people's calls would use up the limit
         rows = rows.filter(entry__session_id__in=visible.values("id"))
-    found = list(rows.select_related("entry").order_by("-entry_id")[:MOST_OF_A_KIND])
+    found = list(rows.select_related("entry").order_by("-entry_id")[:MAX_OF_A_KIND])
     sessions = visible.defer("checkpoint").in_bulk({each.entry.session_id for each in found})
     for details in found:
         entry, data = details.entry, details.data
@@ -138,7 +138,7 @@ def _reads(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[PastC
         agent__in={agent for agent, _ in tools},
         updated_at__gte=scope.span[0],
     )
-    newest = active.defer("checkpoint").order_by("-created_at")[:_MOST_SESSIONS]
+    newest = active.defer("checkpoint").order_by("-created_at")[:_MAX_SESSIONS]
     sessions = {session.id: session for session in newest}
     for session_id, at, call_id, name, proposed in _proposals(scope, sessions):
         session = sessions[session_id]
@@ -155,7 +155,7 @@ def _proposals(
     rows = EventRow.objects.filter(
         NOT_COPIED, session_id__in=list(sessions), type__in=types, at__range=scope.span
     )
-    for row in rows.order_by("-at")[: 2 * MOST_OF_A_KIND]:
+    for row in rows.order_by("-at")[: 2 * MAX_OF_A_KIND]:
         match row.event.payload:
             case events.AgentReplied(calls=calls):
                 yield from ((row.session_id, row.at, c.id, c.tool, c.arguments) for c in calls)

@@ -15,7 +15,7 @@ from interventions.policy.cases import Case
 # One call that would wrongly run unseen outweighs this many saved requests.
 _COST_OF_ERROR = 20
 _FEWEST_FOR_A_VALUE = 5
-_MOST_VALUES = 12
+_MAX_VALUES = 12
 _DEEPEST = 3
 _IDENTIFIER = re.compile(r"(?:^|[._])(?:id|number|no|code|zip)$|[a-z]Id$")
 _FIELD = re.compile(r"(?!(?:in|true|false|null)$)[A-Za-z_][A-Za-z0-9_]*")
@@ -80,7 +80,7 @@ def _sets(path: str, rows: Sequence[Row]) -> Iterator[tuple[dict[str, str], Sequ
         for value, group in groups.items()
         if len(group) >= _FEWEST_FOR_A_VALUE and _worth(group) > 0 and len(value) <= 60
     )
-    if safe and len(groups) <= _MOST_VALUES:
+    if safe and len(groups) <= _MAX_VALUES:
         clause = f"{path} == {safe[0]}" if len(safe) == 1 else f"{path} in [{', '.join(safe)}]"
         yield {path: clause}, [row for value in safe for row in groups[value]]
 
@@ -96,7 +96,7 @@ def _fields(example: Example) -> JsonObject:
     facts = {
         path: fact
         for path, fact in _leaves("facts", variables["facts"])
-        if masking.scrubbed_value(fact, example.case.args, example.secret) == fact
+        if masking.mask_in_value(fact, example.case.args, example.secret) == fact
     }
     return dict(_leaves("args", args)) | facts
 

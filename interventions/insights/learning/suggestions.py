@@ -29,7 +29,7 @@ from interventions.policy.verdicts import Ask
 from sessions import registry
 
 HIGHEST_ERROR = 0.10
-MOST_DECISIONS = 3000
+MAX_DECISIONS = 3000
 
 # Even with no error at all, a check on fewer cases cannot bring the bound that low.
 FEWEST_TO_CHECK = next(n for n in count(1) if error_bound(0, n) <= HIGHEST_ERROR)
@@ -86,7 +86,7 @@ def examples(requests: QuerySet[Interrupt]) -> list[Example]:
     """
     policy = store.current()
     found = []
-    for row, case in as_proposed(requests.filter(DECIDED, kind=Kind.APPROVAL), MOST_DECISIONS):
+    for row, case in as_proposed(requests.filter(DECIDED, kind=Kind.APPROVAL), MAX_DECISIONS):
         if case.outside and case.agent in registry.agents():  # no evidence about the hosted agent
             continue
         verdict = policy.judge(case)

@@ -11,7 +11,7 @@ from agentconsole.core.display.times import duration
 from interventions.insights.figures.totals import Totals
 
 _TOP, _BASE = 8, 148
-_MOST_LABELS = 4
+_MAX_LABELS = 4
 _ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)
 
 Reading = Callable[[Totals], float | None]
@@ -86,7 +86,7 @@ class Plotter:
             values = [(label, read(bucket)) for label, _, read in series]
             if said := ", ".join(f"{label} {say(value)}" for label, value in values if value):
                 columns.append((self._x(index), f"{name}: {said}", bucket.cases))
-        every = math.ceil(len(self.buckets) / _MOST_LABELS)
+        every = math.ceil(len(self.buckets) / _MAX_LABELS)
         labelled = list(enumerate(self.names))[every // 2 : -1 if every > 2 else None : every]
         return Chart(
             legend=[(label, tone) for label, tone, _ in series],

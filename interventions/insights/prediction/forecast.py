@@ -19,7 +19,7 @@ FEWEST_SESSIONS = 20
 
 _FEWEST_MOMENTS = 5
 _LEARNT_SHARE = 0.7
-_MOST_SESSIONS = 500
+_MAX_SESSIONS = 500
 _LAST_EVENTS = 300
 _FRESH_FOR = timedelta(minutes=1)
 
@@ -73,7 +73,7 @@ def current(by: Person) -> Forecast:
         return Forecast.model_validate(stored.data)
     # What follows in a running session is not known yet, so it teaches nothing.
     ended = Session.objects.visible_to(by).filter(mode=Mode.LIVE).exclude(status=Status.RUNNING)
-    newest = list(ended.only("id", "agent").order_by("-created_at")[:_MOST_SESSIONS])
+    newest = list(ended.only("id", "agent").order_by("-created_at")[:_MAX_SESSIONS])
     history = trails(newest[::-1], _LAST_EVENTS)
     forecast = _learn(history)
     if len(history) >= FEWEST_SESSIONS:

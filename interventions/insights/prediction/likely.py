@@ -15,9 +15,9 @@ from sessions.models import Mode, Session, Status, visible_sessions
 
 # A conversation spends most of its time idle, while the customer types.
 _STILL_TALKING = timedelta(minutes=5)
-_MOST_OF_A_STATUS = 100
+_MAX_OF_A_STATUS = 100
 _LAST_EVENTS = 40
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,12 @@ def outlook(*, by: Person) -> Outlook:
     model = forecast.current(by)
     reservations = Reservation.objects.filter(visible_sessions(by.visibility, "session__"))
     held = reservations.filter(until__gt=clock.now()).select_related("person__user")
-    reserved = {each.session_id: each.person.name for each in held[:_MOST_OF_A_STATUS]}
+    reserved = {each.session_id: each.person.name for each in held[:_MAX_OF_A_STATUS]}
     visible = Session.objects.visible_to(by).defer("checkpoint", "metadata")
     live = visible.filter(mode=Mode.LIVE, taken_over_by="")
     sessions = {session.id: session for session in live.filter(id__in=list(reserved))}
     for status in (Status.RUNNING, Status.IDLE) if model.score else ():
-        for session in live.filter(status=status).order_by("-created_at")[:_MOST_OF_A_STATUS]:
+        for session in live.filter(status=status).order_by("-created_at")[:_MAX_OF_A_STATUS]:
             is_talking = not session.parent_id and session.updated_at > clock.now() - _STILL_TALKING
             if status == Status.RUNNING or is_talking:
                 sessions[session.id] = session
@@ -74,4 +74,4 @@ def outlook(*, by: Person) -> Outlook:
                 )
             )
     items.sort(key=lambda each: (each.reserved_by != by.name, -each.chance))
-    return Outlook(items[:_MOST_SHOWN], model.sessions, model.score)
+    return Outlook(items[:_MAX_SHOWN], model.sessions, model.score)

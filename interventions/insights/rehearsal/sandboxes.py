@@ -22,9 +22,9 @@ from sessions import actions
 from sessions.log.events import InterruptResolved
 from sessions.models import Mode, Session, Status
 
-MOST_STEPS = 4
-MOST_TOKENS = 60_000
-MOST_FOR_A_REQUEST = 12
+MAX_STEPS = 4
+MAX_TOKENS = 60_000
+MAX_FOR_A_REQUEST = 12
 KEPT_FOR = timedelta(hours=1)
 
 _OUTCOMES = {Action.REJECT: "rejected", Action.ANSWER: "answered"}
@@ -72,10 +72,10 @@ def rehearse(
                 same.at = clock.now()
                 same.save(update_fields=["at"])
                 return same
-        if earlier.count() >= MOST_FOR_A_REQUEST:
-            raise TooMany(f"A request can be rehearsed {MOST_FOR_A_REQUEST} times an hour.")
+        if earlier.count() >= MAX_FOR_A_REQUEST:
+            raise TooMany(f"A request can be rehearsed {MAX_FOR_A_REQUEST} times an hour.")
         sandbox = actions.rehearse(
-            interrupt.session_id, resolution, by=by, max_steps=MOST_STEPS, token_budget=MOST_TOKENS
+            interrupt.session_id, resolution, by=by, max_steps=MAX_STEPS, token_budget=MAX_TOKENS
         )
         rehearsal = Rehearsal.objects.create(
             sandbox=sandbox, interrupt=interrupt, by=by, given=given, **decision

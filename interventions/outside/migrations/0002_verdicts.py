@@ -11,18 +11,19 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.RenameModel('Call', 'OutsideCall'),
         migrations.AddField(
-            model_name='call',
+            model_name='outsidecall',
             name='verdict',
             field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='agent_sessions.callrecord'),
         ),
         migrations.AlterField(
-            model_name='call',
+            model_name='outsidecall',
             name='first',
             field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='interventions.interrupt'),
         ),
         migrations.AlterField(
-            model_name='call',
+            model_name='outsidecall',
             name='latest',
             field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='interventions.interrupt'),
         ),

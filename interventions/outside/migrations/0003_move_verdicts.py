@@ -12,7 +12,7 @@ _BATCH = 500
 
 def move_verdicts(apps: Any, schema_editor: Any) -> None:
     """Release 0.1.0 stored a rule's verdict on an outside call as a request with no event."""
-    calls = apps.get_model("console_outside", "Call").objects
+    calls = apps.get_model("console_outside", "OutsideCall").objects
     record = apps.get_model("agent_sessions", "CallRecord")
     requests = apps.get_model("interventions", "Interrupt").objects
     # One that somebody wrote a note on stays a request, so that the note is kept.

@@ -41,7 +41,7 @@ logger = logging.getLogger(__name__)
 model_loop = BackgroundLoop("agentconsole-models")
 
 
-class Memory:
+class HistoryCache:
     """A run's history, read from the log when first needed and then only added to."""
 
     def __init__(self, session_id: UUID, database: Database) -> None:
@@ -57,7 +57,7 @@ class Memory:
         news, self._unfolded = self._unfolded or [], []
         return news
 
-    async def recall(self, news: list[Event], start: int, through: int) -> History:
+    async def load_history(self, news: list[Event], start: int, through: int) -> History:
         # Taken out meanwhile, so that a cancelled or failed fold is never used again.
         history, self._history = self._history, None
         has_files = any(isinstance(e.payload, MessageReceived) and e.payload.files for e in news)
@@ -76,7 +76,7 @@ class Memory:
         return history
 
 
-class Thought:
+class ModelCall:
     def __init__(
         self,
         session: Session,
@@ -91,10 +91,12 @@ class Thought:
         self._session, self._agent, self._model, self._post = session, agent, model, post
         self._work: Future[None] | None = None
 
-    def start(self, memory: Memory) -> None:
+    def start(self, history_cache: HistoryCache) -> None:
         start, through = self._session.history_from, self._session.last_seq
-        recall = partial(memory.recall, memory.take_news(), start, through)
-        self._work = model_loop.submit(self._think(recall))
+        load_history = partial(
+            history_cache.load_history, history_cache.take_news(), start, through
+        )
+        self._work = model_loop.submit(self._call_model(load_history))
 
     def cancel(self) -> None:
         self.stream.close()
@@ -107,11 +109,11 @@ class Thought:
         position = (turn.number, turn.steps, turn.compactions)
         return position == (began.number, began.steps, began.compactions)
 
-    async def _think(self, recall: Callable[[], Awaitable[History]]) -> None:
+    async def _call_model(self, load_history: Callable[[], Awaitable[History]]) -> None:
         name = self._model.name
         answer: Replied | ModelFailed | ContextCompacted
         try:
-            answer = await self._reply_or_compact(self._model, await recall())
+            answer = await self._reply_or_compact(self._model, await load_history())
         except ModelError as error:
             answer = ModelFailed(model=name, error=str(error), transient=error.transient)
         except SetupError as error:
@@ -138,9 +140,9 @@ class Thought:
 
     async def _reply(self, model: Model, history: History) -> Replied:
         if self._agent.is_dynamic:
-            instructions, tools = await asyncio.wrap_future(in_thread(self._brief))
+            instructions, tools = await asyncio.wrap_future(in_thread(self._instructions_and_tools))
         else:
-            instructions, tools = self._brief()
+            instructions, tools = self._instructions_and_tools()
         request = ModelRequest(
             f"{instructions}\n\n{wording.LAST_STEP}".strip() if self.is_last else instructions,
             history.for_model(),
@@ -155,7 +157,7 @@ class Thought:
         secrets = {c.name: tools[c.name].secret if c.name in tools else hidden for c in calls}
         return Replied(replace(reply, calls=calls, model=reply.model or model.name), secrets)
 
-    def _brief(self) -> tuple[str, Mapping[str, AnyTool]]:
+    def _instructions_and_tools(self) -> tuple[str, Mapping[str, AnyTool]]:
         ctx = self._session.context()
         return self._agent.current_instructions(ctx), self._agent.current_tools(ctx)
 

@@ -5,57 +5,57 @@ from sessions.calls import results, wording
 from sessions.calls.results import Result
 from sessions.log.append import locked_log
 from sessions.log.events import ConversationTakenOver, InterruptResolved, TurnAborted
-from sessions.runner.tick_context import Scene
+from sessions.runner.tick_context import TickContext
 from sessions.state.calls import Call
 
 
-def settle(scene: Scene, call: Call) -> None:
+def settle(tick: TickContext, call: Call) -> None:
     resolved = call.resolution
     assert resolved is not None
     if call.interrupt_kind == "hand_over" and resolved.outcome == "approved":
         person = resolved.by or ""
-        stopping.stop(scene.log, "preempted", person)
-        scene.log.append(ConversationTakenOver(by=person))
+        stopping.stop(tick.log, "preempted", person)
+        tick.log.append(ConversationTakenOver(by=person))
     if result := results.of_decision(call, resolved):
-        scene.finish(call, result)
+        tick.finish(call, result)
     else:
-        cancel(scene, call)
+        cancel(tick, call)
 
 
-def cancel(scene: Scene, call: Call) -> None:
+def cancel(tick: TickContext, call: Call) -> None:
     if call.status == "asked" and call.interrupt_id:
-        withdraw(scene, call.interrupt_id, is_copy=call.forked)
+        withdraw(tick, call.interrupt_id, is_copy=call.forked)
     if call.child and not call.forked:
         with locked_log(call.child) as child:
             if child.session.status in ("running", "waiting"):
                 stopping.stop(child, "cancelled", "")
-    text = wording.cancelled(call, taken_over=bool(scene.state.taken_over_by))
-    scene.finish(call, Result("cancelled", text))
+    text = wording.cancelled(call, taken_over=bool(tick.state.taken_over_by))
+    tick.finish(call, Result("cancelled", text))
 
 
-def withdraw(scene: Scene, interrupt_id: str, *, is_copy: bool = False) -> None:
+def withdraw(tick: TickContext, interrupt_id: str, *, is_copy: bool = False) -> None:
     """A copied event names the original session's interrupt, which must be left alone."""
-    if is_copy or scene.is_rehearsal:
-        scene.log.append(InterruptResolved(interrupt_id=interrupt_id, outcome="cancelled"))
+    if is_copy or tick.is_rehearsal:
+        tick.log.append(InterruptResolved(interrupt_id=interrupt_id, outcome="cancelled"))
     else:
-        ports.gate().close(scene.log, reason="The agent no longer needs it.", only=[interrupt_id])
+        ports.gate().close(tick.log, reason="The agent no longer needs it.", only=[interrupt_id])
 
 
-def halt(scene: Scene, call: Call) -> None:
+def halt(tick: TickContext, call: Call) -> None:
     """Code that is changing something is told, and left to finish. Other code is dropped."""
-    body = scene.activity.bodies[call.id]
-    body.cancelled = True
-    if not scene.changes_things(body):
-        scene.abandon(body)
+    execution = tick.in_flight.executions[call.id]
+    execution.cancelled = True
+    if not tick.is_writing(execution):
+        tick.abandon(execution)
 
 
-def leave_undecided(scene: Scene, call: Call) -> None:
+def leave_undecided(tick: TickContext, call: Call) -> None:
     """In a rehearsal nobody will decide the other open requests."""
     if call.parent:
-        end_rehearsal(scene, "another request is still open.")
-    scene.finish(call, Result("cancelled", wording.UNDECIDED))
+        end_rehearsal(tick, "another request is still open.")
+    tick.finish(call, Result("cancelled", wording.UNDECIDED))
 
 
-def end_rehearsal(scene: Scene, request: str) -> None:
+def end_rehearsal(tick: TickContext, request: str) -> None:
     detail = f"It would wait for a person here: {request}"
-    scene.log.append(TurnAborted(reason="cancelled", detail=detail))
+    tick.log.append(TurnAborted(reason="cancelled", detail=detail))

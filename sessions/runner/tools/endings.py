@@ -12,7 +12,7 @@ from agentconsole.sdk.operations import Effect, Exit, Raised, Returned, Suspend
 from agentconsole.sdk.replay import values
 from agentconsole.sdk.replay.scripts import failed_operations
 from sessions.calls.results import Result
-from sessions.runner.reports import Doubt, Ending, Unwound
+from sessions.runner.reports import Ending, Suspended, UnknownOutcome
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def interpret(exit: Exit, subject: Subject, scrub: Callable[[str], str]) -> Endi
         case Returned(value):
             return _returned(value, subject, scrub)
         case Raised(Suspend()):
-            return Unwound()
+            return Suspended()
         case Raised(Rejected() as error):
             return Result("error", scrub(str(error)), comment=error.comment)
         case Raised(ToolError() as error):
@@ -42,7 +42,7 @@ def interpret(exit: Exit, subject: Subject, scrub: Callable[[str], str]) -> Endi
                 logger.warning("%s raised\n%s", subject.name, scrub(trace))
             cause = scrub(f"{type(error).__name__}: {error}".removesuffix(": "))
             if subject.effect == "write":
-                return Doubt(f"It raised {cause}")
+                return UnknownOutcome(f"It raised {cause}")
             return Result("crashed", cause, causes=failed_operations(error))
 
 

@@ -32,10 +32,10 @@ from sessions.calls.results import Result
 from sessions.log.events import CallFinished, ModelUsed
 from sessions.models import Session
 from sessions.runner import timers
-from sessions.runner.database import in_thread, patiently
+from sessions.runner.database import in_thread, retry_on_outage
 from sessions.runner.model.compaction import token_usage
 from sessions.runner.model.model_call import model_loop
-from sessions.runner.reports import Answer, Ended, Reached, Report, TimedOut
+from sessions.runner.reports import Answer, Ended, OperationRequested, Report, TimedOut
 from sessions.runner.tools import endings, requesting
 from sessions.state.calls import Call, Entry
 from sessions.state.matching import Matcher, New
@@ -49,7 +49,7 @@ class _Attempt:
     cancel_timer: Callable[[], None]
 
 
-class Body:
+class ToolExecution:
     """The SDK's `Host`. `start` and `enter` are a tick's effects, which follow its commit."""
 
     def __init__(
@@ -111,19 +111,21 @@ class Body:
         slot = replace(slot, scope=slot.scope or self.call_id)
         shows = operation.evidence if isinstance(operation, Ask) else ()
 
-        def reach() -> None:
-            evidence = files.exhibit(self._session.id, shows)
+        def request_operation() -> None:
+            evidence = files.store_evidence(self._session.id, shows)
             signature = requesting.describe(slot, operation, evidence)
             match found := self._matchers[slot.scope].match(signature, slot):
                 case Entry(result=CallFinished() as finished, is_void=False):
                     self.give_result(answer, finished, found.finished_at)
                 case Entry() | New():
                     request, is_same = signature.request_at(found), signature.is_same_as(found)
-                    self._post(Reached(self, request, operation, evidence, answer, is_same))
+                    self._post(
+                        OperationRequested(self, request, operation, evidence, answer, is_same)
+                    )
                 case _:
                     give(answer, found)
 
-        self._answer_with(answer, reach, queries=bool(shows))
+        self._answer_with(answer, request_operation, queries=bool(shows))
         return answer
 
     def check_finished(self, scope: str) -> Confirm | None:
@@ -147,7 +149,7 @@ class Body:
 
     def files(self) -> Sequence[File]:
         load = partial(files.attachments, self._session.id)
-        return in_thread(partial(patiently, load)).result()
+        return in_thread(partial(retry_on_outage, load)).result()
 
     def _new_answer(self) -> Answer:
         answer: Answer = Future()
@@ -190,14 +192,14 @@ class Body:
         self._post(Ended(self, call_id, subject.name, attempt.seq, is_write, ending, ms, answer))
 
     def _scrub(self, text: str) -> str:
-        return masking.scrubbed(text, self._call.args or {}, self._call.secret)
+        return masking.mask_in_text(text, self._call.args or {}, self._call.secret)
 
     def _answer_with(self, answer: Answer, work: Callable[[], object], *, queries: bool) -> None:
         """The caller may be on an event loop, where the database must not be used."""
 
         def run() -> None:
             try:
-                patiently(work)
+                retry_on_outage(work)
             except Exception as error:
                 with suppress(InvalidStateError):
                     answer.set_exception(error)

@@ -61,7 +61,7 @@ def prepare(session: Session, call: Call, tool: AnyTool | None) -> Preparation:
 
 def is_resuming(call: Call, tool: AnyTool) -> bool:
     """Whether the call has paused in this version of its tool, and has not been cut off since."""
-    has_paused = call.status != "running" and bool(call.waiting_on) and not call.insisted
+    has_paused = call.status != "running" and bool(call.waiting_on) and not call.rerun_approved
     return has_paused and call.tool_version == tool.version and call.args is not None
 
 

@@ -17,12 +17,12 @@ from agentconsole.sdk.operations import (
     Step,
 )
 from sessions import files
-from sessions.files import Exhibit
+from sessions.files import StoredEvidence
 from sessions.log.events import CallFinished, CallRequested
 from sessions.state.matching import Signature
 
 
-def describe(slot: Slot, operation: Operation, evidence: tuple[Exhibit, ...]) -> Signature:
+def describe(slot: Slot, operation: Operation, evidence: tuple[StoredEvidence, ...]) -> Signature:
     """The fingerprint covers all that a person's earlier answer may have rested on."""
     details: dict[str, object]
     may_write, summary, fingerprint_in_0_1 = False, slot.name, None
@@ -46,7 +46,7 @@ def describe(slot: Slot, operation: Operation, evidence: tuple[Exhibit, ...]) ->
                 "secret": tool.secret,
             }
             may_write = tool.effect != "read"
-            shown_args = jsontext.dumps(masking.masked(args, tool.secret))
+            shown_args = jsontext.dumps(masking.mask_arguments(args, tool.secret))
             summary = f"{tool.name} {shortened(shown_args, 300)}"
             fingerprint_in_0_1 = jsontext.digest(operation.args_in_0_1)
         case RunAgent():

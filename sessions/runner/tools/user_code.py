@@ -11,8 +11,8 @@ from sessions.log.events import CallKind, CallPaused
 from sessions.ports import Allowed, Denied, Question
 from sessions.runner import plan
 from sessions.runner.in_flight import Waiter
-from sessions.runner.reports import Doubt, Ended, Reached, TimedOut, Unwound
-from sessions.runner.tick_context import Scene
+from sessions.runner.reports import Ended, OperationRequested, Suspended, TimedOut, UnknownOutcome
+from sessions.runner.tick_context import TickContext
 from sessions.runner.tools import closing, subagents
 from sessions.state.calls import Call, Entry, Journal, slot_key
 from sessions.state.fold import State
@@ -20,53 +20,53 @@ from sessions.state.fold import State
 _CALL_ID = "c{seq:06d}{index:02d}"  # nine letters and digits, which every provider accepts
 
 
-def new_call_id(scene: Scene, index: int = 0) -> str:
-    return _CALL_ID.format(seq=scene.log.session.last_seq + 1, index=index)
+def new_call_id(tick: TickContext, index: int = 0) -> str:
+    return _CALL_ID.format(seq=tick.log.session.last_seq + 1, index=index)
 
 
-def reach(scene: Scene, reached: Reached) -> None:
-    request, activity, state = reached.request, scene.activity, scene.state
+def request_operation(tick: TickContext, requested: OperationRequested) -> None:
+    request, in_flight, state = requested.request, tick.in_flight, tick.state
     scope = state.calls.get(request.parent_id)
-    is_live = scope is not None and activity.bodies.get(scope.id) is reached.body
+    is_live = scope is not None and in_flight.executions.get(scope.id) is requested.execution
     if scope is None or not is_live:
-        scene.turn_away(reached.answer)
+        tick.tell_to_wait(requested.answer)
         return
     slot = slot_key(request.kind, request.name, request.occurrence)
-    entry = _entry(scene, scope.id, slot)
+    entry = _entry(tick, scope.id, slot)
     if entry is None or entry.is_void or entry.fingerprint != request.fingerprint:
-        call_id = new_call_id(scene)
-        scene.log.append(request.model_copy(update={"call_id": call_id}))
-        if plan.is_wanted(state, state.calls[call_id], activity.bodies):
-            _open(scene, state.calls[call_id], reached)
+        call_id = new_call_id(tick)
+        tick.log.append(request.model_copy(update={"call_id": call_id}))
+        if plan.is_wanted(state, state.calls[call_id], in_flight.executions):
+            _open(tick, state.calls[call_id], requested)
     else:
         call_id = entry.call_id
-    operation = reached.operation
-    activity.waiters[call_id] = Waiter(
-        reached.body,
+    operation = requested.operation
+    in_flight.waiters[call_id] = Waiter(
+        requested.execution,
         scope.id,
         slot,
-        reached.answer,
+        requested.answer,
         timeout=operation.timeout if isinstance(operation, Step) else None,
         tool=operation.tool if isinstance(operation, CallTool) else None,
-        is_same_function=reached.is_same_function,
+        is_same_function=requested.is_same_function,
     )
 
 
-def record_endings(scene: Scene) -> None:
+def record_endings(tick: TickContext) -> None:
     """An ending waits for the operations that its code left in flight, as `gather` can."""
-    activity = scene.activity
-    for ended in list(activity.leaving):
-        if activity.bodies.get(ended.call_id) is not ended.body:
-            record_late(scene.log, scene.state, ended)
-            scene.turn_away(ended.answer)
-        elif _has_work_in_flight(scene, ended.call_id):
+    in_flight = tick.in_flight
+    for ended in list(in_flight.ended):
+        if in_flight.executions.get(ended.call_id) is not ended.execution:
+            record_late(tick.log, tick.state, ended)
+            tick.tell_to_wait(ended.answer)
+        elif _has_work_in_flight(tick, ended.call_id):
             continue
         else:
-            del activity.bodies[ended.call_id]
-            if ended.call_id == ended.body.call_id:  # tasks that it left behind must unwind
-                scene.effects.append(partial(ended.body.abandon, interrupt=False))
-            _record(scene, ended, activity.blocked.pop(ended.call_id, ()))
-        activity.leaving.remove(ended)
+            del in_flight.executions[ended.call_id]
+            if ended.call_id == ended.execution.call_id:  # tasks that it left behind must unwind
+                tick.effects.append(partial(ended.execution.abandon, interrupt=False))
+            _record(tick, ended, in_flight.blocked.pop(ended.call_id, ()))
+        in_flight.ended.remove(ended)
 
 
 def record_late(log: Log, state: State, ended: Ended) -> None:
@@ -85,41 +85,43 @@ def record_late(log: Log, state: State, ended: Ended) -> None:
         )
 
 
-def time_out(scene: Scene, timed_out: TimedOut) -> None:
-    call = scene.state.calls.get(timed_out.call_id)
-    if call is None or scene.activity.bodies.get(call.id) is not timed_out.body:
+def time_out(tick: TickContext, timed_out: TimedOut) -> None:
+    call = tick.state.calls.get(timed_out.call_id)
+    if call is None or tick.in_flight.executions.get(call.id) is not timed_out.execution:
         return
-    scene.abandon(timed_out.body)
+    tick.abandon(timed_out.execution)
     cause = f"It did not finish within {timed_out.seconds:g} seconds."
-    if plan.writes_cut_off_inside(scene.state, call) or call.status != "running":
+    if plan.writes_cut_off_inside(tick.state, call) or call.status != "running":
         return
     if call.effect == "write":
-        scene.open_unknown_outcome(call, cause)
+        tick.open_unknown_outcome(call, cause)
     else:
-        scene.finish(call, Result("timeout", cause))
+        tick.finish(call, Result("timeout", cause))
 
 
-def answer_waiters(scene: Scene) -> None:
-    activity = scene.activity
-    waiting = [(key, w, _entry(scene, w.scope, w.slot)) for key, w in activity.waiters.items()]
+def answer_waiters(tick: TickContext) -> None:
+    in_flight = tick.in_flight
+    waiting = [(key, w, _entry(tick, w.scope, w.slot)) for key, w in in_flight.waiters.items()]
     # In the order of the log, which is the order in which a later run gets them.
     for call_id, waiter, entry in sorted(waiting, key=lambda w: w[2].finished_at if w[2] else 0):
-        call = scene.state.calls.get(call_id)
-        if call and (call_id in activity.bodies or call_id in activity.preparing):
+        call = tick.state.calls.get(call_id)
+        if call and (call_id in in_flight.executions or call_id in in_flight.preparing):
             continue
-        del activity.waiters[call_id]
+        del in_flight.waiters[call_id]
         if entry and entry.result and entry.result.outcome != "cancelled":
-            give = partial(waiter.body.give_result, waiter.answer, entry.result, entry.finished_at)
-            scene.effects.append(give)
+            give = partial(
+                waiter.execution.give_result, waiter.answer, entry.result, entry.finished_at
+            )
+            tick.effects.append(give)
         else:
-            activity.blocked[waiter.scope] = (*activity.blocked.get(waiter.scope, ()), call_id)
-            scene.turn_away(waiter.answer)
+            in_flight.blocked[waiter.scope] = (*in_flight.blocked.get(waiter.scope, ()), call_id)
+            tick.tell_to_wait(waiter.answer)
 
 
-def _open(scene: Scene, call: Call, reached: Reached) -> None:
-    match operation := reached.operation:
-        case Ask() | HandOver() if scene.is_rehearsal:
-            closing.end_rehearsal(scene, operation.reason)
+def _open(tick: TickContext, call: Call, requested: OperationRequested) -> None:
+    match operation := requested.operation:
+        case Ask() | HandOver() if tick.is_rehearsal:
+            closing.end_rehearsal(tick, operation.reason)
         case Ask():
             question = Question(
                 call_id=call.id,
@@ -128,49 +130,51 @@ def _open(scene: Scene, call: Call, reached: Reached) -> None:
                 priority=operation.priority,
                 schema=operation.schema,
                 default=operation.default,
-                evidence=reached.evidence,
+                evidence=requested.evidence,
             )
-            match verdict := ports.gate().ask(scene.log, question):
+            match verdict := ports.gate().ask(tick.log, question):
                 case Allowed():
-                    scene.finish(call, results.of_value(call, verdict.answer, rule=verdict.rule))
+                    tick.finish(call, results.of_value(call, verdict.answer, rule=verdict.rule))
                 case Denied():
-                    scene.finish(call, results.of_denial(verdict))
+                    tick.finish(call, results.of_denial(verdict))
         case HandOver():
-            ports.gate().hand_over(scene.log, call.id, operation.reason, operation.priority)
+            ports.gate().hand_over(tick.log, call.id, operation.reason, operation.priority)
         case RunAgent():
-            subagents.start_child(scene.log, scene.state, call, operation)
+            subagents.start_child(tick.log, tick.state, call, operation)
 
 
-def _record(scene: Scene, ended: Ended, blocked_on: tuple[str, ...]) -> None:
-    call = scene.state.calls.get(ended.call_id)
+def _record(tick: TickContext, ended: Ended, blocked_on: tuple[str, ...]) -> None:
+    call = tick.state.calls.get(ended.call_id)
     # Otherwise a commit that seemed to fail has recorded it already.
     if call is not None and call.status == "running" and call.attempt == ended.attempt:
         match ended.ending:
             case _ if blocked_on:
-                scene.log.append(CallPaused(call_id=call.id, on=blocked_on))
+                tick.log.append(CallPaused(call_id=call.id, on=blocked_on))
             case Result() as result:
-                scene.finish(call, result, ms=ended.ms)
-            case Doubt(cause):
-                scene.open_unknown_outcome(call, cause)
-            case Unwound() if ended.is_write:
-                scene.open_unknown_outcome(call, "It was interrupted.")
-            case Unwound():
-                scene.finish(call, Result("crashed", "It was interrupted."), ms=ended.ms)
+                tick.finish(call, result, ms=ended.ms)
+            case UnknownOutcome(cause):
+                tick.open_unknown_outcome(call, cause)
+            case Suspended() if ended.is_write:
+                tick.open_unknown_outcome(call, "It was interrupted.")
+            case Suspended():
+                tick.finish(call, Result("crashed", "It was interrupted."), ms=ended.ms)
     if ended.answer is None:
         return
-    if call is None or scene.activity.bodies.get(call.parent) is not ended.body:
-        scene.turn_away(ended.answer)
+    if call is None or tick.in_flight.executions.get(call.parent) is not ended.execution:
+        tick.tell_to_wait(ended.answer)
     else:
-        scene.activity.waiters[call.id] = Waiter(ended.body, call.parent, call.slot, ended.answer)
+        tick.in_flight.waiters[call.id] = Waiter(
+            ended.execution, call.parent, call.slot, ended.answer
+        )
 
 
-def _has_work_in_flight(scene: Scene, scope: str) -> bool:
-    activity = scene.activity
-    return any(waiter.scope == scope for waiter in activity.waiters.values()) or any(
-        call.parent == scope and call.kind == "step" and call.id in activity.bodies
-        for call in scene.state.calls.values()
+def _has_work_in_flight(tick: TickContext, scope: str) -> bool:
+    in_flight = tick.in_flight
+    return any(waiter.scope == scope for waiter in in_flight.waiters.values()) or any(
+        call.parent == scope and call.kind == "step" and call.id in in_flight.executions
+        for call in tick.state.calls.values()
     )
 
 
-def _entry(scene: Scene, scope: str, slot: str) -> Entry | None:
-    return scene.state.journals.get(scope, Journal()).entries.get(slot)
+def _entry(tick: TickContext, scope: str, slot: str) -> Entry | None:
+    return tick.state.journals.get(scope, Journal()).entries.get(slot)

@@ -57,10 +57,10 @@ def test_a_wrong_method_is_named_as_such(db, path):
     assert int(answer.headers["Content-Length"]) == len(answer.content)
 
 
-def test_a_long_poll_behind_blocking_middleware_holds_up_no_other(floor, api_as, settings):
+def test_a_long_poll_behind_blocking_middleware_holds_up_no_other(queue, api_as, settings):
     settings.MIDDLEWARE = [*settings.MIDDLEWARE, f"{__name__}.stamp"]
     program = client_of(share_a_thread(ASGIHandler()), headers=api_as("admin").headers)
-    route = f"/api/v1/interrupts/{floor.request().id}"
+    route = f"/api/v1/interrupts/{queue.request().id}"
 
     async def poll_twice():
         long = asyncio.create_task(program.get(f"{route}?wait=300"))

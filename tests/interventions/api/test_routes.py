@@ -21,8 +21,8 @@ def supervisor(api_as):
     return api_as("supervisor", "supervisor")
 
 
-def test_a_request_is_listed_read_and_decided(console, floor, operator, supervisor):
-    request, _ = floor.requests(2)
+def test_a_request_is_listed_read_and_decided(console, queue, operator, supervisor):
+    request, _ = queue.requests(2)
     [listed] = operator.get("interrupts", status="open", session=request.session_id).json()["items"]
     assert (
         listed.items()
@@ -52,8 +52,8 @@ def test_a_request_is_listed_read_and_decided(console, floor, operator, supervis
     assert (late.status_code, late.json()["decided_by"]) == (409, "operator")
 
 
-def test_refusals_have_their_status_and_name_their_field(floor, api_as, operator):
-    route = f"interrupts/{floor.request().id}/decision"
+def test_refusals_have_their_status_and_name_their_field(queue, api_as, operator):
+    route = f"interrupts/{queue.request().id}/decision"
     unfit = operator.post(route, {"action": "modify", "args": {"amount": {"not": "a number"}}})
     assert (unfit.status_code, unfit.json()["errors"][0]["field"]) == (422, "args.amount")
     assert operator.post(route, {"action": "shrug"}).status_code == 422
@@ -66,16 +66,16 @@ def test_refusals_have_their_status_and_name_their_field(floor, api_as, operator
     assert operator.post(f"grants/{10**30}/revoke").status_code == 404
 
 
-def test_a_retried_decision_gets_its_first_answer(console, floor, operator):
-    route = f"interrupts/{floor.request().id}/decision"
+def test_a_retried_decision_gets_its_first_answer(console, queue, operator):
+    route = f"interrupts/{queue.request().id}/decision"
     answers = [operator.post(route, APPROVE, key="once") for _ in range(2)]
     console.settle()
-    assert ([each.status_code for each in answers], floor.paid) == ([200, 200], [50])
+    assert ([each.status_code for each in answers], queue.paid) == ([200, 200], [50])
 
 
-def test_a_service_sees_only_its_own_requests_and_nobody_sees_a_secret(floor, api_as):
+def test_a_service_sees_only_its_own_requests_and_nobody_sees_a_secret(queue, api_as):
     owner, other = api_as("service", "owner"), api_as("service", "other")
-    floor.call("charge", card="4111-SECRET", amount=1, by=owner.person)
+    queue.call("charge", card="4111-SECRET", amount=1, by=owner.person)
     answer = owner.get("interrupts")
     [own] = answer.json()["items"]
     assert (own["args"]["card"], b"SECRET" in answer.content) == (MASK, False)
@@ -84,13 +84,13 @@ def test_a_service_sees_only_its_own_requests_and_nobody_sees_a_secret(floor, ap
     assert owner.get(f"interrupts/{own['id']}/notes").status_code == 403
 
 
-def test_text_that_a_database_cannot_hold_comes_back_exactly(floor, operator):
-    request = floor.request(note="a\x00b")
+def test_text_that_a_database_cannot_hold_comes_back_exactly(queue, operator):
+    request = queue.request(note="a\x00b")
     assert operator.get(f"interrupts/{request.id}").json()["args"]["note"] == "a\x00b"
 
 
-def test_a_long_poll_answers_when_the_request_closes(console, floor, operator, monkeypatch):
-    request, waiting, is_open = floor.request(), threading.Event(), interrupts._is_open
+def test_a_long_poll_answers_when_the_request_closes(console, queue, operator, monkeypatch):
+    request, waiting, is_open = queue.request(), threading.Event(), interrupts._is_open
     assert operator.get(f"interrupts/{request.id}", wait=0.05).json()["status"] == "open"
 
     def poll():
@@ -107,8 +107,8 @@ def test_a_long_poll_answers_when_the_request_closes(console, floor, operator, m
         assert status.result(60) == "rejected"
 
 
-def test_a_request_is_moved_about_the_queue(floor, operator, supervisor):
-    route = f"interrupts/{floor.request().id}"
+def test_a_request_is_moved_about_the_queue(queue, operator, supervisor):
+    route = f"interrupts/{queue.request().id}"
 
     assert operator.post(f"{route}/claim").json()["assignee"] == "operator"
     assert operator.post(f"{route}/release").json()["assignee"] is None
@@ -134,11 +134,11 @@ def test_a_request_is_moved_about_the_queue(floor, operator, supervisor):
 
 
 def test_a_storm_is_reviewed_reassigned_and_decided_in_a_batch(
-    console, floor, operator, supervisor
+    console, queue, operator, supervisor
 ):
-    floor.rules({"storm": "1 per 1h"})
+    queue.rules({"storm": "1 per 1h"})
     for _ in range(4):
-        floor.refund()
+        queue.refund()
     [row] = operator.get("queue").json()["items"]
     rows = operator.get(f"storms/{row['storm']}").json()["items"]
     moved = supervisor.post("batches/assign", {"items": [rows[0]["id"]], "to": "supervisor"})
@@ -147,26 +147,26 @@ def test_a_storm_is_reviewed_reassigned_and_decided_in_a_batch(
     ticked = [{"id": each["id"], "revision": each["revision"]} for each in rows]
     answer = operator.post("batches/decision", APPROVE | {"items": ticked})
     console.settle()
-    assert ([each["status"] for each in answer.json()["items"]], len(floor.paid)) == (
+    assert ([each["status"] for each in answer.json()["items"]], len(queue.paid)) == (
         [403, 200, 200, 200],
         3,
     )
 
 
-def test_keyed_batches_in_opposite_orders_do_not_deadlock(console, floor, operator, supervisor):
-    rows = [{"id": str(floor.request().id)} for _ in range(6)]
-    answers = floor.at_once(
+def test_keyed_batches_in_opposite_orders_do_not_deadlock(console, queue, operator, supervisor):
+    rows = [{"id": str(queue.request().id)} for _ in range(6)]
+    answers = queue.at_once(
         partial(operator.post, "batches/decision", APPROVE | {"items": rows}, key="a"),
         partial(supervisor.post, "batches/decision", APPROVE | {"items": rows[::-1]}, key="b"),
     )
     console.settle()
     statuses = sorted(row["status"] for answer in answers for row in answer.json()["items"])
-    assert (statuses, len(floor.paid)) == ([200] * 6 + [409] * 6, 6)
+    assert (statuses, len(queue.paid)) == ([200] * 6 + [409] * 6, 6)
 
 
-def test_a_supervisor_runs_the_floor(floor, operator, supervisor):
+def test_a_supervisor_runs_the_floor(queue, operator, supervisor):
     assert operator.post("availability", {"available": True}).json()["available"]
-    floor.refund()
+    queue.refund()
     assert (
         supervisor.post("pauses", {"scope": "tool", "name": "refund"}).json()["by"] == "supervisor"
     )
@@ -183,8 +183,8 @@ def test_a_supervisor_runs_the_floor(floor, operator, supervisor):
     assert operator.get("breakers").json()["items"] == []
 
 
-def test_a_grant_is_offered_given_listed_and_revoked(floor, operator):
-    request = floor.request()
+def test_a_grant_is_offered_given_listed_and_revoked(queue, operator):
+    request = queue.request()
     assert operator.get(f"interrupts/{request.id}/context").json()["grant_bounds"] == {"amount": 50}
     operator.post(f"interrupts/{request.id}/decision", APPROVE | {"grant": True})
     [grant] = operator.get(f"sessions/{request.session_id}/grants").json()["items"]

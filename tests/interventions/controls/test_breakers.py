@@ -5,14 +5,14 @@ from agentconsole.providers import ScriptedModel
 from agentconsole.sdk.model import ModelError
 from interventions.controls import breakers
 
-pytestmark = pytest.mark.usefixtures("floor")
+pytestmark = pytest.mark.usefixtures("queue")
 
 
 @pytest.fixture
-def look_up(floor):
+def look_up(queue):
     def run(failure=None, times=1):
-        floor.failures += [failure] * times if failure else []
-        return [floor.call("find_order", order_id="7") for _ in range(times)][-1]
+        queue.failures += [failure] * times if failure else []
+        return [queue.call("find_order", order_id="7") for _ in range(times)][-1]
 
     return run
 
@@ -30,11 +30,11 @@ def test_the_sixth_failure_in_a_row_opens_a_breaker_and_sessions_wait(look_up, o
     assert "find_order keeps failing" in look_up().held_for
 
 
-def test_a_success_or_a_quiet_minute_starts_the_count_again(floor, look_up, open_breakers):
+def test_a_success_or_a_quiet_minute_starts_the_count_again(queue, look_up, open_breakers):
     look_up(OSError(), times=5)
     look_up()
     look_up(OSError(), times=5)
-    floor.wait(61)
+    queue.wait(61)
     look_up(OSError())
     assert open_breakers() == []
 
@@ -44,7 +44,7 @@ def test_a_tool_error_never_counts(look_up, open_breakers):
     assert open_breakers() == []
 
 
-def test_one_trial_at_a_time_backs_off_and_then_closes_it(console, floor, look_up, open_breakers):
+def test_one_trial_at_a_time_backs_off_and_then_closes_it(console, queue, look_up, open_breakers):
     look_up(OSError(), times=6)
     waiting = [look_up() for _ in range(4)]
 
@@ -54,22 +54,22 @@ def test_one_trial_at_a_time_backs_off_and_then_closes_it(console, floor, look_u
     [breaker] = breakers.open_now(by=console.person())
     assert (breaker.retry_at - breaker.opened_at).total_seconds() == 5
 
-    floor.failures.append(OSError())
-    floor.wait(5)
+    queue.failures.append(OSError())
+    queue.wait(5)
     assert (finished(), open_breakers()) == (1, ["find_order"])
-    floor.wait(5)
+    queue.wait(5)
     assert finished() == 1
-    floor.wait(5)
+    queue.wait(5)
     assert (finished(), open_breakers()) == (4, [])
-    assert len(floor.audit("breaker.opened")) == len(floor.audit("breaker.closed")) == 1
+    assert len(queue.audit("breaker.opened")) == len(queue.audit("breaker.closed")) == 1
 
 
-def test_unknown_outcomes_count_against_a_write(floor, open_breakers):
-    floor.rules({"then": "allow"})
-    floor.failures += [TimeoutError()] * 6
+def test_unknown_outcomes_count_against_a_write(queue, open_breakers):
+    queue.rules({"then": "allow"})
+    queue.failures += [TimeoutError()] * 6
     for _ in range(7):
-        floor.refund()
-    assert (len(floor.paid), open_breakers()) == (6, ["refund"])
+        queue.refund()
+    assert (len(queue.paid), open_breakers()) == (6, ["refund"])
 
 
 class Flaky(ScriptedModel):

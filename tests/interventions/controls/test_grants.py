@@ -8,90 +8,90 @@ from sessions import actions
 
 
 @pytest.fixture
-def session(console, floor):
-    request = floor.request("50")
+def session(console, queue):
+    request = queue.request("50")
     assert grants.offer(request) == {"amount": 50}
     console.decide(request, grant=True)
-    floor.paid.clear()
+    queue.paid.clear()
     return request.session
 
 
-def test_a_grant_allows_that_tool_in_that_session_and_says_whose_it_is(floor, session):
-    floor.refund("49.99", order_id="8", session=session)
-    assert len(floor.paid) == 1
-    [allowed] = floor.audit("call.allowed")
+def test_a_grant_allows_that_tool_in_that_session_and_says_whose_it_is(queue, session):
+    queue.refund("49.99", order_id="8", session=session)
+    assert len(queue.paid) == 1
+    [allowed] = queue.audit("call.allowed")
     assert allowed["rules"] == ["operator's permission for this session"]
-    assert [each["bounds"] for each in floor.audit("grant.given")] == [{"amount": 50}]
+    assert [each["bounds"] for each in queue.audit("grant.given")] == [{"amount": 50}]
 
 
 @pytest.mark.parametrize("amount", ["50.01", "-5", "50.000000000000000001"])
-def test_a_grant_ends_at_the_amount_that_was_shown(console, floor, session, amount):
-    floor.refund(amount, session=session)
-    assert (floor.paid, len(console.requests(session))) == ([], 1)
+def test_a_grant_ends_at_the_amount_that_was_shown(console, queue, session, amount):
+    queue.refund(amount, session=session)
+    assert (queue.paid, len(console.requests(session))) == ([], 1)
 
 
-def test_a_grant_covers_no_other_tool_session_or_fork(console, floor, session):
+def test_a_grant_covers_no_other_tool_session_or_fork(console, queue, session):
     fork = console.settle(actions.fork(session.id, by=console.person("supervisor")))
-    floor.refund("1", session=fork)
-    floor.refund("1")
-    floor.call("charge", card="4111", amount=1, session=session)
-    assert (floor.paid, len(console.requests())) == ([], 3)
+    queue.refund("1", session=fork)
+    queue.refund("1")
+    queue.call("charge", card="4111", amount=1, session=session)
+    assert (queue.paid, len(console.requests())) == ([], 3)
 
 
 @pytest.mark.parametrize("then", ["ask", "deny"])
-def test_a_grant_never_beats_a_rule(floor, session, then):
-    floor.rules({"then": then})
-    floor.refund("1", session=session)
-    assert floor.paid == []
+def test_a_grant_never_beats_a_rule(queue, session, then):
+    queue.rules({"then": then})
+    queue.refund("1", session=session)
+    assert queue.paid == []
 
 
-def test_a_grant_does_not_lift_an_allow_rules_limit(floor, session):
-    floor.rules({"then": "allow", "limit": "1 per 1h"})
-    floor.refund("1", session=session)
-    floor.refund("2", session=session)
-    assert floor.paid == [1]
+def test_a_grant_does_not_lift_an_allow_rules_limit(queue, session):
+    queue.rules({"then": "allow", "limit": "1 per 1h"})
+    queue.refund("1", session=session)
+    queue.refund("2", session=session)
+    assert queue.paid == [1]
 
 
-def test_no_grant_is_offered_where_a_rule_asks(console, floor):
-    floor.rules({})
-    request = floor.request()
+def test_no_grant_is_offered_where_a_rule_asks(console, queue):
+    queue.rules({})
+    request = queue.request()
     assert grants.offer(request) is None
     with pytest.raises(Invalid, match="no rule asks"):
         console.decide(request, grant=True)
-    assert floor.fresh(request).is_open
+    assert queue.fresh(request).is_open
 
 
-def test_a_grant_covers_no_other_secret(console, floor):
-    session = floor.call("charge", card="4111", amount=10)
+def test_a_grant_covers_no_other_secret(console, queue):
+    session = queue.call("charge", card="4111", amount=10)
     console.decide(console.request(), grant=True)
-    floor.call("charge", card="4111", amount=5, session=session)
-    floor.call("charge", card="5222", amount=5, session=session)
-    assert floor.paid == [("4111", 10), ("4111", 5)]
+    queue.call("charge", card="4111", amount=5, session=session)
+    queue.call("charge", card="5222", amount=5, session=session)
+    assert queue.paid == [("4111", 10), ("4111", 5)]
 
 
 @pytest.mark.parametrize("ending", ["time", "revoked", "giver disabled", "allows suspended"])
-def test_a_grant_ends(console, floor, session, ending):
+def test_a_grant_ends(console, queue, session, ending):
     match ending:
         case "time":
-            floor.wait(grants.LASTS.total_seconds())
+            queue.wait(grants.LASTS.total_seconds())
         case "revoked":
             grants.revoke(grants.active(session.id)[0].id, by=console.person("operator2"))
         case "giver disabled":
             people.disable_person("operator", by=None)
         case _:
             pauses.pause("allow_rules", by=console.person("supervisor"))
-    floor.refund("1", session=session)
-    assert (floor.paid, len(console.requests())) == ([], 1)
+    queue.refund("1", session=session)
+    assert (queue.paid, len(console.requests())) == ([], 1)
 
 
-def test_revoking_is_audited_once_and_not_open_to_an_auditor(console, floor, session):
+def test_revoking_is_audited_once_and_not_open_to_an_auditor(console, queue, session):
     [grant] = grants.active(session.id)
     with pytest.raises(Forbidden):
         grants.revoke(grant.id, by=console.person("auditor"))
     grants.revoke(grant.id, by=console.person())
     with pytest.raises(NotFound):
         grants.revoke(grant.id, by=console.person())
-    assert len(floor.audit("grant.revoked")) == 1
+    assert len(queue.audit("grant.revoked")) == 1
 
 
 APPROVED = {
@@ -169,27 +169,27 @@ def test_a_grant_covers_no_other_difference(change):
     assert not grant_limits.allows(LIMITS, APPROVED | change)
 
 
-def test_a_flag_is_bound_even_where_the_stored_bounds_say_nothing_of_it(console, floor, client):
+def test_a_flag_is_bound_even_where_the_stored_bounds_say_nothing_of_it(console, queue, client):
     ran = []
 
     @tool
     def purge(table: str, dry_run: bool) -> None:
         ran.append(dry_run)
 
-    console.add(Agent(name="support", model=floor.model, tools=[purge]))
-    session = floor.call("purge", table="t", dry_run=True)
+    console.add(Agent(name="support", model=queue.model, tools=[purge]))
+    session = queue.call("purge", table="t", dry_run=True)
     client.force_login(console.person().user)
     assert "only true" in client.get(f"/inbox/{console.request().id}").text
     console.decide(console.request(), grant=True)
     assert grants.active(session.id)[0].bounds == {}
 
-    floor.call("purge", table="t", dry_run=True, session=session)
-    floor.call("purge", table="t", dry_run=False, session=session)
+    queue.call("purge", table="t", dry_run=True, session=session)
+    queue.call("purge", table="t", dry_run=False, session=session)
 
     assert (ran, len(console.requests())) == ([True, True], 1)
-    assert floor.audit("grant.given")[0]["limits"] == {"table": "any text", "dry_run": "only true"}
+    assert queue.audit("grant.given")[0]["limits"] == {"table": "any text", "dry_run": "only true"}
 
 
-def test_the_limits_in_words_show_no_secret(console, floor):
-    request = console.request(floor.call("charge", card="4111", amount=10))
+def test_the_limits_in_words_show_no_secret(console, queue):
+    request = console.request(queue.call("charge", card="4111", amount=10))
     assert grants.limits(request) == {"card": "the same", "amount": "up to 10"}

@@ -9,46 +9,46 @@ def supervisor(console):
     return console.person("supervisor")
 
 
-def test_a_paused_agent_asks_its_model_nothing_until_it_is_resumed(console, floor, supervisor):
+def test_a_paused_agent_asks_its_model_nothing_until_it_is_resumed(console, queue, supervisor):
     pauses.pause("agent", "support", by=supervisor, note="Incident")
-    session = floor.call("find_order", order_id="7")
-    assert (floor.model.requests, session.held_for) == ([], "supervisor paused the agent support.")
+    session = queue.call("find_order", order_id="7")
+    assert (queue.model.requests, session.held_for) == ([], "supervisor paused the agent support.")
 
     pauses.resume("agent", "support", by=supervisor)
     assert console.settle(session).status == "idle"
-    assert floor.audit("pause.started")[0]["comment"] == "Incident"
-    assert len(floor.audit("pause.ended")) == 1
+    assert queue.audit("pause.started")[0]["comment"] == "Incident"
+    assert len(queue.audit("pause.ended")) == 1
 
 
-def test_a_paused_tool_does_not_run_even_when_approved_and_others_do(console, floor, supervisor):
-    request = floor.request()
+def test_a_paused_tool_does_not_run_even_when_approved_and_others_do(console, queue, supervisor):
+    request = queue.request()
     pauses.pause("tool", "refund", by=supervisor)
     console.decide(request)
-    floor.wait(3600)
-    assert floor.call("find_order", order_id="7").status == "idle"
-    assert floor.paid == []
+    queue.wait(3600)
+    assert queue.call("find_order", order_id="7").status == "idle"
+    assert queue.paid == []
 
     pauses.resume("tool", "refund", by=supervisor)
     console.settle()
-    assert floor.paid == [50]
+    assert queue.paid == [50]
 
 
 def test_suspending_allow_rules_asks_about_writes_and_leaves_reads_alone(
-    console, floor, supervisor
+    console, queue, supervisor
 ):
-    floor.rules({"then": "allow"})
+    queue.rules({"then": "allow"})
     pauses.pause("allow_rules", by=supervisor)
-    floor.refund("1")
-    assert floor.call("find_order", order_id="7").status == "idle"
+    queue.refund("1")
+    assert queue.call("find_order", order_id="7").status == "idle"
     pauses.resume("allow_rules", by=supervisor)
-    floor.refund("2")
-    assert (floor.paid, console.request().args["amount"]) == ([2], "1")
+    queue.refund("2")
+    assert (queue.paid, console.request().args["amount"]) == ([2], "1")
 
 
-def test_pausing_twice_is_one_pause(floor, supervisor):
-    floor.at_once(*[lambda: pauses.pause("tool", " refund ", by=supervisor)] * 3)
+def test_pausing_twice_is_one_pause(queue, supervisor):
+    queue.at_once(*[lambda: pauses.pause("tool", " refund ", by=supervisor)] * 3)
     assert [each.name for each in pauses.in_force(by=supervisor)] == ["refund"]
-    assert len(floor.audit("pause.started")) == 1
+    assert len(queue.audit("pause.started")) == 1
 
 
 def test_a_bad_pause_is_refused(console, supervisor):

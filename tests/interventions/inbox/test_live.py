@@ -6,9 +6,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from interventions.inbox.live.hub import MOST_UNREAD, Watcher
+from interventions.inbox.live.hub import MAX_UNREAD, Watcher
 from interventions.inbox.live.listings import View
-from interventions.inbox.live.queue_snapshot import Interest, Picture
+from interventions.inbox.live.queue_snapshot import QueueSnapshot, Subscription
 from interventions.inbox.queries.inbox import Filters
 from interventions.routing import assignment
 from tests.harness.desk import ask, coupon, refund
@@ -21,60 +21,60 @@ def no_periodic_reads(monkeypatch):
         monkeypatch.setattr(f"interventions.inbox.live.{module}.monotonic", lambda: 0)
 
 
-def watchers(picture, people, tab):
+def watchers(snapshot, people, tab):
     views = [View(Filters(tab=tab), 50, each.name if tab == "mine" else None) for each in people]
-    return [Watcher(Interest(*each), picture) for each in zip(people, views, strict=True)]
+    return [Watcher(Subscription(*each), snapshot) for each in zip(people, views, strict=True)]
 
 
 def queue_of(page):
     return json.loads(page.frame())["queue"]
 
 
-def push(picture, open_pages, *requests, assignee=None):
+def push(snapshot, open_pages, *requests, assignee=None):
     changed = [{"id": str(each.id), "assignee": assignee} for each in requests]
     hint = {"topics": ["requests"], "requests": changed}
     with CaptureQueriesContext(connection) as queries:
-        picture.update([each.interest for each in open_pages], [hint])
+        snapshot.update([each.subscription for each in open_pages], [hint])
     return len(queries)
 
 
 def test_a_change_costs_the_same_queries_for_two_pages_or_forty(console, propose):
     costs = []
     for count, call in [(1, refund()), (20, coupon("a"))]:
-        picture, people = Picture(), [console.person(f"operator{n}") for n in range(count)]
-        pages = watchers(picture, people, "all") + watchers(picture, people, "mine")
-        push(picture, pages)
+        snapshot, people = QueueSnapshot(), [console.person(f"operator{n}") for n in range(count)]
+        pages = watchers(snapshot, people, "all") + watchers(snapshot, people, "mine")
+        push(snapshot, pages)
         request = propose(call)
         assignment.claim(request.id, by=people[0])
-        costs.append(push(picture, pages, request, assignee="operator0"))
+        costs.append(push(snapshot, pages, request, assignee="operator0"))
         shown = [str(request.id) in queue_of(each)["order"] for each in pages]
         assert shown == [True] * (count + 1) + [False] * (count - 1)
     assert costs[0] == costs[1]
 
 
 def test_a_row_is_sent_once_and_a_page_that_fell_behind_gets_the_whole_list(console, propose):
-    picture = Picture()
-    prompt, slow = pages = watchers(picture, [console.person()] * 2, "all")
+    snapshot = QueueSnapshot()
+    prompt, slow = pages = watchers(snapshot, [console.person()] * 2, "all")
     requests = []
     for call in (refund(), coupon("a"), coupon("b")):
         requests.append(propose(call))
-        push(picture, pages, requests[-1])
+        push(snapshot, pages, requests[-1])
         assert list(queue_of(prompt)["rows"]) == [str(requests[-1].id)]
         if len(requests) == 1:
             slow.frame()
     assert len(queue_of(slow)["rows"]) == 3
-    push(picture, pages)
+    push(snapshot, pages)
     assert prompt.frame() is None
 
 
 def test_a_frozen_tab_is_sent_nothing_more_until_it_catches_up(console):
-    (page,) = watchers(Picture(), [console.person()], "all")
+    (page,) = watchers(QueueSnapshot(), [console.person()], "all")
     frames = []
-    for number in range(MOST_UNREAD + 2):
+    for number in range(MAX_UNREAD + 2):
         page.topics.add(f"topic-{number}")
         frames.append(page.frame())
-    assert frames.index(None) == MOST_UNREAD
-    page.acknowledge(MOST_UNREAD)
+    assert frames.index(None) == MAX_UNREAD
+    page.acknowledge(MAX_UNREAD)
     assert len(json.loads(page.frame())["topics"]) == 2
 
 

@@ -9,10 +9,10 @@ CONFIRMATION = "Have you read each ticked row?"
 
 
 @pytest.fixture
-def table_of(floor, as_person):
+def table_of(queue, as_person):
     def table_of(*refunds):
         for number, (amount, note) in enumerate(refunds):
-            floor.refund(amount, note=note, customer=f"c{number}")
+            queue.refund(amount, note=note, customer=f"c{number}")
         return as_person().get(f"/inbox/storms/{Storm.objects.get().id}").text
 
     return table_of

@@ -16,7 +16,7 @@ def send_due():
 
 
 @pytest.fixture
-def assign(console, floor, settings):
+def assign(console, queue, settings):
     settings.EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
     operator = console.person(email="operator@example.com")
 
@@ -28,9 +28,9 @@ def assign(console, floor, settings):
     return act
 
 
-def test_an_assignment_is_emailed_once_with_a_link_to_the_request(floor, assign, mailoutbox):
-    request = assign(floor.request(), "Your customer")
-    floor.at_once(*[send_due] * 3)
+def test_an_assignment_is_emailed_once_with_a_link_to_the_request(queue, assign, mailoutbox):
+    request = assign(queue.request(), "Your customer")
+    queue.at_once(*[send_due] * 3)
 
     [message] = mailoutbox
     assert message.to == ["operator@example.com"]
@@ -40,45 +40,45 @@ def test_an_assignment_is_emailed_once_with_a_link_to_the_request(floor, assign,
     assert f"Your customer\nhttp://127.0.0.1:8000/inbox/{request.id}\n" in message.body
 
 
-def test_following_an_emails_link_decides_nothing(console, floor, assign, mailoutbox, client):
-    request = assign(floor.request())
+def test_following_an_emails_link_decides_nothing(console, queue, assign, mailoutbox, client):
+    request = assign(queue.request())
     send_due()
     [link] = [line for line in mailoutbox[0].body.splitlines() if line.startswith("http")]
     client.force_login(console.person().user)
     assert client.get(f"{link}?action=approve").status_code == 200
-    assert floor.fresh(request).is_open
+    assert queue.fresh(request).is_open
 
 
-def test_an_escalation_is_emailed_to_the_supervisors(console, floor, assign, mailoutbox):
+def test_an_escalation_is_emailed_to_the_supervisors(console, queue, assign, mailoutbox):
     console.person("supervisor", email="supervisor@example.com")
-    assignment.escalate(floor.request().id, by=console.person(), note="Fraud?")
+    assignment.escalate(queue.request().id, by=console.person(), note="Fraud?")
     send_due()
     assert [each.to for each in mailoutbox] == [["supervisor@example.com"]]
 
 
-def test_hostile_text_stays_text_in_an_email(floor, assign, mailoutbox):
-    assign(floor.request(order_id="\u202e7\rBcc: thief@example.com\n<b>"))
+def test_hostile_text_stays_text_in_an_email(queue, assign, mailoutbox):
+    assign(queue.request(order_id="\u202e7\rBcc: thief@example.com\n<b>"))
     send_due()
     sent = mailoutbox[0].message()
     assert (sent["Bcc"], sent.get_content_type()) == (None, "text/plain")
     assert "[U+202E]7[U+000D]Bcc" in mailoutbox[0].subject
 
 
-def test_notices_that_are_due_together_share_one_email(floor, assign, mailoutbox):
-    for request in floor.requests(3):
+def test_notices_that_are_due_together_share_one_email(queue, assign, mailoutbox):
+    for request in queue.requests(3):
         assign(request)
     send_due()
     assert [each.subject for each in mailoutbox] == ["[agentconsole] 3 notices"]
 
 
-def test_no_email_calls_someone_to_a_request_that_has_closed(console, floor, assign, mailoutbox):
-    console.decide(assign(floor.request()))
+def test_no_email_calls_someone_to_a_request_that_has_closed(console, queue, assign, mailoutbox):
+    console.decide(assign(queue.request()))
     send_due()
-    assert (mailoutbox, floor.notices("operator")) == ([], [])
+    assert (mailoutbox, queue.notices("operator")) == ([], [])
 
 
-def test_an_email_that_failed_is_tried_again_later(floor, assign, mailoutbox, monkeypatch):
-    assign(floor.request())
+def test_an_email_that_failed_is_tried_again_later(queue, assign, mailoutbox, monkeypatch):
+    assign(queue.request())
 
     def refuse(*_):
         raise ConnectionRefusedError
@@ -94,11 +94,11 @@ def test_an_email_that_failed_is_tried_again_later(floor, assign, mailoutbox, mo
 
 
 def test_a_mail_server_that_hangs_holds_up_no_sweep_or_decision(
-    console, floor, assign, monkeypatch, start_job_runner
+    console, queue, assign, monkeypatch, start_job_runner
 ):
     entered, answer = threading.Event(), threading.Event()
     monkeypatch.setattr(EmailBackend, "send_messages", lambda *_: entered.set() or answer.wait(60))
-    request = assign(floor.request())
+    request = assign(queue.request())
     try:
         clock.offset += timedelta(seconds=1)
         start_job_runner()
@@ -110,10 +110,10 @@ def test_a_mail_server_that_hangs_holds_up_no_sweep_or_decision(
     wait_until(lambda: not jobs.Job.objects.exists())
 
 
-def test_people_dismiss_only_their_own_notices(console, floor, assign):
-    assign(floor.request())
-    [notice] = floor.notices("operator")
+def test_people_dismiss_only_their_own_notices(console, queue, assign):
+    assign(queue.request())
+    [notice] = queue.notices("operator")
     inbox.mark_read([notice.id], by=console.person("supervisor"))
-    assert floor.notices("operator") == [notice]
+    assert queue.notices("operator") == [notice]
     inbox.mark_read([notice.id], by=console.person())
-    assert floor.notices("operator") == []
+    assert queue.notices("operator") == []

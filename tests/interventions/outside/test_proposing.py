@@ -1,7 +1,7 @@
 import pytest
 
 from agentconsole.core.problems import Invalid
-from interventions.outside.models import Call, Conversation
+from interventions.outside.models import Conversation, OutsideCall
 from interventions.retention.erasure import erase_customer
 from sessions.log import events
 from sessions.models import Session
@@ -183,4 +183,4 @@ def test_a_customer_is_erased_with_calls_open_done_and_never_claimed(console, pr
 
     erase_customer("c-17", by=console.person("admin"))
 
-    assert (Call.objects.count(), Conversation.objects.count()) == (0, 0)
+    assert (OutsideCall.objects.count(), Conversation.objects.count()) == (0, 0)

@@ -6,7 +6,7 @@ import pytest
 from django.apps import apps
 
 from interventions.models import Interrupt
-from interventions.outside.models import Call
+from interventions.outside.models import OutsideCall
 from sessions.models import CallRecord
 
 
@@ -40,7 +40,7 @@ def test_a_verdict_that_0_1_0_stored_as_a_request_keeps_its_id(program, rule, th
     shown = program.get(f"interrupts/{verdict.id}").json()
     verdict.opened_seq = 0
     verdict.save(force_insert=True)
-    Call.objects.update(verdict=None, first=verdict, latest=verdict)
+    OutsideCall.objects.update(verdict=None, first=verdict, latest=verdict)
     CallRecord.objects.all().delete()
 
     import_module("interventions.outside.migrations.0003_move_verdicts").move_verdicts(apps, None)

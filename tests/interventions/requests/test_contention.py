@@ -17,9 +17,9 @@ from sessions.log.events import InterruptResolved
 
 
 def test_a_busy_floor_resolves_each_request_once_and_runs_only_what_was_approved(
-    console, floor, caplog
+    console, queue, caplog
 ):
-    floor.rules(
+    queue.rules(
         {"tool": "charge", "when": "args.amount % 3 == 0", "approvals": 2, "deadline": "10s"},
         {
             "tool": "charge",
@@ -28,12 +28,12 @@ def test_a_busy_floor_resolves_each_request_once_and_runs_only_what_was_approved
             "on_timeout": "expire",
         },
     )
-    people = [floor.on_duty(f"supervisor{number}", capacity=2) for number in range(4)]
+    people = [queue.on_duty(f"supervisor{number}", capacity=2) for number in range(4)]
     console.person("service"), console.person("supervisor")
 
     def propose():
         for amount in range(1, 31):
-            floor.call("charge", card="4111", amount=amount, settle=False)
+            queue.call("charge", card="4111", amount=amount, settle=False)
 
     def work(seed):
         dice, by = random.Random(seed), people[seed]
@@ -64,7 +64,7 @@ def test_a_busy_floor_resolves_each_request_once_and_runs_only_what_was_approved
             clock.offset += timedelta(seconds=1)
             deadlines.sweep(), detection.sweep(), sweep.sweep()
 
-    floor.at_once(propose, keep_time, *(partial(work, seed) for seed in range(4)))
+    queue.at_once(propose, keep_time, *(partial(work, seed) for seed in range(4)))
     console.settle()
 
     closed = [each for each in console.requests(status=None) if not each.is_open]
@@ -72,7 +72,7 @@ def test_a_busy_floor_resolves_each_request_once_and_runs_only_what_was_approved
     assert all(len(console.events(each.session, InterruptResolved)) == 1 for each in closed)
     approved = [each for each in closed if each.status == "approved"]
     assert all(len(set(each.approvers)) == each.terms.approvals for each in approved)
-    assert Counter(amount for _, amount in floor.paid) == Counter(
+    assert Counter(amount for _, amount in queue.paid) == Counter(
         each.args["amount"] for each in approved if each.call_outcome != "cancelled"
     )
     assert [each.message for each in caplog.records if each.levelname != "INFO"] == []

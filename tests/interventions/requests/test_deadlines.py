@@ -10,102 +10,102 @@ from interventions.requests import deadlines
 from sessions.log.events import InterruptResolved
 
 
-def test_an_expiry_is_recorded_and_told_as_expired_and_not_as_a_rejection(console, floor):
-    floor.rules({"deadline": "15m", "on_timeout": "expire"})
-    request = floor.request()
-    floor.wait(14 * 60)
-    assert floor.fresh(request).is_open
+def test_an_expiry_is_recorded_and_told_as_expired_and_not_as_a_rejection(console, queue):
+    queue.rules({"deadline": "15m", "on_timeout": "expire"})
+    request = queue.request()
+    queue.wait(14 * 60)
+    assert queue.fresh(request).is_open
 
-    floor.wait(60)
+    queue.wait(60)
     [resolved] = console.events(request.session, InterruptResolved)
-    assert (resolved.outcome, resolved.by, floor.paid) == ("expired", None, [])
+    assert (resolved.outcome, resolved.by, queue.paid) == ("expired", None, [])
     assert console.results(request.session)[0].outcome == "expired"
-    assert "expired" in floor.told()
-    assert [each["actor"] for each in floor.audit("interrupt.expired")] == ["system"]
+    assert "expired" in queue.told()
+    assert [each["actor"] for each in queue.audit("interrupt.expired")] == ["system"]
 
 
-def test_a_deadline_fires_once_after_downtime_however_many_sweepers_see_it(console, floor):
-    floor.rules({"deadline": "1m"})
-    request = floor.request()
+def test_a_deadline_fires_once_after_downtime_however_many_sweepers_see_it(console, queue):
+    queue.rules({"deadline": "1m"})
+    request = queue.request()
     clock.offset += timedelta(days=30)
-    floor.at_once(*[deadlines.sweep] * 5)
-    floor.wait(3600)
+    queue.at_once(*[deadlines.sweep] * 5)
+    queue.wait(3600)
     assert len(console.events(request.session, InterruptEscalated)) == 1
-    assert len(floor.audit("interrupt.escalated")) == 1
+    assert len(queue.audit("interrupt.escalated")) == 1
 
 
-def test_an_escalated_request_becomes_critical_goes_to_a_supervisor_and_waits(console, floor):
-    floor.rules({"deadline": "1m", "priority": "low"})
-    floor.on_duty("operator")
-    request = floor.request()
-    floor.on_duty("supervisor")
+def test_an_escalated_request_becomes_critical_goes_to_a_supervisor_and_waits(console, queue):
+    queue.rules({"deadline": "1m", "priority": "low"})
+    queue.on_duty("operator")
+    request = queue.request()
+    queue.on_duty("supervisor")
     console.person("supervisor2")
-    floor.wait(60)
+    queue.wait(60)
 
-    assert (floor.fresh(request).priority, floor.assignee(request)) == ("critical", "supervisor")
+    assert (queue.fresh(request).priority, queue.assignee(request)) == ("critical", "supervisor")
     for name in ("supervisor", "supervisor2"):
-        assert [each.title for each in floor.notices(name)] == ["Escalated at its deadline"]
-    assert floor.notices("operator") == []
+        assert [each.title for each in queue.notices(name)] == ["Escalated at its deadline"]
+    assert queue.notices("operator") == []
     assert console.decide(request, by="supervisor").status == "approved"
 
 
-def test_a_rule_can_escalate_to_a_skill(floor):
-    floor.rules({"deadline": "1m", "on_timeout": "escalate", "escalate_to": "fraud"})
-    request = floor.request()
-    floor.on_duty("supervisor")
-    floor.on_duty("operator", skills=["fraud"])
-    floor.wait(60)
-    assert (floor.assignee(request), floor.notices("supervisor")) == ("operator", [])
+def test_a_rule_can_escalate_to_a_skill(queue):
+    queue.rules({"deadline": "1m", "on_timeout": "escalate", "escalate_to": "fraud"})
+    request = queue.request()
+    queue.on_duty("supervisor")
+    queue.on_duty("operator", skills=["fraud"])
+    queue.wait(60)
+    assert (queue.assignee(request), queue.notices("supervisor")) == ("operator", [])
 
 
-def test_an_escalation_to_a_skill_that_nobody_has_reaches_the_supervisors(console, floor):
-    floor.rules({"deadline": "1m", "on_timeout": "escalate", "escalate_to": "fraud"})
+def test_an_escalation_to_a_skill_that_nobody_has_reaches_the_supervisors(console, queue):
+    queue.rules({"deadline": "1m", "on_timeout": "escalate", "escalate_to": "fraud"})
     console.person("supervisor")
-    floor.request()
-    floor.wait(60)
-    assert len(floor.notices("supervisor")) == 1
+    queue.request()
+    queue.wait(60)
+    assert len(queue.notices("supervisor")) == 1
 
 
-def test_a_deadline_allows_only_where_the_rule_says_so(console, floor):
-    floor.rules({"name": "lenient", "deadline": "1m", "on_timeout": "allow"})
-    request = floor.request()
-    floor.wait(60)
-    assert floor.paid == [50]
+def test_a_deadline_allows_only_where_the_rule_says_so(console, queue):
+    queue.rules({"name": "lenient", "deadline": "1m", "on_timeout": "allow"})
+    request = queue.request()
+    queue.wait(60)
+    assert queue.paid == [50]
     assert console.events(request.session, InterruptResolved)[0].rule == "lenient"
-    assert [each["actor"] for each in floor.audit("interrupt.approved")] == ["system"]
+    assert [each["actor"] for each in queue.audit("interrupt.approved")] == ["system"]
 
 
-def test_a_deadline_allows_nothing_while_allow_rules_are_suspended(console, floor):
-    floor.rules({"deadline": "1m", "on_timeout": "allow"})
-    request = floor.request()
+def test_a_deadline_allows_nothing_while_allow_rules_are_suspended(console, queue):
+    queue.rules({"deadline": "1m", "on_timeout": "allow"})
+    request = queue.request()
     pauses.pause("allow_rules", by=console.person("supervisor"))
-    floor.wait(60)
-    assert (floor.paid, floor.fresh(request).priority) == ([], "critical")
+    queue.wait(60)
+    assert (queue.paid, queue.fresh(request).priority) == ([], "critical")
 
 
-def test_a_deadline_allows_nothing_once_its_rule_no_longer_says_so(console, floor):
-    floor.rules({"deadline": "1m", "on_timeout": "allow"})
-    floor.request()
-    floor.rules({"deadline": "1h"})
-    floor.wait(60)
-    assert (floor.paid, len(console.requests())) == ([], 1)
+def test_a_deadline_allows_nothing_once_its_rule_no_longer_says_so(console, queue):
+    queue.rules({"deadline": "1m", "on_timeout": "allow"})
+    queue.request()
+    queue.rules({"deadline": "1h"})
+    queue.wait(60)
+    assert (queue.paid, len(console.requests())) == ([], 1)
 
 
-def test_an_approval_cannot_slip_in_between_an_expiry_and_its_sweep(console, floor):
-    floor.rules({"deadline": "1m", "on_timeout": "expire"})
-    request = floor.request()
+def test_an_approval_cannot_slip_in_between_an_expiry_and_its_sweep(console, queue):
+    queue.rules({"deadline": "1m", "on_timeout": "expire"})
+    request = queue.request()
     clock.offset += timedelta(seconds=61)
     with pytest.raises(Conflict, match="expired"):
         console.decide(request)
-    assert floor.fresh(request).status == "expired"
+    assert queue.fresh(request).status == "expired"
 
 
-def test_a_modification_takes_the_deadline_of_its_new_terms(console, floor):
-    floor.rules(
+def test_a_modification_takes_the_deadline_of_its_new_terms(console, queue):
+    queue.rules(
         {"when": "args.amount <= 100", "deadline": "1m", "on_timeout": "allow"},
         {"when": "args.amount > 100", "approvals": 2},
     )
-    request = floor.request("50")
+    request = queue.request("50")
     console.decide(request, "modify", args={"amount": "5000"})
-    floor.wait(3600)
-    assert (floor.paid, floor.fresh(request).deadline_at) == ([], None)
+    queue.wait(3600)
+    assert (queue.paid, queue.fresh(request).deadline_at) == ([], None)

@@ -13,12 +13,12 @@ from interventions.requests import decisions
 from sessions.log.events import InterruptResolved
 
 
-def test_a_decision_is_audited_with_what_was_shown_and_under_which_rule(console, floor):
-    floor.rules({"name": "large", "skill": "billing", "code": "large_refund"})
-    request = floor.request("500")
+def test_a_decision_is_audited_with_what_was_shown_and_under_which_rule(console, queue):
+    queue.rules({"name": "large", "skill": "billing", "code": "large_refund"})
+    request = queue.request("500")
     console.decide(request, by=console.person("operator", skills=["billing"]), comment="Checked")
 
-    [entry] = floor.audit("interrupt.approved")
+    [entry] = queue.audit("interrupt.approved")
     args = {"order_id": "7", "amount": "500", "note": ""}
     assert (
         entry.items()
@@ -38,56 +38,56 @@ def test_a_decision_is_audited_with_what_was_shown_and_under_which_rule(console,
             "seq": request.opened_seq,
         }.items()
     )
-    assert [each["actor"] for each in floor.audit("interrupt.opened")] == ["support"]
-    assert [each["outcome"] for each in floor.audit("call.executed")] == ["succeeded"]
+    assert [each["actor"] for each in queue.audit("interrupt.opened")] == ["support"]
+    assert [each["outcome"] for each in queue.audit("call.executed")] == ["succeeded"]
 
 
-def test_of_many_decisions_at_once_one_wins_and_the_rest_are_told_who(console, floor):
-    request = floor.request()
+def test_of_many_decisions_at_once_one_wins_and_the_rest_are_told_who(console, queue):
+    request = queue.request()
     people = [console.person(f"operator{number}") for number in range(8)]
-    answers = floor.at_once(
+    answers = queue.at_once(
         *(partial(decisions.decide, request.id, "approve", by=p) for p in people)
     )
     console.settle()
 
     refusals = [each for each in answers if isinstance(each, Conflict)]
-    winner = floor.fresh(request).decided_by.name
+    winner = queue.fresh(request).decided_by.name
     assert [each.extra["decided_by"] for each in refusals] == [winner] * 7
     assert winner in refusals[0].detail
     assert (
-        len(floor.paid) == Decision.objects.count() == len(floor.audit("interrupt.approved")) == 1
+        len(queue.paid) == Decision.objects.count() == len(queue.audit("interrupt.approved")) == 1
     )
 
 
-def test_a_decision_and_a_stop_at_once_resolve_the_request_once(console, floor):
+def test_a_decision_and_a_stop_at_once_resolve_the_request_once(console, queue):
     operator, _ = console.person("operator"), console.person("supervisor")
-    for request in floor.requests(4):
-        decided, _ = floor.at_once(
+    for request in queue.requests(4):
+        decided, _ = queue.at_once(
             partial(decisions.decide, request.id, "reject", by=operator),
             partial(console.cancel, request.session, settle=False),
         )
         [resolved] = console.events(request.session, InterruptResolved)
         expected = "cancelled" if isinstance(decided, Conflict) else "rejected"
-        assert resolved.outcome == floor.fresh(request).status == expected
+        assert resolved.outcome == queue.fresh(request).status == expected
 
 
-def test_a_decision_after_cancel_is_too_late_and_runs_nothing(console, floor):
-    request = floor.request()
+def test_a_decision_after_cancel_is_too_late_and_runs_nothing(console, queue):
+    request = queue.request()
     console.cancel(request.session)
     with pytest.raises(Conflict, match="withdrawn"):
         console.decide(request)
-    assert floor.paid == []
-    assert [each["actor"] for each in floor.audit("interrupt.cancelled")] == ["supervisor"]
+    assert queue.paid == []
+    assert [each["actor"] for each in queue.audit("interrupt.cancelled")] == ["supervisor"]
 
 
-def test_a_decision_whose_audit_entry_fails_leaves_no_trace(console, floor, monkeypatch):
-    request = floor.request()
+def test_a_decision_whose_audit_entry_fails_leaves_no_trace(console, queue, monkeypatch):
+    request = queue.request()
     console.person("operator")
     with monkeypatch.context() as patched:
         patched.setattr(chain, "_link", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             console.decide(request)
-    assert (floor.fresh(request).approvers, Decision.objects.count()) == ([], 0)
+    assert (queue.fresh(request).approvers, Decision.objects.count()) == ([], 0)
     assert console.decide(request).status == "approved"
 
 
@@ -106,12 +106,12 @@ def test_a_decision_whose_audit_entry_fails_leaves_no_trace(console, floor, monk
     ],
 )
 def test_a_bad_decision_is_refused_and_changes_nothing(
-    console, floor, action, sent, problem, words
+    console, queue, action, sent, problem, words
 ):
-    request = floor.request()
+    request = queue.request()
     with pytest.raises(problem, match=words):
         console.decide(request, action, **sent)
-    assert (floor.fresh(request).status, Decision.objects.count()) == ("open", 0)
+    assert (queue.fresh(request).status, Decision.objects.count()) == ("open", 0)
 
 
 def test_an_id_that_names_no_request_is_not_found(console):
@@ -119,57 +119,57 @@ def test_an_id_that_names_no_request_is_not_found(console):
         decisions.decide("not-an-id\x00", "approve", by=console.person())
 
 
-def test_a_comment_may_hold_any_text(console, floor):
-    console.decide(floor.request(), "reject", comment=" a\x00b\ud800\r\n不行 ")
-    assert floor.told().endswith("a\ufffdb\ufffd\n不行")
+def test_a_comment_may_hold_any_text(console, queue):
+    console.decide(queue.request(), "reject", comment=" a\x00b\ud800\r\n不行 ")
+    assert queue.told().endswith("a\ufffdb\ufffd\n不行")
 
 
-def test_a_rule_can_require_a_comment(console, floor):
-    floor.rules({"comment_required": True})
-    request = floor.request()
+def test_a_rule_can_require_a_comment(console, queue):
+    queue.rules({"comment_required": True})
+    request = queue.request()
     with pytest.raises(Invalid, match="requires a comment"):
         console.decide(request, comment="  ")
     assert console.decide(request, comment="Seen").status == "approved"
 
 
-def test_two_approvals_take_two_different_people(console, floor):
-    floor.rules({"approvals": 2})
-    request = floor.request()
+def test_two_approvals_take_two_different_people(console, queue):
+    queue.rules({"approvals": 2})
+    request = queue.request()
 
     assert console.decide(request, comment="First").is_open
     with pytest.raises(Conflict, match="needs another person"):
         console.decide(request)
-    assert floor.paid == []
+    assert queue.paid == []
     [backed] = console.events(request.session, InterruptBacked)
     assert backed.describe() == "operator approved the request: 1 of 2 approvals."
 
     console.decide(request, by="operator2", comment="Second")
     [resolved] = console.events(request.session, InterruptResolved)
     assert (resolved.approvers, resolved.comment) == (("operator", "operator2"), "First\nSecond")
-    assert floor.paid == [50]
+    assert queue.paid == [50]
 
 
-def test_one_person_cannot_give_both_approvals_by_racing_themselves(console, floor):
-    floor.rules({"approvals": 2})
-    request = floor.request()
-    floor.at_once(*[partial(decisions.decide, request.id, "approve", by=console.person())] * 6)
-    assert (floor.fresh(request).status, floor.fresh(request).approvers) == ("open", ["operator"])
+def test_one_person_cannot_give_both_approvals_by_racing_themselves(console, queue):
+    queue.rules({"approvals": 2})
+    request = queue.request()
+    queue.at_once(*[partial(decisions.decide, request.id, "approve", by=console.person())] * 6)
+    assert (queue.fresh(request).status, queue.fresh(request).approvers) == ("open", ["operator"])
 
 
-def test_one_rejection_ends_a_request_that_others_approved(console, floor):
-    floor.rules({"approvals": 3})
-    request = floor.request()
+def test_one_rejection_ends_a_request_that_others_approved(console, queue):
+    queue.rules({"approvals": 3})
+    request = queue.request()
     console.decide(request)
     assert console.decide(request, "reject", by="operator2", comment="No").status == "rejected"
-    assert floor.paid == []
+    assert queue.paid == []
 
 
-def test_an_answer_must_fit_its_question(console, floor):
-    request = console.request(floor.call("ask_limit"))
+def test_an_answer_must_fit_its_question(console, queue):
+    request = console.request(queue.call("ask_limit"))
     with pytest.raises(Invalid, match="value: The value is not of type 'integer'"):
         console.decide(request, "answer", value="many")
     assert console.decide(request, "answer", value=0).status == "answered"
-    assert floor.told() == "0"
+    assert queue.told() == "0"
 
 
 def test_approving_a_hand_over_takes_the_conversation(console):
@@ -181,31 +181,31 @@ def test_approving_a_hand_over_takes_the_conversation(console):
     assert console.settle(session).taken_over_by == "operator"
 
 
-def test_rejecting_a_loop_guard_ends_the_turn(console, floor):
+def test_rejecting_a_loop_guard_ends_the_turn(console, queue):
     model = ScriptedModel(lambda request: call("find_order", order_id="7"))
-    session = console.start(Agent(name="stuck", model=model, tools=floor.tools))
+    session = console.start(Agent(name="stuck", model=model, tools=queue.tools))
     assert console.request().actions == ("approve", "reject")
     console.decide(console.request(), "reject")
     assert console.status(session) == "idle"
 
 
-def test_the_approvers_are_told_when_their_call_fails(console, floor):
-    floor.rules({"approvals": 2})
-    floor.failures.append(ToolError("The card has expired."))
-    request = floor.request()
+def test_the_approvers_are_told_when_their_call_fails(console, queue):
+    queue.rules({"approvals": 2})
+    queue.failures.append(ToolError("The card has expired."))
+    request = queue.request()
     console.decide(request)
     console.decide(request, by="operator2")
 
     for name in ("operator", "operator2"):
-        [notice] = floor.notices(name)
+        [notice] = queue.notices(name)
         assert notice.title == "A call that you approved failed"
         assert notice.text == "Refund $50 on order 7: The card has expired."
-    assert floor.fresh(request).call_outcome == "error"
-    assert [each["outcome"] for each in floor.audit("call.executed")] == ["failed"]
+    assert queue.fresh(request).call_outcome == "error"
+    assert [each["outcome"] for each in queue.audit("call.executed")] == ["failed"]
 
 
-def test_nobody_is_told_of_a_call_that_succeeded_or_was_rejected(console, floor):
-    console.decide(floor.request())
-    console.decide(floor.request(), "reject")
-    assert floor.notices("operator") == []
-    assert len(floor.audit("call.executed")) == 1
+def test_nobody_is_told_of_a_call_that_succeeded_or_was_rejected(console, queue):
+    console.decide(queue.request())
+    console.decide(queue.request(), "reject")
+    assert queue.notices("operator") == []
+    assert len(queue.audit("call.executed")) == 1

@@ -6,17 +6,17 @@ from agentconsole.providers import ScriptedModel, call
 
 
 @pytest.mark.parametrize("failures", [[], [TimeoutError()]], ids=["succeeded", "unknown"])
-def test_the_end_of_a_call_that_a_rule_allowed_is_audited_under_its_headline(floor, failures):
-    floor.rules({"then": "allow"})
-    floor.failures += failures
+def test_the_end_of_a_call_that_a_rule_allowed_is_audited_under_its_headline(queue, failures):
+    queue.rules({"then": "allow"})
+    queue.failures += failures
 
-    floor.refund("12.50")
+    queue.refund("12.50")
 
     executed = Entry.objects.get(action="call.executed")
     assert executed.details.subject == "Refund $12.50 on order 7"
 
 
-def test_a_tools_approver_is_told_when_a_step_inside_it_has_an_unknown_outcome(console, floor):
+def test_a_tools_approver_is_told_when_a_step_inside_it_has_an_unknown_outcome(console, queue):
     @tool(summary="Send ${amount}", secret=["account"])
     def transfer(ctx: Context, amount: int, account: str) -> None:
         def wire():
@@ -29,7 +29,7 @@ def test_a_tools_approver_is_told_when_a_step_inside_it_has_an_unknown_outcome(c
 
     console.decide(console.request(session), by="operator")
 
-    (notice,) = floor.notices("operator")
+    (notice,) = queue.notices("operator")
     assert notice.title == "It is not known whether a call that you approved took effect"
     assert notice.text.startswith("Send $900: In its step “wire”")
     assert "DE-4711" not in notice.text

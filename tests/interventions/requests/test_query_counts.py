@@ -7,12 +7,12 @@ from agentconsole.accounts import tokens
 from sessions.log import wake
 
 
-def test_a_decision_over_the_api_takes_the_same_few_queries_in_any_queue(console, floor, client):
+def test_a_decision_over_the_api_takes_the_same_few_queries_in_any_queue(console, queue, client):
     token = tokens.create_token(console.person())
     tokens.authenticate(token)  # its first use is noted
 
     def queries():
-        request = floor.request()
+        request = queue.request()
         wake.send_with(None)
         with CaptureQueriesContext(connection) as made:
             answer = client.post(
@@ -25,6 +25,6 @@ def test_a_decision_over_the_api_takes_the_same_few_queries_in_any_queue(console
         return len(made)
 
     alone = queries()
-    floor.requests(5)
+    queue.requests(5)
     expected = 17 if connection.vendor == "postgresql" else 16
     assert (alone, queries()) == (expected, expected)

@@ -5,7 +5,7 @@ from agentconsole.core.problems import Forbidden
 from agentconsole.providers import ScriptedModel, call
 
 
-def test_running_a_step_again_takes_all_that_approving_its_tool_took(console, floor):
+def test_running_a_step_again_takes_all_that_approving_its_tool_took(console, queue):
     wired = []
 
     def wire():
@@ -18,7 +18,7 @@ def test_running_a_step_again_takes_all_that_approving_its_tool_took(console, fl
         ctx.step("wire", wire)
 
     senior = "args.amount < 100 || person.role == 'supervisor'"
-    floor.rules({"tool": "transfer", "approvals": 2, "approver": senior})
+    queue.rules({"tool": "transfer", "approvals": 2, "approver": senior})
     model = ScriptedModel([call(transfer, amount=900), "Done."])
     session = console.start(Agent(name="bank", model=model, tools=[transfer]))
     for name in ("supervisor1", "supervisor2"):

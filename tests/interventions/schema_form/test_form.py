@@ -25,7 +25,7 @@ class Item(BaseModel):
 
 class Address(BaseModel):
     city: str
-    floor: int | None = None
+    queue: int | None = None
 
 
 @tool

@@ -20,24 +20,24 @@ def shown(review):
     return [(row.interrupt.id, row.interrupt.revision) for row in review.rows]
 
 
-def test_a_batch_decides_exactly_the_ticked_rows_each_with_its_own_entry(console, floor, review):
-    floor.rules(STORMY)
+def test_a_batch_decides_exactly_the_ticked_rows_each_with_its_own_entry(console, queue, review):
+    queue.rules(STORMY)
     for amount in (1, 2, 3, 4):
-        floor.refund(amount)
+        queue.refund(amount)
     ticked = shown(review())[:3]
-    floor.refund(5)
+    queue.refund(5)
 
     results = batches.decide_many(ticked, "approve", by=console.person(), comment="All fine")
     console.settle()
 
     assert [each.problem for each in results] == [None] * 3
-    assert sorted(floor.paid) == [1, 2, 3]
-    assert [each["in_batch"] for each in floor.audit("interrupt.approved")] == [True] * 3
+    assert sorted(queue.paid) == [1, 2, 3]
+    assert [each["in_batch"] for each in queue.audit("interrupt.approved")] == [True] * 3
 
 
-def test_a_row_that_changed_since_it_was_shown_is_left_and_named(console, floor, review):
-    floor.rules(STORMY, {"when": "args.amount > 100", "approvals": 2})
-    first, second, _ = (floor.request(amount) for amount in (1, 2, 3))
+def test_a_row_that_changed_since_it_was_shown_is_left_and_named(console, queue, review):
+    queue.rules(STORMY, {"when": "args.amount > 100", "approvals": 2})
+    first, second, _ = (queue.request(amount) for amount in (1, 2, 3))
     rows = shown(review())
     console.decide(first, "modify", args={"amount": "5000"}, by="operator2")
     console.decide(second, "reject", by="operator2")
@@ -47,21 +47,21 @@ def test_a_row_that_changed_since_it_was_shown_is_left_and_named(console, floor,
 
     assert "revision 2 by operator2" in results[0].problem.detail
     assert "operator2 has already rejected" in results[1].problem.detail
-    assert floor.paid == [3]
+    assert queue.paid == [3]
 
 
-def test_a_rule_can_forbid_approving_in_a_batch(console, floor, review):
-    floor.rules(STORMY | {"no_batch": True})
-    floor.refund()
-    floor.refund()
+def test_a_rule_can_forbid_approving_in_a_batch(console, queue, review):
+    queue.rules(STORMY | {"no_batch": True})
+    queue.refund()
+    queue.refund()
     assert all("forbids approving it in a batch" in row.objection for row in review().rows)
     decide = partial(batches.decide_many, shown(review()), by=console.person())
     assert [each.problem.status for each in decide("approve")] == [403, 403]
     assert [each.problem for each in decide("reject")] == [None, None]
 
 
-def test_a_bad_batch_is_refused_whole(console, floor):
-    rows = [(floor.request().id, 1)]
+def test_a_bad_batch_is_refused_whole(console, queue):
+    rows = [(queue.request().id, 1)]
     with pytest.raises(Invalid, match="one at a time"):
         batches.decide_many(rows, "modify", by=console.person())
     with pytest.raises(Invalid, match="from 1 to 500"):
@@ -70,12 +70,12 @@ def test_a_bad_batch_is_refused_whole(console, floor):
         batches.decide_many(rows, "approve", by=console.person("auditor"))
 
 
-def test_outliers_are_marked_and_ordinary_spread_is_not(floor, review):
-    floor.rules(STORMY)
+def test_outliers_are_marked_and_ordinary_spread_is_not(queue, review):
+    queue.rules(STORMY)
     for number, amount in enumerate([9, 10, 11, 12, 10, 900, 8, 10]):
         order = 0 if number == 7 else number
         note = "Send to a new account" if number == 2 else ""
-        floor.refund(amount, order_id=str(order), note=note, customer=f"c{min(number, 6)}")
+        queue.refund(amount, order_id=str(order), note=note, customer=f"c{min(number, 6)}")
 
     marks = {number: row.outliers for number, row in enumerate(review().rows) if row.outliers}
 

@@ -26,14 +26,14 @@ class Doomed(Worker):
 
     def mortal(self, tick, *args, **options):
         if self.is_dead:
-            raise lease.NotOurs
+            raise lease.LeaseLost
         self.commits -= 1
         if self.commits >= 0:
             return tick(*args, **options)
         self.is_dead = True
         with nullcontext() if self.after else transaction.atomic():
             tick(*args, **options)
-            raise lease.NotOurs
+            raise lease.LeaseLost
 
     def _begin_runs(self):
         with mock.patch.object(worker, "Run", partial(_DoomedRun, self)):

@@ -87,7 +87,7 @@ class World:
         dies = may_crash and self.random.random() < 0.4
         commits, after = self.random.randint(0, 3), self.random.random() < 0.5
         worker = crashes.Doomed(commits, after=after) if dies else self.console.worker
-        for session_id in lease.unattended(100):
+        for session_id in lease.due_and_unleased(100):
             worker.submit(session_id).result(60)
         self.wait_for_tools()
         if dies:
@@ -139,7 +139,7 @@ def test_the_promise_holds_under_any_mix_of_events(console, wait_for_tools, seed
         world.act()
 
     world.is_closing = True
-    while lease.unattended(1) or console.requests():
+    while lease.due_and_unleased(1) or console.requests():
         world.work(may_crash=False)
         world.decide_one()
 

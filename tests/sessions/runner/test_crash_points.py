@@ -49,13 +49,13 @@ def office(ctx: Context, message: str):
 
 def play_to_the_end(console, session, worker, wait_for_tools):
     while console.status(session) != "idle":
-        for session_id in lease.unattended(10):
+        for session_id in lease.due_and_unleased(10):
             worker.submit(session_id).result(60)
         wait_for_tools()
         if getattr(worker, "is_dead", False):
             clock.offset += timedelta(seconds=31)
             worker = console.worker
-        elif not lease.unattended(1):
+        elif not lease.due_and_unleased(1):
             for request in console.requests():
                 decide(console, request)
 

@@ -194,7 +194,7 @@ def test_a_result_that_arrives_while_the_database_is_away_is_recorded_once(
     shop.may_finish.clear()
     console.decide(console.request(), settle=False)
     assert shop.entered.wait(60)
-    failures, play, make = [], Commits._play, Commits.make
+    failures, play, make = [], Commits._run_tick, Commits.make
 
     def refused(*args):
         if len(failures) < 3:
@@ -210,7 +210,7 @@ def test_a_result_that_arrives_while_the_database_is_away_is_recorded_once(
             raise OperationalError("the connection was lost after the commit")
         return commit
 
-    monkeypatch.setattr(Commits, *(("make", lost) if committed else ("_play", refused)))
+    monkeypatch.setattr(Commits, *(("make", lost) if committed else ("_run_tick", refused)))
     shop.may_finish.set()
 
     assert console.settle(session).status == "idle"
@@ -220,14 +220,14 @@ def test_a_result_that_arrives_while_the_database_is_away_is_recorded_once(
 
 
 def test_an_outage_while_a_call_is_prepared_does_not_refuse_the_call(console, shop, monkeypatch):
-    failures, exhibit = [OperationalError("connection refused")], files.exhibit
+    failures, exhibit = [OperationalError("connection refused")], files.store_evidence
 
     def flaky(*args):
         if failures:
             raise failures.pop()
         return exhibit(*args)
 
-    monkeypatch.setattr(files, "exhibit", flaky)
+    monkeypatch.setattr(files, "store_evidence", flaky)
     pay = tool(name="pay", evidence=lambda: Text("The invoice"))(lambda: "Paid")
     console.start(shop.agent(call("pay"), tools=[pay]))
     assert (failures, console.request().exhibits[0].text) == ([], "The invoice")

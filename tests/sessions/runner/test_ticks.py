@@ -90,10 +90,10 @@ def test_it_sees_a_pause(console, worker_without_heartbeat):
     assert (reader.reads, len(console.events(session, events.SessionHeld))) == ([1], 1)
 
 
-def test_it_sees_a_new_rule(console, worker_without_heartbeat, floor):
+def test_it_sees_a_new_rule(console, worker_without_heartbeat, queue):
     reader = Reader()
     session = reader.run(
-        worker_without_heartbeat, lambda _: floor.rules({"tool": "read", "then": "deny"})
+        worker_without_heartbeat, lambda _: queue.rules({"tool": "read", "then": "deny"})
     )
     assert (reader.reads, console.results(session)[1].outcome) == ([1], "denied")
 
@@ -105,13 +105,13 @@ def test_it_sees_that_its_lease_is_gone(console, worker_without_heartbeat, chang
     assert (len(reader.model.requests), console.results(session)) == (1, [])
 
 
-def test_a_tool_cannot_change_the_metadata_that_later_calls_are_judged_by(console, floor):
+def test_a_tool_cannot_change_the_metadata_that_later_calls_are_judged_by(console, queue):
     @tool(effect="read")
     def tidy(ctx: Context):
         ctx.metadata["flags"].clear()
 
     read = tool(effect="read", name="read")(lambda: "Private")
-    floor.rules({"tool": "read", "when": '"restricted" in metadata.flags', "then": "deny"})
+    queue.rules({"tool": "read", "when": '"restricted" in metadata.flags', "then": "deny"})
     model = ScriptedModel([call(tidy), call(read), "Done."])
 
     agent = Agent(name="reader", model=model, tools=[tidy, read])
@@ -120,7 +120,7 @@ def test_a_tool_cannot_change_the_metadata_that_later_calls_are_judged_by(consol
     assert [each.outcome for each in console.results(session)] == ["ok", "denied"]
 
 
-def test_what_a_tool_adds_to_its_arguments_is_never_pushed(console, floor, monkeypatch):
+def test_what_a_tool_adds_to_its_arguments_is_never_pushed(console, queue, monkeypatch):
     pushes = []
     monkeypatch.setattr(publish, "publish", lambda group, message: pushes.append(message))
 
@@ -128,7 +128,7 @@ def test_what_a_tool_adds_to_its_arguments_is_never_pushed(console, floor, monke
     def post(request: dict[str, Any]):
         request["headers"]["Authorization"] = "a secret key"
 
-    floor.rules({"tool": "post", "then": "allow"})
+    queue.rules({"tool": "post", "then": "allow"})
     model = ScriptedModel([call(post, request={"headers": {}}), "Done."])
     console.start(Agent(name="poster", model=model, tools=[post]))
 

@@ -14,7 +14,7 @@ REFUND = call("refund", order_id="7", amount="50")
 
 
 @pytest.fixture
-def doubted(console, shop):
+def had_unknown_outcome(console, shop):
     """A session whose approved refund hit a network timeout."""
     shop.failure = httpx.ReadTimeout("no answer")
     session = console.start(shop.agent(REFUND, "Done.", "Anything else?"))
@@ -22,7 +22,9 @@ def doubted(console, shop):
     return session
 
 
-def test_a_write_that_raises_asks_a_person_and_the_model_cannot_try_again(console, shop, doubted):
+def test_a_write_that_raises_asks_a_person_and_the_model_cannot_try_again(
+    console, shop, had_unknown_outcome
+):
     request = console.request()
     assert (request.kind, request.args["amount"]) == ("unknown_outcome", "50")
     assert "ReadTimeout: no answer" in request.reason
@@ -37,12 +39,14 @@ def test_a_write_that_raises_asks_a_person_and_the_model_cannot_try_again(consol
         ({"action": "reject"}, 1, "The call was cut off, and a reviewer reports that it failed."),
     ],
 )
-def test_a_person_settles_an_unknown_outcome(console, shop, doubted, decision, runs, told):
+def test_a_person_settles_an_unknown_outcome(
+    console, shop, had_unknown_outcome, decision, runs, told
+):
     first_key = shop.context.idempotency_key
     console.decide(console.request(), **decision)
     assert (len(shop.refunds), shop.told()) == (runs, [told])
     assert shop.context.idempotency_key == first_key
-    assert len(console.results(doubted)) == 1
+    assert len(console.results(had_unknown_outcome)) == 1
 
 
 def test_a_tool_error_means_that_nothing_happened(console, shop):
@@ -61,23 +65,28 @@ def test_any_other_tool_that_raises_gives_an_error_result(console, shop, effect)
     assert (shop.told(), console.requests()) == (["ZeroDivisionError: division by zero"], [])
 
 
-def test_an_unknown_outcome_outlives_a_stop_and_the_history_stays_valid(console, shop, doubted):
-    console.cancel(doubted)
-    assert (console.ending(doubted).reason, doubted.status) == ("cancelled", "waiting")
+def test_an_unknown_outcome_outlives_a_stop_and_the_history_stays_valid(
+    console, shop, had_unknown_outcome
+):
+    console.cancel(had_unknown_outcome)
+    assert (console.ending(had_unknown_outcome).reason, had_unknown_outcome.status) == (
+        "cancelled",
+        "waiting",
+    )
 
-    console.send(doubted, "Hello?")
+    console.send(had_unknown_outcome, "Hello?")
     assert "not known whether" in shop.told()[0]
     assert_valid_for_both_providers(shop.model.requests[-1])
 
     console.decide(console.request(), "answer", value="Paid")
-    assert console.send(doubted, "And now?").status == "idle"
+    assert console.send(had_unknown_outcome, "And now?").status == "idle"
     assert (shop.told(), len(shop.refunds)) == (["Paid"], 1)
 
 
-def test_a_person_can_run_it_again_after_a_stop(console, shop, doubted):
-    console.cancel(doubted)
+def test_a_person_can_run_it_again_after_a_stop(console, shop, had_unknown_outcome):
+    console.cancel(had_unknown_outcome)
     console.decide(console.request())
-    assert (len(shop.refunds), console.results(doubted)[0].outcome) == (2, "ok")
+    assert (len(shop.refunds), console.results(had_unknown_outcome)[0].outcome) == (2, "ok")
     assert len(shop.model.requests) == 1
 
 

@@ -104,7 +104,7 @@ def test_a_session_of_5000_events_costs_the_queries_and_the_bytes_of_a_short_one
 
 def test_a_result_whose_call_began_too_far_back_still_shows(logged):
     call = events.ProposedCall(id="old", tool="pay", arguments="{}")
-    chatter = [events.MessageReceived(text="Hello?")] * (stretches.MOST_EVENTS + 100)
+    chatter = [events.MessageReceived(text="Hello?")] * (stretches.MAX_EVENTS + 100)
     late = events.CallFinished(call_id="old", tool="pay", result="Paid")
     session = logged([events.AgentReplied(calls=(call,)), *chatter, late])
 

@@ -9,7 +9,7 @@ from agentconsole.core.http import rates, refusals
 from agentconsole.core.problems import Problem
 from agentconsole.sdk.errors import FieldError
 
-_MOST_ERRORS = 50
+_MAX_ERRORS = 50
 
 
 class FieldProblem(BaseModel):
@@ -42,7 +42,7 @@ def _answer(request: HttpRequest, error: Exception | type[Exception]) -> HttpRes
 def _translate(error: BaseException) -> Problem | None:
     match error:
         case errors.ValidationError():
-            found = error.errors[:_MOST_ERRORS]
+            found = error.errors[:_MAX_ERRORS]
             return problems.Invalid([FieldError(_path(each["loc"]), each["msg"]) for each in found])
         case errors.AuthenticationError():
             return problems.Unauthenticated("Send a valid token as `Authorization: Bearer TOKEN`.")

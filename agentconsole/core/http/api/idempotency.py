@@ -93,7 +93,7 @@ def _at_once(attempt: _Attempt, act: Callable[[], HttpResponse]) -> HttpResponse
         except IntegrityError:
             return attempt.first_answer() or refusals.details(Unavailable(_NOTHING_CHANGED))
         response = act()
-        if _is_passing(response):
+        if _is_transient(response):
             transaction.set_rollback(True)
         elif connection.needs_rollback:
             raise Unavailable(_NOTHING_CHANGED)
@@ -106,13 +106,13 @@ def _in_parts(attempt: _Attempt, act: Callable[[], HttpResponse]) -> HttpRespons
     if first := attempt.first_answer():
         return first
     response = act()
-    if not _is_passing(response):
+    if not _is_transient(response):
         with suppress(IntegrityError):  # a twin was quicker
             attempt.keep(response)
     return response
 
 
-def _is_passing(response: HttpResponse) -> bool:
+def _is_transient(response: HttpResponse) -> bool:
     return response.status_code in (401, 429) or response.status_code >= 500
 
 

@@ -10,7 +10,7 @@ from uuid import UUID
 from agentconsole.core import clock
 from agentconsole.runtime import masking
 from interventions.models import Interrupt
-from interventions.outside.models import Call
+from interventions.outside.models import OutsideCall
 from interventions.outside.schemas import Outcome, ReportIn
 from sessions.calls import lifecycle, results, wording
 from sessions.calls.results import Result
@@ -31,10 +31,10 @@ def locked_state(session_id: UUID) -> Iterator[tuple[Log, State]]:
 
 
 @dataclass
-class OutsideCall:
+class LockedCall:
     log: Log
     state: State
-    row: Call
+    row: OutsideCall
 
     def apply_decision(self) -> None:
         """End the call if its request was closed with anything but leave to run it."""
@@ -55,7 +55,11 @@ class OutsideCall:
         """Return the note about a modification that the model must be told, if there is one."""
         call, row = self.state.calls[self.row.id], self.row
         lifecycle.start(self.log, call, row.proposal, rule)
-        row.state, row.attempts, row.started_at = Call.State.RUNNING, row.attempts + 1, clock.now()
+        row.state, row.attempts, row.started_at = (
+            OutsideCall.State.RUNNING,
+            row.attempts + 1,
+            clock.now(),
+        )
         row.due_at = clock.now() + timedelta(seconds=row.timeout)
         row.save()
         return wording.modified(call).rstrip() if call.changes else ""
@@ -73,7 +77,7 @@ class OutsideCall:
 
     def wait_for(self, asked: Asked) -> None:
         self.row.latest = Interrupt.objects.get(id=asked.interrupt_id)
-        self.row.state, self.row.due_at = Call.State.PENDING, None
+        self.row.state, self.row.due_at = OutsideCall.State.PENDING, None
         self.row.save()
 
     def take_report(self, sent: ReportIn, attempt: int) -> None:
@@ -99,7 +103,7 @@ class OutsideCall:
 
     def _keep(self, finished: CallFinished, value: Any) -> None:
         """Store the outcome as the agent is told it, however often it asks."""
-        self.row.state, self.row.due_at = Call.State.FINISHED, None
+        self.row.state, self.row.due_at = OutsideCall.State.FINISHED, None
         self.row.outcome = Outcome(
             status=finished.outcome,
             text=finished.result,
@@ -110,4 +114,4 @@ class OutsideCall:
 
     def _masked(self, value: Any) -> Any:
         proposal = self.row.proposal
-        return masking.scrubbed_value(value, proposal.args, proposal.secret)
+        return masking.mask_in_value(value, proposal.args, proposal.secret)

@@ -23,7 +23,7 @@ from interventions.policy.rules import Rule
 from interventions.routing import presence
 
 
-class Floor:
+class Queue:
     def __init__(self, console):
         self.console = console
         self.paid = []
@@ -156,10 +156,10 @@ def _obey(request):
 
 
 @pytest.fixture
-def floor(console, monkeypatch):
+def queue(console, monkeypatch):
     """The clock all but stands still, so that a slow machine moves no window or deadline."""
     start, readings = clock.now() - clock.offset, itertools.count()
     monkeypatch.setattr(
         clock, "now", lambda: start + clock.offset + timedelta(microseconds=next(readings))
     )
-    return Floor(console)
+    return Queue(console)
