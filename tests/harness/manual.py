@@ -6,8 +6,13 @@ from pathlib import Path
 DOCS = Path(__file__).parents[2] / "docs"
 
 
+def read_page(name):
+    (path,) = DOCS.glob(f"*/{name}.md")
+    return path.read_text(encoding="utf-8")
+
+
 def samples(page, language="python"):
-    text = (DOCS / f"{page}.md").read_text()
+    text = read_page(page)
     return re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
 
 

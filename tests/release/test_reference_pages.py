@@ -4,12 +4,12 @@ import re
 
 from agentconsole.api import api
 from sessions.log.events import TYPES
-from tests.harness.manual import DOCS, defined_by, samples
+from tests.harness.manual import DOCS, defined_by, read_page, samples
 from tests.release.test_public_surface import variables
 
 
 def test_every_setting_is_listed_with_its_default():
-    rows = re.findall(r"(?m)^\| `(\w+)` \| `?(.*?)`? ?\|.+\|$", (DOCS / "settings.md").read_text())
+    rows = re.findall(r"(?m)^\| `(\w+)` \| `?(.*?)`? ?\|.+\|$", read_page("settings"))
 
     assert dict(rows) == {
         name: "" if field.default in ("", []) else str(field.default)
@@ -18,7 +18,7 @@ def test_every_setting_is_listed_with_its_default():
 
 
 def test_the_api_page_names_real_routes_and_every_event():
-    page = (DOCS / "api.md").read_text()
+    page = read_page("api")
     real = {
         (method.upper(), re.sub(r"{\w+}", "{}", path.removeprefix("/api/v1/")))
         for path, methods in api.get_openapi_schema()["paths"].items()
@@ -45,7 +45,7 @@ def test_the_deployment_pages_settings_are_those_of_the_example_that_runs():
 
 
 def test_every_link_between_files_leads_somewhere():
-    pages = [*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")]
+    pages = [*DOCS.rglob("*.md"), *DOCS.parent.glob("*.md")]
     links = [(p, to) for p in pages for to in re.findall(r"\]\(([\w./-]+)[)#]", p.read_text())]
 
     assert links

@@ -1,4 +1,7 @@
-"""The one durable job queue, and the threads of periodic work. See docs/jobs.md."""
+"""The one durable job queue, and the threads of periodic work.
+
+See docs/explanation/jobs.md.
+"""
 
 from agentconsole.core.jobs.attempts import run_due, without_database
 from agentconsole.core.jobs.dispatcher import JobRunner

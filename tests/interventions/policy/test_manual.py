@@ -1,7 +1,5 @@
 """The samples in docs/policy.md."""
 
-from pathlib import Path
-
 from agentconsole import Customer
 from interventions.policy import changes
 from interventions.policy.cases import Case
@@ -9,9 +7,9 @@ from interventions.policy.files import read_rules
 from interventions.policy.rules import Rule
 from interventions.policy.verdicts import Allow, Policy
 from tests.agents.rebates import rebate
-from tests.harness.manual import samples
+from tests.harness.manual import read_page, samples
 
-PAGE = (Path(__file__).parents[3] / "docs" / "policy.md").read_text(encoding="utf-8")
+PAGE = read_page("policy")
 CALL = Case(
     agent="rebates",
     tool="rebate",
