@@ -38,7 +38,7 @@ class OutsideCall(models.Model):
     started_at = models.DateTimeField(null=True)
     reports = ExactJsonField(default=dict)  # a digest of what each attempt has reported
     outcome = ExactJsonField(null=True)
-    due_at = models.DateTimeField(null=True)  # when the sweeper must look at it
+    due_at = models.DateTimeField(null=True)  # when its session's job must look at it
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["service", "key"], name="outside_key"),)

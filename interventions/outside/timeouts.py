@@ -1,14 +1,17 @@
-"""Does for outside sessions what a runner does for ours: acts on decisions, and keeps the time."""
+"""Ends the outside calls that a decision has closed, or whose outcome did not come in time.
 
-import logging
+No runner takes an outside session, so each has one job, due when its first call is.
+"""
+
 from collections.abc import Sequence
 from contextlib import suppress
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Min
 
-from agentconsole.core import clock
-from agentconsole.core.db.database import OUTAGES
+from agentconsole.core import clock, jobs
+from agentconsole.core.models import Job
 from agentconsole.core.problems import NotFound
 from interventions.models import Interrupt
 from interventions.outside.locked_call import LockedCall, locked_state
@@ -17,9 +20,7 @@ from sessions.log.append import Log
 from sessions.log.events import Event, InterruptResolved
 from sessions.models import Mode, Status
 
-logger = logging.getLogger(__name__)
-
-_SWEPT_AT_ONCE = 100
+DUE_CALLS = jobs.JobKind("outside.due_calls", lambda job: _settle(UUID(job.key)), max_attempts=None)
 
 
 def listen(log: Log, events: Sequence[Event]) -> None:
@@ -32,19 +33,17 @@ def listen(log: Log, events: Sequence[Event]) -> None:
     pending = OutsideCall.objects.filter(session=session, state=OutsideCall.State.PENDING)
     if resolved and pending.filter(latest__in=resolved).update(due_at=clock.now()):
         transaction.on_commit(lambda: _settle(session.id), robust=True)
+    _schedule(session.id)
     log.update(status=_status(session.id))
     log.flush()
 
 
-def sweep() -> None:
-    due = OutsideCall.objects.filter(due_at__lte=clock.now()).order_by("due_at")
-    for session_id in set(due.values_list("session_id", flat=True)[:_SWEPT_AT_ONCE]):
-        try:
-            _settle(session_id)
-        except OUTAGES:
-            raise
-        except Exception:
-            logger.exception("The sweep of session %s failed, and will be tried again", session_id)
+def _schedule(session_id: UUID) -> None:
+    due_at = OutsideCall.objects.filter(session_id=session_id).aggregate(at=Min("due_at"))["at"]
+    if due_at:
+        jobs.enqueue(DUE_CALLS, Job(key=str(session_id), session_id=session_id, due_at=due_at))
+    else:
+        jobs.cancel(DUE_CALLS, str(session_id))
 
 
 def _settle(session_id: UUID) -> None:
@@ -57,6 +56,7 @@ def _settle(session_id: UUID) -> None:
             else:
                 OutsideCall.objects.filter(id=row.id).update(due_at=None)
                 call.apply_decision()
+        _schedule(session_id)
 
 
 def _status(session_id: UUID) -> Status:

@@ -1,9 +1,10 @@
-"""Provides `sessions` with the listener and the sweeper's job that end outside calls."""
+"""Registers the listener and the job that end outside calls."""
 
+from agentconsole.core import jobs
 from interventions.outside import timeouts
 from sessions import ports
 
 
 def connect() -> None:
     ports.listeners.append(timeouts.listen)
-    ports.sweeper_jobs.append(timeouts.sweep)
+    jobs.register(timeouts.DUE_CALLS)

@@ -5,6 +5,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
+from agentconsole.core.models import Job
 from interventions.models import Interrupt
 from interventions.outside.models import OutsideCall
 from sessions.models import CallRecord
@@ -48,3 +49,11 @@ def test_a_verdict_that_0_1_0_stored_as_a_request_keeps_its_id(program, rule, th
     assert not Interrupt.objects.exists()
     assert program.get(f"interrupts/{verdict.id}").json() == shown
     assert program.start(verdict).status_code == started
+
+
+def test_a_call_that_was_running_at_the_upgrade_still_times_out(program, console):
+    program.started(timeout=60)
+    Job.objects.all().delete()
+    import_module("interventions.outside.migrations.0004_due_calls_as_jobs").add_jobs(apps, None)
+    console.advance(61)
+    assert console.request().kind == "unknown_outcome"
