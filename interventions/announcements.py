@@ -1,7 +1,7 @@
 """Tells open consoles what changed in the queue.
 
-Each change is published at its commit. The web processes that hear it merge changes, in
-`pages/live/hub.py`, so a storm costs the browsers no more than a trickle does.
+Each change is published at its commit. The web processes that receive it merge changes, in
+`inbox/live/hub.py`, so a storm costs the browsers no more than a few changes do.
 """
 
 from typing import Literal

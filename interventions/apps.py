@@ -8,4 +8,4 @@ class InterventionsConfig(AppConfig):
     label = "interventions"
 
     def ready(self) -> None:
-        import_module("interventions.wiring").connect()  # it needs the models
+        import_module("interventions.wiring").connect()  # imported late, since it needs the models

@@ -1,7 +1,7 @@
-"""Words the queue's entries in the audit chain.
+"""Writes the queue's entries in the audit chain.
 
-The chain's lock is the last that a transaction takes. Whatever sessions share (rule limits,
-loads, storms, breakers) changes under it too, so no further lock can be taken out of order.
+The chain's lock is the last that a transaction takes. State that sessions share (rule limits,
+loads, storms, breakers) also changes under it, so no further lock can be taken out of order.
 """
 
 from typing import Any
@@ -47,7 +47,7 @@ def record_call(
 
 
 def as_seen(interrupt: Interrupt, context: CallContext, checks: list[Check]) -> JsonObject:
-    """Return what stood on the panel beside the call, for the entry of a person's decision."""
+    """Return what the panel showed beside the call, for the audit entry of a decision."""
     record = context.changed_record
     meanings = {each.id: telling.as_text(each.telling) for each in context.records.values()}
     metadata = masking.mask_in_value(
@@ -65,7 +65,7 @@ def as_seen(interrupt: Interrupt, context: CallContext, checks: list[Check]) -> 
 
 
 def as_shown(interrupt: Interrupt) -> JsonObject:
-    """What the reviewer had before them, and under which rules."""
+    """Return the request as the reviewer saw it, with the rules that applied."""
     terms = interrupt.terms
     return {
         "call_id": interrupt.call_id,

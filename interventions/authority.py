@@ -1,4 +1,4 @@
-"""Who may decide what. Deciding, Modify, batches, routing and reassignment all ask `objection`."""
+"""Says who may decide what. Decisions, batches, routing and reassignment all call `objection`."""
 
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
@@ -14,10 +14,11 @@ def objection(
     in_batch: bool = False,
     if_assigned: bool = False,
 ) -> str | None:
-    """Why this person may not take this action. A supervisor's rank waives no rule's terms.
+    """Return why this person may not take this action, or None if they may.
 
-    `if_assigned` asks about the request as though it were theirs. A modification is asked about
-    twice: as `modify` for the arguments as they stand, and as `approve` for the new ones.
+    A rule's terms apply to supervisors too. With `if_assigned`, the request counts as assigned to
+    this person. A modification is checked twice: as `modify` with the current arguments, and as
+    `approve` with the new ones.
     """
     terms = interrupt.terms
     if not person.user.is_active:
@@ -53,12 +54,15 @@ def require(person: Person, interrupt: Interrupt, action: str, *, in_batch: bool
 
 
 def unfit_assignee(person: Person, interrupt: Interrupt) -> str | None:
-    """A request goes only to someone who could say yes to it."""
+    """Return why this person could not approve or answer the request if it were theirs."""
     return objection(person, interrupt, consent(interrupt), if_assigned=True)
 
 
 def consent(interrupt: Interrupt) -> Action:
-    """The action that says yes, to which a rule's `approvals` and `approver` apply."""
+    """Return `answer` for a question, and `approve` for any other request.
+
+    A rule's `approvals` and `approver` apply to this action.
+    """
     return Action.ANSWER if interrupt.kind == Kind.QUESTION else Action.APPROVE
 
 

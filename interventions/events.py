@@ -1,10 +1,10 @@
-"""What the queue adds to a session's timeline. The runner passes over these."""
+"""The events that the queue adds to a session's timeline. The runner ignores them."""
 
 from sessions.log.events import Payload
 
 
 class InterruptBacked(Payload):
-    """An approval that is not yet enough."""
+    """A person has approved a request that still needs more approvals."""
 
     type = "interrupt.backed"
     interrupt_id: str
@@ -22,7 +22,7 @@ class InterruptBacked(Payload):
 class InterruptEscalated(Payload):
     type = "interrupt.escalated"
     interrupt_id: str
-    by: str | None = None  # none at a deadline
+    by: str | None = None  # None if a deadline escalated it
     to: str = ""  # a skill, or else the supervisors
 
     def describe(self) -> str:

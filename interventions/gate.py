@@ -1,4 +1,4 @@
-"""The runner's one way to ask "may this run?". Outside agents' calls come through it too."""
+"""The gate, which the runner asks whether a call may run. Outside agents' calls use it too."""
 
 from collections.abc import Collection
 from functools import partial
@@ -39,7 +39,7 @@ class QueueGate:
     ) -> Allowed | Denied | Asked:
         case = Case.of_call(log.session, proposal)
         if log.session.mode == Mode.REHEARSAL:
-            return _foresee(log, case, is_approved=approved_in is not None)
+            return _rehearsal_verdict(log, case, is_approved=approved_in is not None)
         earlier = _approval(log, proposal, approved_in)
         if earlier and _still_counts(log, earlier, proposal, case):
             return Allowed(None if earlier.decided_by_id else earlier.rule)
@@ -58,7 +58,7 @@ class QueueGate:
                 return open_request(log, Kind.HAND_OVER, terms, **about_call(proposal))
             case Ask(terms=terms):
                 if proposal.repeat_warning:
-                    terms = _about_a_repeat(terms, proposal.repeat_warning)
+                    terms = _with_repeat_warning(terms, proposal.repeat_warning)
                 elif granted := _by_grant(log, proposal, terms):
                     return granted
                 if proposal.is_resuming:
@@ -84,7 +84,7 @@ class QueueGate:
     def ask_about_outcome(self, log: Log, proposal: Proposal, cause: str) -> Asked:
         cause = masking.mask_in_text(cause, proposal.args, proposal.secret)
         outcomes.record_unknown(log, proposal, cause)
-        if proposal.tool_version:  # a step has none, and no breaker
+        if proposal.tool_version:  # a step has no version, and no breaker
             breakers.count_failure(log, Breaker.Scope.TOOL, proposal.tool)
         return open_unknown_outcome_request(log, proposal, cause)
 
@@ -117,8 +117,11 @@ def _judge(log: Log, case: Case, call_id: str, *, may_allow: bool = True) -> Ver
     )
 
 
-def _about_a_repeat(terms: Terms, warning: str) -> Terms:
-    """A person must read the warning, so neither a batch nor a deadline can approve the call."""
+def _with_repeat_warning(terms: Terms, warning: str) -> Terms:
+    """Add the warning about a repeated call to the terms.
+
+    A person must read the warning, so neither a batch nor a deadline can approve the call.
+    """
     changes = {
         "code": terms.code if terms.rules else "possible_repeat",
         "reason": f"{warning} {terms.reason}" if terms.rules else warning,
@@ -128,8 +131,8 @@ def _about_a_repeat(terms: Terms, warning: str) -> Terms:
     return terms.model_copy(update=changes)
 
 
-def _foresee(log: Log, case: Case, *, is_approved: bool) -> Allowed | Denied | Asked:
-    """A rehearsal learns the verdict, but opens, counts and records nothing."""
+def _rehearsal_verdict(log: Log, case: Case, *, is_approved: bool) -> Allowed | Denied | Asked:
+    """Return the verdict for a rehearsal, without opening, counting or recording anything."""
     controls = snapshot.of(log)
     has_room = partial(limits.has_room, log.session)
     match controls.policy.judge(
@@ -182,7 +185,10 @@ def _by_grant(log: Log, proposal: Proposal, terms: Terms) -> Allowed | None:
 
 
 def _ask_about_outcome_again(log: Log, proposal: Proposal, case: Case) -> Asked:
-    """Whatever the policy now says, the first attempt's outcome is still for a person to settle."""
+    """Open another unknown-outcome request, since the approval to run again no longer counts.
+
+    Whatever the policy now says, a person must still settle the first attempt's outcome.
+    """
     match snapshot.of(log).policy.judge(case, allows_suspended=True):
         case Ask(terms=terms):
             return open_unknown_outcome_request(log, proposal, _ASKED_AGAIN, also=terms)

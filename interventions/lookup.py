@@ -44,7 +44,7 @@ def verdicts(by: Person) -> QuerySet[CallRecord]:
 
 
 def requests_to_run(log: Log, call_id: str) -> list[Interrupt]:
-    """Oldest first: the approvals and the unknown outcomes of one call."""
+    """Return the approval and unknown-outcome requests of one call, oldest first."""
     about_running = Interrupt.objects.filter(kind__in=[Kind.APPROVAL, Kind.UNKNOWN_OUTCOME])
     requests = list(
         about_running.filter(session=log.session, call_id=call_id).order_by("opened_seq")
@@ -88,7 +88,10 @@ def locked_open(interrupt_id: InterruptId, by: Person) -> Iterator[tuple[Log, In
 
 
 def each_locked(interrupts: Iterable[Interrupt], work: Callable[[Log, Interrupt], object]) -> None:
-    """For the sweeper: a transaction each, so that one that fails holds up no other."""
+    """Call `work` on each request that is still open, under its session's lock.
+
+    Each gets its own transaction, so that one failure does not hold up the rest of a sweep.
+    """
     for seen in interrupts:
         try:
             with locked(seen) as (log, interrupt):
@@ -97,7 +100,7 @@ def each_locked(interrupts: Iterable[Interrupt], work: Callable[[Log, Interrupt]
         except NotFound:
             continue  # erased meanwhile
         except OUTAGES:
-            raise  # the database is away, and would be for the rest too
+            raise  # the database is down, so the rest would fail too
         except Exception:
             logger.exception("The sweep of request %s failed, and will be tried again", seen.id)
 
@@ -108,7 +111,7 @@ def require_open(interrupt: Interrupt) -> None:
 
 
 def too_late(interrupt: Interrupt) -> Conflict:
-    """The refusal says who came first."""
+    """Return the error for a request that is already closed, saying who or what closed it."""
     winner = interrupt.decided_by.name if interrupt.decided_by else None
     if winner:
         verb = "modified and approved" if _runs_modified(interrupt) else interrupt.status

@@ -1,4 +1,4 @@
-"""Internal notes on a request. The agent reads a decision's comment, and never one of these."""
+"""Internal notes on a request. The agent reads a decision's comment, but never a note."""
 
 from django.conf import settings
 
@@ -12,7 +12,7 @@ from interventions.models import Interrupt, Note
 
 
 def add_note(interrupt_id: lookup.InterruptId, text: str, *, by: Person) -> Note:
-    """A decided request can still take one."""
+    """Add a note to a request, whether it is open or closed."""
     require(by, Permission.DECIDE)
     text = checked_text(text, "text")
     if not text:
@@ -34,7 +34,10 @@ def attach(interrupt: Interrupt, text: str, by: Person, occasion: Note.Occasion)
 
 
 def checked_text(text: str, field: str) -> str:
-    """A comment or a note as it is stored, the same from a browser's form and from a program."""
+    """Normalize a comment or a note, and check its length.
+
+    A browser's form and a program then store the same text.
+    """
     text = storable(text).replace("\r\n", "\n").strip()
     if len(text) > (most := settings.CONFIG.limits.message_chars):
         raise Invalid.field(field, f"Must be at most {most:,} characters, not {len(text):,}.")

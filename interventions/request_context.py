@@ -50,7 +50,10 @@ def refresh(log: Log) -> None:
 
 
 def context_of(interrupt: Interrupt) -> CallContext:
-    """A request from release 0.1.0, or a call that a rule allowed, has none stored."""
+    """Return a request's context, and build it from the log if none is stored.
+
+    A request from release 0.1.0, or a call that a rule allowed, has none stored.
+    """
     if interrupt.stored_context is None and interrupt.kind in _EXPLAINED:
         return _build(interrupt, None if interrupt.is_open else interrupt.opened_seq)
     return interrupt.context

@@ -20,16 +20,17 @@ PROPOSE_AGAIN = "Reject the call and say what to change, so that the agent propo
 class Case:
     agent: str
     tool: str | None = None
-    question: str | None = None  # its code
+    question: str | None = None  # the question's code
     effect: Effect = "write"
     args: JsonObject = field(default_factory=dict)
-    schema: JsonObject = field(default_factory=dict)  # of the arguments, or of the answer
+    # the schema of the arguments, or of the answer
+    schema: JsonObject = field(default_factory=dict)
     facts: JsonObject = field(default_factory=dict)
-    facts_stale: bool = False  # they were sent for other arguments
+    facts_stale: bool = False  # the facts were sent for other arguments
     outside: bool = False  # another program sent the call, its facts and its agent's name
     metadata: JsonObject = field(default_factory=dict)
     customer: Customer | None = None
-    reason: str = ""  # a question's own
+    reason: str = ""  # the reason that a question gives
     priority: Priority = "normal"
 
     @classmethod
@@ -62,7 +63,7 @@ class Case:
 
     @cached_property
     def variables(self) -> dict[str, Any]:
-        """What a condition sees. Raises `ConditionFailed`."""
+        """Return the variables that a condition can use. Raises `ConditionFailed`."""
         customer = self.customer or Customer("", "", "")
         try:
             return {
@@ -75,9 +76,10 @@ class Case:
             raise ConditionFailed("a value is too large or too deeply nested") from None
 
     def rests_on_stale_facts(self, condition: str, **more: Any) -> bool:
-        """Whether other facts could change the answer of a condition that has one.
+        """Return True if the facts are stale and the condition's result depends on them.
 
-        `false && facts.x` has an answer without them, so it does not.
+        The condition must evaluate with all the variables. `false && facts.x` has a result without
+        the facts, so it does not depend on them.
         """
         if not self.facts_stale:
             return False

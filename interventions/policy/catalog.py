@@ -1,4 +1,7 @@
-"""Holds rules against the agents, tools and people that exist. A misspelt rule never matches."""
+"""Checks rules against the agents, tools and people that exist.
+
+A misspelt rule would never match.
+"""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -30,7 +33,7 @@ def unknown_names(rules: Sequence[Rule]) -> list[Mistake]:
 
 
 def cautions(rules: Sequence[Rule]) -> list[Mistake]:
-    """What may be meant, and so does not keep a rule from being saved."""
+    """Return warnings about things that may be intended, and so do not block saving."""
     people = list(Person.objects.filter(user__is_active=True))
     skills = {skill.casefold() for person in people for skill in person.skills}
     attributes = {"name", "role", "skills"}.union(*(person.attributes for person in people))
@@ -53,7 +56,10 @@ def cautions(rules: Sequence[Rule]) -> list[Mistake]:
 
 
 def tools_of(agent: str | None = None) -> list[AnyTool]:
-    """Those known without running a toolset. `ctx.call` can reach one that no agent lists."""
+    """Return the tools that are known without running a toolset.
+
+    This includes tools that no agent lists, since `ctx.call` can reach them.
+    """
     agents = registry.agents().values()
     chosen = [each for each in agents if agent in (None, each.name)]
     listed = [tool for each in chosen for tool in each.fixed_tools.values()]
@@ -86,7 +92,7 @@ def _unknown_names(rule: Rule) -> Iterator[tuple[str, str]]:
     elif rule.question:
         asked: JsonObject = {"properties": {"reason": {"type": "string"}, "default": {}}}
         for key, source in sources.items():
-            yield from ((key, each) for each in _misfits(source, "A question", asked))
+            yield from ((key, each) for each in _schema_mismatches(source, "A question", asked))
     else:
         yield from _unknown_in_tools(rule, sources)
 
@@ -96,13 +102,15 @@ def _unknown_in_tools(rule: Rule, sources: dict[str, str]) -> Iterator[tuple[str
     if not rule.tool:
         for tool in (tool for agent in agents for tool in agent.fixed_tools.values()):
             for key, source in sources.items():
-                if said := next(_misfits(source, tool.name, tool.arguments.schema, True), None):
+                if said := next(
+                    _schema_mismatches(source, tool.name, tool.arguments.schema, True), None
+                ):
                     yield key, f"{said} Name the rule's tool, or test with has() first."
                     return
         return
     known = tools_of(rule.agent)
     if all(tool.name != rule.tool for tool in known):
-        known += [tool for agent in agents for tool in _offered(agent)]
+        known += [tool for agent in agents for tool in _toolset_tools(agent)]
     named = [tool for tool in known if tool.name == rule.tool]
     if not named:
         hint = nearest(rule.tool, {tool.name for tool in known}, "tools")
@@ -110,21 +118,28 @@ def _unknown_in_tools(rule: Rule, sources: dict[str, str]) -> Iterator[tuple[str
         yield "tool", f"{owner} no tool named {rule.tool!r}. {hint}"
         return
     for key, source in sources.items():
-        found = [list(_misfits(source, tool.name, tool.arguments.schema)) for tool in named]
+        found = [
+            list(_schema_mismatches(source, tool.name, tool.arguments.schema)) for tool in named
+        ]
         if all(found):
             yield from ((key, each) for each in found[0])
 
 
-def _offered(agent: Agent) -> list[AnyTool]:
+def _toolset_tools(agent: Agent) -> list[AnyTool]:
     try:
         return list(agent.current_tools(Context(session_id="")).values())
-    except Exception as error:  # the author's code, which may need a customer or a server
+    except Exception as error:  # a toolset is user code, which may need a customer or a server
         logger.warning("The toolsets of %s could not be listed: %s", agent.name, error)
         return []
 
 
-def _misfits(source: str, owner: str, schema: JsonObject, if_has: bool = False) -> Iterator[str]:
-    """With `if_has`, an argument that the condition tests for need not exist."""
+def _schema_mismatches(
+    source: str, owner: str, schema: JsonObject, if_has: bool = False
+) -> Iterator[str]:
+    """Yield a message for each argument or literal in a condition that the schema rules out.
+
+    With `if_has`, an argument that the condition tests with `has()` need not exist.
+    """
     root, named = Schema.of(schema), conditions.paths(source, "args")
     tested = {path[0] for path, is_tested in named.items() if is_tested and if_has}
     for path in named:
@@ -151,7 +166,7 @@ def _misfits(source: str, owner: str, schema: JsonObject, if_has: bool = False) 
 
 
 def _closed_names(allowed: Schema) -> list[str] | None:
-    """None where any name may occur."""
+    """Return the only field names that the schema allows, or None if it allows any name."""
     if not (allowed.names or "object" in allowed.types):
         return [] if allowed.types else None
     is_open = any(

@@ -1,4 +1,4 @@
-"""Every change to the policy: a new version and its audit entry, in one transaction."""
+"""Saves a change to the policy as a new version, in one transaction with its audit entry."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from interventions.policy.validation import parse_rules
 @dataclass(frozen=True)
 class Saved:
     version: int
-    changes: list[RuleChange]  # none if these rules were in force already
+    changes: list[RuleChange]  # empty if these rules were already in force
 
     @property
     def summary(self) -> str:
@@ -30,7 +30,7 @@ class Saved:
 
 
 def check(rules: Sequence[Rule], *, accepted: Sequence[Rule] = ()) -> None:
-    """Raise `BadRules` unless these could be saved.
+    """Raise `BadRules` unless these rules can be saved.
 
     The names in `accepted` rules are not checked again: a tool that a deploy removed must not
     keep an admin from saving an unrelated rule during an incident.
@@ -49,7 +49,7 @@ def save(
         require(by, Permission.ADMINISTER)
     before = store.current()
     if based_on not in (None, before.version):
-        raise _overtaken()
+        raise _version_conflict()
     check(rules, accepted=before.rules)
     changes = differences.compare(before.rules, rules)
     if not changes:
@@ -66,7 +66,7 @@ def save(
             topics.announce("policy")
             _audit(saved, by, note.strip())
     except IntegrityError:
-        raise _overtaken() from None
+        raise _version_conflict() from None
     return saved
 
 
@@ -94,7 +94,7 @@ def _audit(saved: Saved, by: Person | str, note: str) -> None:
     )
 
 
-def _overtaken() -> Conflict:
+def _version_conflict() -> Conflict:
     latest = PolicyVersion.objects.order_by("-number").first()
     who = f"{latest.saved_by} saved version {latest.number}" if latest else "The policy changed"
     return Conflict(f"{who} in the meantime. Look at that change, then save again.")

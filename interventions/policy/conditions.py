@@ -11,9 +11,9 @@ from interventions.policy.evaluation import LOWER
 CASE_VARIABLES = ("args", "facts", "metadata", "customer")
 APPROVER_VARIABLES = (*CASE_VARIABLES, "person")
 
-# CEL has no unbounded loop and the evaluator stops at 10,000 iterations. What is left to bound
-# is chained `map`s, each of which can multiply the size of its input.
-_LONGEST = 2000
+# CEL has no unbounded loop, and the evaluator stops at 10,000 iterations. Chained `map`s still need
+# a limit, since each can multiply the size of its input.
+_MAX_LENGTH = 2000
 _MAX_MAPS = 2
 
 _QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//[^\n]*""")
@@ -23,14 +23,14 @@ _EQUALITY = re.compile(
     rf"(?:^|&&|\|\||\()\s*args((?:\.\w+)+)\s*(?:[=!]=|\bin\b)\s*"
     rf"({_LITERAL}|\[(?:\s*+(?>{_LITERAL})\s*+,?)*+\s*\])(?=\s*(?:$|&&|\|\||\)))"
 )
-_COMPLAINT = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
+_COMPILE_ERROR = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
 _MIXED_NUMBERS = re.compile(r"'_(?:[<>]=?|[=!]=)_' applied to '\((?:int|double), (?:int|double)\)'")
 
 
 def check(source: str, names: tuple[str, ...]) -> None:
-    """Raise `ValueError` unless this is a condition over those variables."""
-    if len(source) > _LONGEST:
-        raise ValueError(f"Longer than {_LONGEST} characters. Split it over several rules.")
+    """Raise `ValueError` unless `source` is a valid condition over the variables in `names`."""
+    if len(source) > _MAX_LENGTH:
+        raise ValueError(f"Longer than {_MAX_LENGTH} characters. Split it over several rules.")
     if storable(source) != source:
         raise ValueError("Holds a character that is not text.")
     if len(re.findall(r"\bmap\s*\(", _QUOTED.sub("", source))) > _MAX_MAPS:
@@ -38,17 +38,17 @@ def check(source: str, names: tuple[str, ...]) -> None:
     try:
         kind = _environment(names).compile(source).return_type()
     except RuntimeError as error:
-        complaints = _COMPLAINT.findall(str(error)) or [("0", "0", str(error))]
+        errors = _COMPILE_ERROR.findall(str(error)) or [("0", "0", str(error))]
         # The type checker refuses `150 > 100.5`, which the evaluator gets right.
-        if real := [each for each in complaints if not _MIXED_NUMBERS.search(each[2])]:
-            raise ValueError(_explain_complaint(source, names, *real[0])) from None
+        if real := [each for each in errors if not _MIXED_NUMBERS.search(each[2])]:
+            raise ValueError(_explain_compile_error(source, names, *real[0])) from None
         return
     if kind not in (cel.Type.BOOL, cel.Type.DYN):
         raise ValueError("Must be true or false, like args.amount <= 50.")
 
 
 def paths(source: str, variable: str) -> dict[tuple[str, ...], bool]:
-    """The fields of a variable that a condition names, and whether `has()` tests for each."""
+    """Map each field of `variable` that a condition names to whether `has()` tests for it."""
     found: dict[tuple[str, ...], bool] = {}
     for tested, name, fields in _PATH.findall(_QUOTED.sub('""', _dotted(source))):
         if name == variable:
@@ -58,7 +58,10 @@ def paths(source: str, variable: str) -> dict[tuple[str, ...], bool]:
 
 
 def equalities(source: str) -> list[tuple[tuple[str, ...], str | float]]:
-    """Each argument that is compared with a literal by `==`, `!=` or `in`, and that literal."""
+    """Return each argument that is compared with a literal, paired with that literal.
+
+    The comparisons that count are `==`, `!=` and `in`.
+    """
     return [
         (tuple(fields.split(".")[1:]), literal[1:-1] if literal[0] in "\"'" else float(literal))
         for fields, other in _EQUALITY.findall(_dotted(source))
@@ -77,7 +80,7 @@ def _environment(names: tuple[str, ...]) -> cel.Env:
 
 
 def _declarations() -> list[cel.FunctionDecl]:
-    """Tells the type checker which operands `evaluation` takes beyond CEL's own."""
+    """Declare to the type checker the operand types that `evaluation` adds to CEL's own."""
     whole, real, text = cel.Type.INT, cel.Type.DOUBLE, cel.Type.STRING
     mixed = [(whole, real), (real, whole)]
     written = [(text, whole), (text, real), (whole, text), (real, text)]
@@ -98,15 +101,17 @@ def _operator(
 _EXTENSION = cel.CelExtension("agentconsole", _declarations())
 
 
-def _explain_complaint(source: str, names: tuple[str, ...], line: str, at: str, said: str) -> str:
-    if unknown := re.match(r"undeclared reference to '([^.']*)", said):
+def _explain_compile_error(
+    source: str, names: tuple[str, ...], line: str, at: str, message: str
+) -> str:
+    if unknown := re.match(r"undeclared reference to '([^.']*)", message):
         return (
             f"{unknown[1]!r} is not known. A condition can use {', '.join(names)}; "
             "text goes in quotes."
         )
-    if mismatch := re.search(r"overload for '[_@]*(.+?)_?' applied to '(.*)'", said):
+    if mismatch := re.search(r"overload for '[_@]*(.+?)_?' applied to '(.*)'", message):
         return f"{mismatch[1]} cannot be applied to {mismatch[2]}."
-    if "recursion" in said:
+    if "recursion" in message:
         return "Nested too deeply."
     bare = _QUOTED.sub("", source)
     for pattern, hint in (
@@ -117,7 +122,7 @@ def _explain_complaint(source: str, names: tuple[str, ...], line: str, at: str, 
     ):
         if re.search(pattern, bare):
             return f"Cannot be read. {hint}"
-    if "<EOF>" in said:
+    if "<EOF>" in message:
         return "Ends too early. A whole condition looks like args.amount <= 50."
     place = f"line {line}, character {at}" if "\n" in source else f"character {at}"
-    return f"Cannot be read at {place}: {said.removeprefix('Syntax error: ')[:120]}."
+    return f"Cannot be read at {place}: {message.removeprefix('Syntax error: ')[:120]}."

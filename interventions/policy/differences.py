@@ -1,4 +1,4 @@
-"""What changed between two sets of rules. Rules are paired by name, and order does not count."""
+"""Compares two sets of rules. Rules are paired by name, and their order is ignored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ def compare(before: Sequence[Rule], after: Sequence[Rule]) -> list[RuleChange]:
 
 
 def sum_up(changes: Sequence[RuleChange]) -> str:
-    """Like "Added small-refunds; removed old-limit"."""
+    """Return a one-line summary, such as "Added small-refunds; removed old-limit"."""
     parts = []
     for kind in ("added", "changed", "removed"):
         if names := [change.name for change in changes if change.kind == kind]:

@@ -1,4 +1,4 @@
-"""Lengths of time and rates, as people write them: `90s`, `15 min`, `1h30m`, `3 per 24h`."""
+"""Reads and writes durations and rates, such as `90s`, `15 min`, `1h30m` and `3 per 24h`."""
 
 import re
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Rate:
 
 
 def read_duration(text: str) -> int:
-    """In whole seconds. Raises `ValueError`."""
+    """Parse a duration into whole seconds. Raises `ValueError`."""
     rest = text.strip().lower()
     total = Decimal(0)
     while True:
@@ -54,7 +54,7 @@ def write_duration(seconds: int) -> str:
 
 
 def read_rate(text: str) -> Rate:
-    """Raises `ValueError`."""
+    """Parse a rate such as `3 per 24h`. Raises `ValueError`."""
     found = _RATE.fullmatch(text.strip().lower())
     if not found or not int(found[1]):
         raise ValueError(

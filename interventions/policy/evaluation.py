@@ -1,4 +1,4 @@
-"""Evaluates a condition in CEL. Only a boolean is an answer: all else raises `ConditionFailed`."""
+"""Evaluates a condition in CEL. Any result other than a boolean raises `ConditionFailed`."""
 
 import functools
 import operator
@@ -35,13 +35,15 @@ _OTHER_SUMS = [
     (_T.DURATION, _T.TIMESTAMP, _T.TIMESTAMP),
 ]
 
-# CEL takes new overloads of its operators, but lets none be replaced. So in the parsed expression,
-# a `cel.expr.ParsedExpr` in protobuf, calls are renamed to our functions: `_<_` to `(<)`. A name
-# of the same length leaves the message valid. A call on `@result` is a macro's own, and stays.
+# CEL accepts new overloads of its operators, but does not let one be replaced. So we rename the
+# calls in the parsed expression (a `cel.expr.ParsedExpr` in protobuf) to our own functions, such as
+# `_<_` to `(<)`. A name of the same length keeps the message valid. A call on `@result` belongs to
+# a macro, and is left alone.
 _OPERATOR_CALL = re.compile(
     rb'(\x12[\x03\x04])(_(?:[<>=!]=|[<>+/])_|@in)(?!\x1a.\x10.{1,2}"\t\n\x07@result)', re.DOTALL
 )
-# An exception comes back from the evaluator as text. No argument can imitate this mark.
+# The evaluator returns an exception as text. This random mark delimits our own messages in that
+# text, and no argument can imitate it.
 _MARK = uuid.uuid4().hex
 
 LOWER = cel.FunctionDecl(
@@ -52,7 +54,10 @@ _deadline: ContextVar[float] = ContextVar("condition_deadline")
 
 
 class ConditionFailed(Exception):
-    """The message never holds a value, since an argument may be secret."""
+    """A condition could not be evaluated.
+
+    The message never holds a value, since an argument may be secret.
+    """
 
 
 def holds(source: str, variables: Mapping[str, Any]) -> bool:
@@ -114,7 +119,10 @@ def _calculation(apply: Operator) -> Operator:
 def _function(
     name: str, apply: Operator, signatures: Sequence[tuple[cel.Type, ...]]
 ) -> cel.FunctionDecl:
-    """A signature is the two operands' types, and then the result's."""
+    """Declare a binary CEL function that calls `apply`.
+
+    Each signature lists the types of the two operands, and then that of the result.
+    """
 
     def marking_failures(left: Any, right: Any) -> Any:
         try:
@@ -131,18 +139,20 @@ def _function(
     return cel.FunctionDecl(name, overloads)
 
 
-def _explain(said: str) -> str:
-    if _MARK in said:
-        return said.split(_MARK)[1]
-    if missing := re.search(r'Key not found in map : "?([\w -]{1,60})', said):
+def _explain(message: str) -> str:
+    if _MARK in message:
+        return message.split(_MARK)[1]
+    if missing := re.search(r'Key not found in map : "?([\w -]{1,60})', message):
         return f"there is no {missing[1]!r}"
-    if mismatch := re.search(r"No matching overloads found : [_@(]*(.+?)[_)]?(\([\w, ]*\))", said):
+    if mismatch := re.search(
+        r"No matching overloads found : [_@(]*(.+?)[_)]?(\([\w, ]*\))", message
+    ):
         return f"{mismatch[1]} cannot be applied to {mismatch[2]}"
     for cause, words in (
         ("budget", "it took too many steps"),
         ("by zero", "it divided by zero"),
         ("regular expression", "its regular expression is not valid"),
     ):
-        if cause in said:
+        if cause in message:
             return words
     return "a value has the wrong type, or is out of range"

@@ -82,14 +82,17 @@ def decode(content: bytes | str) -> str:
 
 
 def _parse(text: str) -> dict[str, Any]:
-    """Parse the text as it is first, since cleaning it could change a multi-line string."""
+    """Parse TOML, and if that fails, parse it again without the leftovers of pasting.
+
+    The text is tried unchanged first, since cleaning it could change a multi-line string.
+    """
     try:
         return tomli.loads(text)
     except tomli.TOMLDecodeError:
-        return tomli.loads(_unpasted(text))
+        return tomli.loads(_clean_pasted(text))
 
 
-def _unpasted(text: str) -> str:
+def _clean_pasted(text: str) -> str:
     """Remove the code fence and the no-break spaces that a web page or a chat adds."""
     text = re.sub(r"\A(\s*)```\w*|```\s*\Z", r"\1", text)
     before_value = r"(?m)^[^\S\n]*(?:\w+[^\S\n]*=[^\S\n]*)?"
@@ -105,7 +108,10 @@ def _dates_as_text(value: Any) -> Any:
 
 
 def _explain(error: tomli.TOMLDecodeError) -> str:
-    """Name the line, its rule and the likely fix. Each pattern reads one line, once."""
+    """Describe a TOML error with its line, its rule and the likely fix.
+
+    Each pattern reads only one line, once.
+    """
     lines = error.doc.rstrip("\n").split("\n")[: error.lineno]
     line, cause = lines[-1], error.msg[:200]
     if re.search("[“”‘’]", line):  # noqa: RUF001

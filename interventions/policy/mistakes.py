@@ -12,7 +12,7 @@ from agentconsole.sdk.errors import FieldError
 class Mistake:
     message: str
     key: str = ""
-    position: int | None = None  # of the rule, from 0; none for the file as a whole
+    position: int | None = None  # the rule's index; None for the file as a whole
     name: str = ""
 
     def __str__(self) -> str:
@@ -31,7 +31,7 @@ class BadRules(Invalid):
 
 
 def nearest(wrong: str, known: Iterable[str], plural: str) -> str:
-    """The rest of a sentence about a name that is not known."""
+    """Return a sentence that suggests the closest known name, or else lists the known names."""
     names = sorted(known)
     if close := difflib.get_close_matches(wrong[:100].lower(), names, n=1):
         return f"Did you mean {close[0]!r}?"

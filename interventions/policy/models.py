@@ -11,10 +11,11 @@ def new_stamp() -> str:
 
 
 class PolicyVersion(models.Model):
-    """All the rules as one save left them. Rows never change, and the highest is in force."""
+    """One saved version of all the rules. Rows never change, and the highest number is in force."""
 
     number = models.PositiveIntegerField(primary_key=True)
-    # Names the row in caches: a restored backup or a rolled-back save reuses a number.
+    # The cache key of this row. The number cannot be the key, since a restored backup or a
+    # rolled-back save reuses it.
     stamp = models.CharField(max_length=16, unique=True, default=new_stamp)
     rules = ExactJsonField()
     saved_at = models.DateTimeField(default=clock.now)

@@ -11,24 +11,31 @@ from agentconsole.runtime.schema_walker import Schema
 
 
 def comparable(value: Any, schema: JsonObject | None = None) -> Any:
-    """Settled JSON holds a `Decimal` as text. The schema tells it from text that is text."""
+    """Convert JSON into the values that conditions compare.
+
+    Validated arguments hold a `Decimal` as text, and the schema tells that from ordinary text.
+    """
     return _convert(value, Schema.of(schema or {}))
 
 
 def as_number(value: Any, schema: Schema) -> Decimal | None:
-    """The exact value of a number or of a decimal's text, if it is one and is in range."""
+    """Return the exact value of a number or a decimal's text, or None if it is neither.
+
+    A number that is out of range also gives None.
+    """
     if not (_is_decimal(value, schema) or type(value) is int or isinstance(value, float)):
         return None
     return Decimal(str(value)) if is_in_range(str(value)) else None
 
 
 def read_number(text: str) -> float:
-    """Raises `ValueError`."""
+    """Parse a numeral into a float that is safe to compare. Raises `ValueError`."""
     if not (is_numeral(text) and is_in_range(text)):
         raise ValueError("not a number that can be compared")
     exact = Decimal(text)
     near = float(exact)
-    # 50.000000000000000001 must not pass for 50, so rounding never lands on a shorter number.
+    # 50.000000000000000001 must not compare equal to 50. If rounding gave a shorter number, step
+    # one float back toward the exact value.
     shortest = Decimal(repr(near))
     if shortest == exact:
         return near

@@ -18,7 +18,8 @@ import regex
 from agentconsole.runtime.numerals import has_leading_zero, is_in_range, is_numeral
 from interventions.policy.numbers import read_number
 
-# An amount as people write it, such as "$1,000" or "12,50 EUR". It is not read, only recognised.
+# Matches an amount as people write it, such as "$1,000" or "12,50 EUR". Such text is only
+# recognised, and never read as a number.
 _AMOUNT = regex.compile(
     r"\s*[+-]?(\p{Sc} ?|[A-Z]{3} )?[+-]?\d++([.,'_\s]\d{3})*([.,]\d+)?( ?[\p{Sc}%]| [A-Z]{3})?\s*"
 )
@@ -28,7 +29,10 @@ _NOT_A_NUMBER = "text was used as a number"
 
 
 class Undecidable(Exception):
-    """The message is for a reviewer. It never holds a value, since an argument may be secret."""
+    """An operator has no safe result for its operands.
+
+    The message is for a reviewer. It never holds a value, since an argument may be secret.
+    """
 
 
 def equal(left: Any, right: Any) -> bool:
@@ -88,7 +92,7 @@ def calculate(apply: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
 
 
 def divide(left: float, right: float) -> float:
-    """Keeps the remainder, which CEL drops when it divides two whole numbers."""
+    """Divide and keep the remainder, which CEL drops when it divides two whole numbers."""
     if right == 0:
         raise Undecidable("it divided by zero")
     is_whole = isinstance(left, int) and isinstance(right, int) and left % right == 0

@@ -77,13 +77,16 @@ _Keyword = BeforeValidator(_keyword)
 
 
 class Rule(BaseModel):
-    """Each key is valid here. `validation` checks them against each other and the agents."""
+    """A rule, with each key validated on its own.
+
+    `validation` checks the keys against each other, and `catalog` checks them against the agents.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: Name
     agent: Name | None = None
-    outside: bool = False  # its names cannot be checked, and it may allow calls from outside
+    outside: bool = False  # skips the name checks, and lets the rule allow outside calls
     tool: Name | None = None
     question: Name | None = None  # the code of a `ctx.ask`
     when: Annotated[Text, _condition(conditions.CASE_VARIABLES)] | None = None
@@ -107,7 +110,7 @@ class Rule(BaseModel):
     storm: WrittenRate | None = None
 
     def written(self) -> JsonObject:
-        """The keys that differ from their defaults, as a file has them."""
+        """Return the keys that differ from their defaults, as a file holds them."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
     @classmethod

@@ -9,12 +9,15 @@ from interventions.policy.models import PolicyVersion
 from interventions.policy.rules import Rule
 from interventions.policy.verdicts import Policy
 
-# For a caller that reads other things in the same query. It gives NULL before the first save.
+# A caller can embed this in a larger query. It gives NULL before the first save.
 STAMP_SQL = f"SELECT stamp FROM {PolicyVersion._meta.db_table} ORDER BY number DESC LIMIT 1"
 
 
 def current() -> Policy:
-    """One small query, so that a saved change holds at once in every process."""
+    """Return the policy in force.
+
+    This makes one small query each time, so that a saved change applies at once in every process.
+    """
     with connection.cursor() as cursor:
         cursor.execute(STAMP_SQL)
         row = cursor.fetchone()

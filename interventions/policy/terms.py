@@ -18,14 +18,17 @@ _URGENCY: tuple[Priority, ...] = get_args(Priority)
 
 
 class Terms(BaseModel):
-    """Stored with a request: `model_dump(mode="json")`, and `model_validate` to read it."""
+    """What a request requires of those who decide it, and its priority and deadline.
+
+    It is stored with the request by `model_dump(mode="json")`, and read by `model_validate`.
+    """
 
     model_config = ConfigDict(frozen=True)
 
     code: str
     reason: str
     priority: Priority = "normal"
-    rules: tuple[str, ...] = ()  # the one that gave the code comes first
+    rules: tuple[str, ...] = ()  # the rule that gave the code comes first
     skills: tuple[str, ...] = ()
     approvals: int = 1
     approvers: tuple[str, ...] = ()  # conditions, all of which an approver must meet
@@ -42,7 +45,7 @@ class Terms(BaseModel):
         return self.rules[0] if self.rules else None
 
     def stricter_than(self, approved: "Terms", *, by_timeout: bool = False) -> bool:
-        """Whether these ask for something that an approval on the other terms did not give."""
+        """Return True if these terms require something that the `approved` terms did not."""
         if by_timeout:
             return self.on_timeout != "allow" or (self.deadline or 0) > (approved.deadline or 0)
         return (
@@ -55,7 +58,10 @@ class Terms(BaseModel):
         )
 
     def unmet_condition(self, case: Case, person: Person) -> str | None:
-        """Why the `approver` conditions bar this person, if they do. One that fails bars them."""
+        """Return why the `approver` conditions bar this person, or None if they do not.
+
+        A condition that cannot be evaluated also bars them.
+        """
         own = {"name": person.name, "role": person.role, "skills": person.skills}
         for source in self.approvers:
             try:
@@ -70,12 +76,18 @@ class Terms(BaseModel):
 
 
 def may_allow(rule: Rule, case: Case) -> bool:
-    """An outside program can claim any agent's name and any facts, so a rule must opt in."""
+    """Return False if the call is from outside and the rule has not opted in to such calls.
+
+    An outside program can claim any agent's name and any facts.
+    """
     return rule.outside or not case.outside
 
 
 def merge(case: Case, asking: Sequence[Rule], failures: Sequence[tuple[Rule, str]] = ()) -> Terms:
-    """Their order does not matter. A rule that failed to evaluate never allows on timeout."""
+    """Merge the rules that ask, and those that failed to evaluate, into one set of terms.
+
+    The order of the rules does not matter. If any rule failed, the terms never allow on timeout.
+    """
     failed = sorted(failures, key=lambda each: each[0].name)
     rules = sorted(
         [*asking, *(rule for rule, _ in failed)],

@@ -1,4 +1,4 @@
-"""Judges a made-up call, to show what the rules would do. Nothing runs, not even its check."""
+"""Judges a made-up call, to show what the rules would do. Neither tool nor check runs."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -52,7 +52,10 @@ def made_up_case(
     customer: Customer | None,
     outside: bool = False,
 ) -> Case:
-    """Arguments are settled as a real call's are. An unknown agent counts as an outside one."""
+    """Build a case, with its arguments validated as those of a real call are.
+
+    An unknown agent counts as an outside one.
+    """
     if bool(tool) == bool(question):
         raise Invalid.field("tool", "Name either a tool or a question.")
     around: dict[str, Any] = {"facts": facts, "metadata": metadata, "customer": customer}

@@ -1,4 +1,4 @@
-"""Turns written rules into valid ones. Which agents and tools exist is `catalog`'s concern."""
+"""Parses and validates written rules. `catalog` checks that their agents and tools exist."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -26,7 +26,7 @@ MATCHING_KEYS = ("name", "agent", "outside", "tool", "question", "when", "then")
 
 
 def parse_rules(written: Sequence[Any]) -> list[Rule]:
-    """Raises `BadRules` with every mistake, not just the first."""
+    """Parse written rules. Raises `BadRules` with every mistake, not just the first."""
     if len(written) > MAX_RULES:
         raise BadRules([Mistake(f"A policy holds at most {MAX_RULES} rules.")])
     rules: list[Rule] = []

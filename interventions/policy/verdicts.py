@@ -1,4 +1,8 @@
-"""Judges a case by the rules: deny beats hand_over, then ask, then allow, then the effect."""
+"""Judges a case by the rules.
+
+The order of precedence is deny, hand_over, ask, allow. If no rule matches, the tool's effect
+decides.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,8 +19,8 @@ from interventions.policy.terms import Terms, may_allow, merge
 
 @dataclass(frozen=True)
 class Allow:
-    rule: str | None = None  # none for a read that no rule matches
-    answer: Any = None  # to a question
+    rule: str | None = None  # None for a read that no rule matches
+    answer: Any = None  # the answer, if the case is a question
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ Verdict = Allow | Ask | HandOver | Deny
 
 @dataclass(frozen=True)
 class Finding:
-    """What one rule makes of a case that it is about."""
+    """The result of evaluating one rule against a case that it applies to."""
 
     rule: Rule
     matches: bool
@@ -60,8 +64,11 @@ class Policy:
         allows_suspended: bool = False,
         within_limit: Callable[[Rule], bool] = lambda rule: True,
     ) -> Verdict:
-        """`within_limit` is asked only about a rule that would otherwise decide, and its first
-        yes is final, so it may count the use as it answers."""
+        """Return the verdict of the rules on a case.
+
+        `within_limit` is called only for a rule that would otherwise decide. The first True that it
+        returns is final, so it may count the use in the same call.
+        """
         findings = self.examine(case)
         if allows_suspended:
             findings = [each for each in findings if each.rule.then != "allow"]
@@ -116,7 +123,10 @@ def _examine(rule: Rule, case: Case) -> Finding:
 
 
 def _on_stale_facts(rule: Rule, matched: bool) -> Finding:
-    """Such facts can still hold a call back, but they cannot allow it or clear it of a rule."""
+    """Return the finding of a rule that depends on stale facts.
+
+    Stale facts can still stop a call. They cannot allow it, or show that a rule does not match.
+    """
     if rule.then == "allow":
         return Finding(rule, matches=False)
     return Finding(rule, matches=matched, failure=STALE_FACTS)

@@ -1,1 +1,1 @@
-"""A request's life: it is opened, decided, modified and closed here."""
+"""Opens, decides, modifies and closes requests."""

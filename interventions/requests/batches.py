@@ -1,4 +1,4 @@
-"""Does one thing to many requests, each in a transaction of its own and with its own answer."""
+"""Applies one action to many requests, each with its own transaction and its own result."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ def decide_many(
 def assign_many(
     interrupt_ids: Collection[InterruptId], *, to: Person | None, by: Person, note: str = ""
 ) -> list[Result]:
-    """With nobody for `to`, they go back into the queue."""
+    """Assign these requests to `to`. If `to` is None, put them back in the queue."""
     require(by, Permission.SUPERVISE)
     if to is None:
         return _each(interrupt_ids, lambda one: assignment.release(one, by=by, note=note), by)
@@ -68,12 +68,12 @@ def assign_many(
 def _each(
     interrupt_ids: Collection[InterruptId], act: Callable[[str], object], by: Person
 ) -> list[Result]:
-    """A refusal of one row stops no other."""
+    """Call `act` on each request and collect the results. One refusal does not stop the rest."""
     ids = list(dict.fromkeys(map(str, interrupt_ids)))
     if not 0 < len(ids) <= MAX_ROWS:
         raise Invalid.field("items", f"Choose from 1 to {MAX_ROWS} requests, not {len(ids)}.")
     if connection.in_atomic_block:
-        _lock_ahead(ids, by)
+        _lock_sessions(ids, by)
     results = []
     for interrupt_id in ids:
         try:
@@ -85,15 +85,18 @@ def _each(
     return results
 
 
-def _lock_ahead(ids: list[str], by: Person) -> None:
-    """An `Idempotency-Key` joins the rows into one transaction, which then holds the audit
-    chain's lock from the first row on. Every session must be locked before that."""
+def _lock_sessions(ids: list[str], by: Person) -> None:
+    """Lock the sessions of all the requests before the first is changed.
+
+    An `Idempotency-Key` puts the whole batch in one transaction, which holds the audit chain's lock
+    from the first row on. Sessions must be locked before the chain.
+    """
     requests = Interrupt.objects.visible_to(by).filter(
         id__in=list(filter(None, map(_as_uuid, ids)))
     )
     roots = requests.values(root=Coalesce("session__root_id", "session_id"))
-    family = Session.objects.filter(id__in=roots).order_by("id")
-    list(family.select_for_update(no_key=True).values_list("id"))
+    root_sessions = Session.objects.filter(id__in=roots).order_by("id")
+    list(root_sessions.select_for_update(no_key=True).values_list("id"))
 
 
 def _as_uuid(text: str) -> UUID | None:

@@ -21,7 +21,11 @@ def resolve(
     comment: str = "",
     value: Any = None,
 ) -> None:
-    """The caller holds the session's lock, has seen that it is open, and writes the audit entry."""
+    """Close a request with this status, and append the event that tells the runner.
+
+    The caller must hold the session's lock, check that the request is open, and write the audit
+    entry.
+    """
     consented = status in (Status.APPROVED, Status.ANSWERED)
     resolved = {
         "interrupt_id": str(interrupt.id),
@@ -53,7 +57,10 @@ def resolve(
 
 
 def cancel(log: Log, *, reason: str, by: str | None, only: Collection[str] | None) -> None:
-    """The money may have moved, so an unknown outcome stays open unless it is named."""
+    """Cancel a session's open requests, or just those named in `only`.
+
+    An unknown outcome stays open unless it is named, since the write may have taken effect.
+    """
     still_open = Interrupt.objects.open().filter(session=log.session).order_by("opened_seq")
     if only is None:
         still_open = still_open.exclude(kind=Kind.UNKNOWN_OUTCOME)

@@ -1,4 +1,4 @@
-"""Fires deadlines. They are rows, so each fires once, on whichever sweeper first sees it due."""
+"""Fires deadlines. Each is stored in a row, so only the first sweeper to see it due fires it."""
 
 from agentconsole.core import clock
 from interventions import audit_entries, lookup
@@ -18,7 +18,10 @@ def sweep() -> None:
 
 
 def expire_if_due(log: Log, interrupt: Interrupt) -> bool:
-    """A decision must not slip in between a request's expiry and the sweep that records it."""
+    """Expire the request if its deadline has passed and its rule says so. Return True if it did.
+
+    This keeps a decision from getting in between the deadline and the next sweep.
+    """
     expires = _is_due(interrupt) and interrupt.terms.on_timeout == "expire"
     if expires:
         _fire(log, interrupt)

@@ -1,4 +1,4 @@
-"""A person's decision: one transaction for the request, its event and its audit entry."""
+"""Records a person's decision, with its event and its audit entry, in one transaction."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ from interventions.routing import router
 from sessions.log.append import Log
 from sessions.ports import Proposal
 
-_PAST = {
+_PAST_TENSE = {
     Action.APPROVE: "approved",
     Action.MODIFY: "modified",
     Action.ANSWER: "answered",
@@ -55,13 +55,14 @@ def decide(
     proposal = None if is_bare else _prepare(lookup.get_interrupt(interrupt_id, by), decision, args)
     with lookup.locked_for(interrupt_id, by) as (log, interrupt):
         if not deadlines.expire_if_due(log, interrupt):
-            _admit(interrupt, decision)
+            _require_decidable(interrupt, decision)
             bounds = _grantable(interrupt, decision) if grant else None
             _apply(log, interrupt, decision, proposal)
             if bounds is not None:
                 grants.give(interrupt, bounds, by)
             return interrupt
-    raise lookup.too_late(interrupt)  # only now, so that the expiry is committed
+    # raised outside the transaction, so that the expiry is committed
+    raise lookup.too_late(interrupt)
 
 
 def known_action(action: str) -> Action:
@@ -85,8 +86,11 @@ def check_value(interrupt: Interrupt, action: str, value: Any) -> None:
             raise modifications.within("value", invalid) from None
 
 
-def _admit(interrupt: Interrupt, decision: Decision) -> None:
-    """Asked before any of users' code runs, and again under the lock."""
+def _require_decidable(interrupt: Interrupt, decision: Decision) -> None:
+    """Raise unless this person may make this decision on the request as it stands.
+
+    This is called before any user code runs, and again under the lock.
+    """
     lookup.require_open(interrupt)
     require_offered(interrupt, decision.action)
     if decision.revision != interrupt.revision:
@@ -105,8 +109,11 @@ def _admit(interrupt: Interrupt, decision: Decision) -> None:
 
 
 def _prepare(seen: Interrupt, decision: Decision, args: JsonObject | None) -> Proposal | None:
-    """Check what came with the action. Nothing that a person sent is silently dropped."""
-    _admit(seen, decision)
+    """Validate the value and arguments of a decision, and return the modified call, if any.
+
+    Input that the action does not take is refused, never silently dropped.
+    """
+    _require_decidable(seen, decision)
     check_value(seen, decision.action, decision.value)
     if decision.action != Action.MODIFY:
         if args is not None and args != seen.shown_args:
@@ -115,8 +122,9 @@ def _prepare(seen: Interrupt, decision: Decision, args: JsonObject | None) -> Pr
     try:
         proposal = modifications.propose(seen, args)
     except Problem:
-        # The tool's check may refuse only because a rival decision has already run the call.
-        _admit(lookup.get_interrupt(seen.id, decision.by), decision)
+        # The tool's check may have refused only because another decision has already run the call.
+        # In that case, report the conflict instead.
+        _require_decidable(lookup.get_interrupt(seen.id, decision.by), decision)
         raise
     if not same(proposal.args, seen.args):
         return proposal
@@ -142,7 +150,8 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
     )
     if proposal:
         modifications.revise(log, interrupt, proposal)
-        # The terms are the new revision's. The person has seen the old facts and preview.
+        # Record the terms of the new revision, but the old facts and preview, which are what the
+        # person saw.
         terms = audit_entries.as_shown(interrupt)
         seen |= {name: each for name, each in terms.items() if name not in ("facts", "preview")}
         seen["new_facts"] = terms["facts"]
@@ -156,7 +165,7 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
         lapsed = authority.lapsed_approvers(interrupt)
         interrupt.approvers = [*(n for n in interrupt.approvers if n not in lapsed), by.name]
     audit_entries.record(
-        f"interrupt.{_PAST[action]}",
+        f"interrupt.{_PAST_TENSE[action]}",
         interrupt,
         by=by,
         seq=seq,
@@ -168,20 +177,20 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
         **seen,
     )
     if consents and len(interrupt.approvers) < _approvals_needed(interrupt):
-        _await_the_next(log, interrupt, by, revised=proposal is not None)
+        _wait_for_next_approver(log, interrupt, by, revised=proposal is not None)
         return
-    status = Status.APPROVED if proposal else Status(_PAST[action])
+    status = Status.APPROVED if proposal else Status(_PAST_TENSE[action])
     comment = _comments(interrupt, decision) if consents else decision.comment
     closing.resolve(log, interrupt, status, by=by, comment=comment, value=decision.value)
 
 
 def _approvals_needed(interrupt: Interrupt) -> int:
-    """One person answers a question, or takes a conversation."""
+    """Return how many people must approve. A question or a hand-over needs only one."""
     runs_a_call = interrupt.kind in (Kind.APPROVAL, Kind.UNKNOWN_OUTCOME)
     return interrupt.terms.approvals if runs_a_call else 1
 
 
-def _await_the_next(log: Log, interrupt: Interrupt, by: Person, *, revised: bool) -> None:
+def _wait_for_next_approver(log: Log, interrupt: Interrupt, by: Person, *, revised: bool) -> None:
     interrupt.save(update_fields=["approvers"])
     log.append(
         InterruptBacked(
@@ -199,7 +208,7 @@ def _await_the_next(log: Log, interrupt: Interrupt, by: Person, *, revised: bool
 
 
 def _comments(interrupt: Interrupt, last: Decision) -> str:
-    """The agent reads the comments of all who backed what it gets."""
+    """Join the comments of everyone who approved this revision, for the agent to read."""
     if len(interrupt.approvers) == 1:
         return last.comment
     backing = interrupt.decisions.filter(revision=interrupt.revision).exclude(comment="")

@@ -25,12 +25,17 @@ from sessions.ports import Proposal
 
 
 def propose(interrupt: Interrupt, args: Any) -> Proposal:
-    """Validate the arguments and run the tool's check, which is users' code: hold no lock."""
+    """Validate the edited arguments, run the tool's check, and return the new proposal.
+
+    The check is user code, so the caller must hold no lock.
+    """
     if not isinstance(args, dict):
         raise Invalid.field("args", "Send the complete new arguments, as a JSON object.")
     try:
-        if interrupt.is_outside or _is_made_by_running_code(interrupt):
-            return _outside(interrupt, _settle(interrupt, SchemaArguments(interrupt.schema), args))
+        if interrupt.is_outside or _is_local_tool(interrupt):
+            return _unchecked_proposal(
+                interrupt, _settle(interrupt, SchemaArguments(interrupt.schema), args)
+            )
         tool = _same_tool(interrupt)
         sent = proposals.sent_for(interrupt.session, interrupt.call_id)
         settled = _settle(interrupt, tool.arguments, args, sent)
@@ -44,7 +49,10 @@ def propose(interrupt: Interrupt, args: Any) -> Proposal:
 
 
 def revise(log: Log, interrupt: Interrupt, proposal: Proposal) -> None:
-    """The policy judges the new arguments afresh, and approvals of the old ones are void."""
+    """Store the proposal as the request's next revision.
+
+    The policy judges the new arguments, and approvals of the old ones no longer count.
+    """
     policy = snapshot.of(log).policy
     match policy.judge(Case.of_call(log.session, proposal), allows_suspended=True):
         case Deny(reason=reason, stale=True):
@@ -83,8 +91,11 @@ def within(field: str, invalid: InvalidArguments) -> Invalid:
     return Invalid([replace(error, path=(field, *error.path)) for error in invalid.errors])
 
 
-def _is_made_by_running_code(interrupt: Interrupt) -> bool:
-    """Only the runner has such a tool. It validates and checks the new arguments before it runs."""
+def _is_local_tool(interrupt: Interrupt) -> bool:
+    """Return True if the tool was defined inside a function, so that only the runner has it.
+
+    The runner validates and checks the new arguments before it runs such a tool.
+    """
     return "<locals>" in interrupt.ref and defined_tool(interrupt.ref) is None
 
 
@@ -104,20 +115,24 @@ def _same_tool(interrupt: Interrupt) -> AnyTool:
 def _settle(
     interrupt: Interrupt, arguments: Arguments, args: JsonObject, sent: Any = None
 ) -> JsonObject:
-    """A secret comes back masked, or not at all. Comparing a value would let one guess it."""
+    """Validate edited arguments, and refuse any change to a locked or secret one.
+
+    A secret must come back masked or be left out. Comparing a submitted value would let the
+    reviewer guess the secret.
+    """
     current, fixed = interrupt.args, [*interrupt.locked, *interrupt.secret]
     _refuse([name for name in interrupt.secret if args.get(name, masking.MASK) != masking.MASK])
     given = {name: value for name, value in args.items() if name not in interrupt.secret}
     kept = {name: value for name, value in current.items() if name in fixed and name not in given}
     settled = arguments.settle(given | kept, sent)
     if _means_the_same(settled, current, Schema.of(arguments.schema)):
-        return dict(current)  # so that it is an approval, and voids nobody's
+        return dict(current)  # unchanged, so this is an approval and earlier ones still count
     _refuse([n for n in dict.fromkeys(fixed) if not same(settled.get(n), current.get(n))])
     return settled
 
 
 def _means_the_same(new: Any, old: Any, schema: Schema) -> bool:
-    """A decimal is the same however many zeros end it."""
+    """Compare two JSON values, ignoring the trailing zeros of decimals."""
     if isinstance(new, dict) and isinstance(old, dict) and new.keys() == old.keys():
         return all(_means_the_same(new[key], old[key], schema.member(key)) for key in new)
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
@@ -132,8 +147,11 @@ def _refuse(changed: list[str]) -> None:
         raise InvalidArguments([FieldError((name,), message) for name in changed])
 
 
-def _outside(interrupt: Interrupt, args: JsonObject) -> Proposal:
-    """Its tool runs elsewhere, so the headline and the facts are kept, and marked as old."""
+def _unchecked_proposal(interrupt: Interrupt, args: JsonObject) -> Proposal:
+    """Build the proposal for a tool that this process cannot run.
+
+    Its summary and facts cannot be computed again, so they are kept and marked as stale.
+    """
     headline, plain = interrupt.summary, plain_headline(interrupt.tool)
     if interrupt.revision == 1 and headline != plain:
         headline = f"{plain}, changed from “{headline}”"

@@ -53,7 +53,7 @@ def about_call(proposal: Proposal) -> JsonObject:
 
 
 def about_revision(proposal: Proposal) -> JsonObject:
-    """What changes when the arguments do."""
+    """Return the columns of a request that change when its arguments do."""
     return {
         "args": proposal.args,
         "summary": proposal.summary,
@@ -80,13 +80,16 @@ def why_it_stopped(terms: Terms) -> JsonObject:
 
 
 def timing(terms: Terms, opened_at: datetime) -> JsonObject:
-    """The deadline counts from now."""
+    """Return the columns for the deadline, which counts from now, and for the queue's order."""
     due = clock.now() + timedelta(seconds=terms.deadline) if terms.deadline else None
     return {"deadline_at": due, "order_at": due or without_deadline(opened_at)}
 
 
 def search_text(interrupt: Interrupt) -> str:
-    """Folded here, since SQLite's own search ignores the case of ASCII letters only."""
+    """Return the text by which a request is searched, case-folded.
+
+    SQLite's own search ignores the case of ASCII letters only.
+    """
     parts = [
         str(interrupt.id),
         interrupt.customer_id,
@@ -101,7 +104,10 @@ def search_text(interrupt: Interrupt) -> str:
 
 
 def _has_something_to_modify(proposal: Proposal) -> bool:
-    """A call with no arguments may still take some."""
+    """Return True if some argument is neither locked nor secret.
+
+    The schema counts too, since a call that has no arguments may still accept some.
+    """
     schema = Schema.of(proposal.schema)
     if names := {*proposal.args, *schema.names}:
         return bool(names - {*proposal.locked, *proposal.secret})

@@ -25,7 +25,7 @@ _HEADLINES = {
 }
 
 
-class _Ending(NamedTuple):
+class _CallResult(NamedTuple):
     call_id: str
     tool: str
     outcome: str
@@ -33,7 +33,7 @@ class _Ending(NamedTuple):
     headline: str = ""
 
     @classmethod
-    def of(cls, call: CallFinished) -> "_Ending":
+    def of(cls, call: CallFinished) -> "_CallResult":
         return cls(call.call_id, call.tool, call.outcome, call.result, call.summary)
 
 
@@ -43,30 +43,38 @@ def listen(log: Log, events: Sequence[Event]) -> None:
             case CallFinished(kind="tool" | "step") if payload.interrupt_id:
                 _finish_asked(log, payload)
             case CallFinished(kind="tool", effect="write" | "idempotent", ms=int()):
-                _record(log, _Ending.of(payload), None)
+                _record(log, _CallResult.of(payload), None)
             case CallReportedLate():
                 approval = next(reversed(approvals_of(log, payload.call_id)), None)
-                ending = _Ending(payload.call_id, payload.tool, payload.outcome, payload.result)
-                _record(log, ending, approval, action="call.reported_late")
+                call_result = _CallResult(
+                    payload.call_id, payload.tool, payload.outcome, payload.result
+                )
+                _record(log, call_result, approval, action="call.reported_late")
 
 
 def record_unknown(log: Log, proposal: Proposal, cause: str) -> None:
     approval = next(reversed(approvals_of(log, proposal.call_id)), None)
-    ending = _Ending(proposal.call_id, proposal.tool, "unknown", cause, proposal.summary)
-    _record(log, ending, approval)
+    call_result = _CallResult(proposal.call_id, proposal.tool, "unknown", cause, proposal.summary)
+    _record(log, call_result, approval)
     if approval:
-        _report(approval, "unknown", cause)
+        _notify_approvers(approval, "unknown", cause)
     elif around := approvals_around(log, proposal):
-        _report(around[-1], "unknown", f"In its step “{proposal.tool}”: {cause}")
+        _notify_approvers(around[-1], "unknown", f"In its step “{proposal.tool}”: {cause}")
 
 
 def approvals_of(log: Log, call_id: str) -> list[Interrupt]:
-    """Oldest first. There are several if it was asked again, or was to be run again."""
+    """Return a call's approved requests, oldest first.
+
+    There are several if the call was asked about again, or approved to run again.
+    """
     return [each for each in lookup.requests_to_run(log, call_id) if each.status == Status.APPROVED]
 
 
 def approvals_around(log: Log, step: Proposal) -> list[Interrupt]:
-    """No rule sees a step. It ran on the approval of the nearest call around it that had one."""
+    """Return the approvals of the nearest enclosing call that has any.
+
+    No rule judges a step, so it runs on those approvals.
+    """
     if step.tool_version:  # a tool, which was judged on its own
         return []
     requested = (event.payload for event in read_events(log.session.id, types=[CallRequested]))
@@ -83,15 +91,15 @@ def _finish_asked(log: Log, call: CallFinished) -> None:
     approval = next((each for each in reversed(requests) if each.status == Status.APPROVED), None)
     is_outcome_unknown = any(each.kind == Kind.UNKNOWN_OUTCOME for each in requests)
     if approval or is_outcome_unknown or (call.effect != "read" and call.ms is not None):
-        _record(log, _Ending.of(call), approval)
+        _record(log, _CallResult.of(call), approval)
     if approval:
-        _report(approval, call.outcome, call.result)
+        _notify_approvers(approval, call.outcome, call.result)
 
 
 def _record(
-    log: Log, ending: _Ending, approval: Interrupt | None, *, action: str = "call.executed"
+    log: Log, call_result: _CallResult, approval: Interrupt | None, *, action: str = "call.executed"
 ) -> None:
-    call_id, tool, outcome, result, headline = ending
+    call_id, tool, outcome, result, headline = call_result
     word = _WORDS.get(outcome, "failed")
     if approval is None:
         subject = headline or plain_headline(tool)
@@ -112,7 +120,7 @@ def _record(
     )
 
 
-def _report(approval: Interrupt, outcome: str, result: str) -> None:
+def _notify_approvers(approval: Interrupt, outcome: str, result: str) -> None:
     approval.change(call_outcome=outcome)
     announcements.changed("notes", approval.id)
     if outcome != "ok" and approval.approvers:

@@ -12,7 +12,11 @@ _WARNING = "The attempt may have taken effect, or may still be running. Check be
 def open_unknown_outcome_request(
     log: Log, proposal: Proposal, cause: str, also: Terms | None = None
 ) -> Asked:
-    """Running it again takes all that the first time took. It has no deadline: a person decides."""
+    """Open a request that asks a person to settle an unknown outcome.
+
+    Running the call again needs the same authority as the first time. The request has no deadline,
+    since only a person may decide it.
+    """
     around = outcomes.approvals_around(log, proposal)
     approvals = around + outcomes.approvals_of(log, proposal.call_id)
     asked = [each.terms for each in approvals] + ([also] if also else [])

@@ -1,4 +1,4 @@
-"""The editor's forms. They only gather text: the rules are checked where a file's are."""
+"""The editor's forms. They only collect text, which is validated just as a policy file is."""
 
 from typing import Any
 
@@ -82,7 +82,7 @@ class RuleForm(forms.Form):
         return cls(initial=shown)
 
     def merged(self) -> list[Rule]:
-        """The rules in force, with this one put in. Raises `BadRules`."""
+        """Return the rules in force, with this form's rule added or replaced. Raises `BadRules`."""
         if not self.is_valid():
             raise BadRules([Mistake(str(said[0]), key) for key, said in self.errors.items()])
         in_force = store.current().rules
@@ -90,7 +90,7 @@ class RuleForm(forms.Form):
         replacing = self.cleaned_data["replacing"]
         position = names.index(replacing) if replacing in names else len(names)
         others = [rule for rule in in_force if rule.name != replacing]
-        # Last, so that a name in use is this rule's mistake.
+        # The edited rule goes last, so that a duplicate name is reported against it.
         edited = parse_rules([*(rule.written() for rule in others), self._written()])[-1]
         rules = [*others[:position], edited, *others[position:]]
         changes.check(rules, accepted=in_force)
@@ -102,7 +102,10 @@ class RuleForm(forms.Form):
                 self.add_error(mistake.key if mistake.key in self.fields else None, mistake.message)
 
     def _written(self) -> JsonObject:
-        """The fields of the other actions are hidden, and keep their text without counting."""
+        """Return the rule's keys as a file would hold them.
+
+        The fields of the other actions are hidden. They keep their text, but are left out here.
+        """
         given = self.cleaned_data
         keys = (*MATCHING_KEYS, *KEYS_FOR.get(given["then"], ()))
         written = {key: given[key] for key in keys if given[key]}
@@ -124,7 +127,7 @@ class CallForm(forms.Form):
     outside = _switch("Another program sends it under this agent's name")
 
     def case(self) -> Case:
-        """Raises `Invalid`."""
+        """Build the made-up case that the form describes. Raises `Invalid`."""
         if not self.is_valid():
             name, said = next(iter(self.errors.items()))
             raise Invalid.field(name, str(said[0]))
@@ -148,7 +151,7 @@ class CallForm(forms.Form):
 
 
 def draft_rules(posted: QueryDict) -> list[Rule]:
-    """The rules as they would be if the form on screen were saved. Raises `BadRules`."""
+    """Return the rules as they would be if the posted form were saved. Raises `BadRules`."""
     if "replacing" in posted:
         return RuleForm(posted).merged()
     in_force = store.current().rules

@@ -1,4 +1,4 @@
-"""What the editor offers while one types: names, fields to compare, and example arguments."""
+"""The editor's suggestions: names, fields to compare, and example arguments."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from interventions.policy import catalog, conditions
 from interventions.policy.rules import Rule
 from sessions import registry
 
-_DEEPEST = 3
+_MAX_DEPTH = 3
 _EXAMPLES: JsonObject = {"number": 100, "integer": 1, "boolean": False, "string": "text"}
 _FORMATS = {"date": "2030-01-31", "date-time": "2030-01-31T12:00:00Z"}
 
@@ -58,7 +58,7 @@ def _fields(path: str, schema: Schema, depth: int) -> Iterator[JsonObject]:
         yield {"path": f"size({path})", "kind": "integer", "choices": []}
     elif kind != "object":
         yield {"path": path, "kind": kind, "choices": schema.choices}
-    elif depth < _DEEPEST:
+    elif depth < _MAX_DEPTH:
         for name in filter(str.isidentifier, schema.names):
             yield from _fields(f"{path}.{name}", schema.member(name), depth + 1)
 
@@ -68,9 +68,9 @@ def _example(schema: Schema, depth: int) -> Any:
     if given := schema.values_of("default") + schema.choices:
         return given[0]
     if kind == "array":
-        return [_example(schema.member(0), depth + 1)] if depth < _DEEPEST else []
+        return [_example(schema.member(0), depth + 1)] if depth < _MAX_DEPTH else []
     if kind == "object":
-        names = schema.names if depth < _DEEPEST else []
+        names = schema.names if depth < _MAX_DEPTH else []
         return {name: _example(schema.member(name), depth + 1) for name in names}
     formats = (_FORMATS[each] for each in schema.values_of("format") if each in _FORMATS)
     return next(formats, _EXAMPLES[kind])

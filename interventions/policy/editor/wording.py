@@ -1,11 +1,11 @@
-"""Rules and terms in plain words."""
+"""Describes rules and terms in plain words."""
 
 from interventions.policy.durations import write_duration
 from interventions.policy.files import toml
 from interventions.policy.rules import Action, Rule
 from interventions.policy.terms import Terms
 
-# Strongest first: each action's title, what it does, and its icon.
+# Each action's title, description and icon, with the strongest action first.
 ACTIONS: dict[Action, tuple[str, str, str]] = {
     "deny": ("Deny", "Refused at once. The agent is told why.", "x"),
     "hand_over": ("Hand over", "A person takes over the conversation.", "user"),
