@@ -88,7 +88,7 @@ def list_open_breakers(request: ApiRequest) -> Page[BreakerOut]:
 
 @router.get("sessions/{id}/grants", response=Page[GrantOut])
 def list_grants(request: ApiRequest, id: UUID) -> Page[GrantOut]:
-    """The tools that someone has allowed for the rest of this session."""
+    """List the tools that someone has allowed for the rest of this session."""
     require(request.auth, Permission.READ)
     is_visible = Session.objects.visible_to(request.auth).filter(id=id).exists()
     active = grants.active(id) if is_visible else []  # the same as for an unknown session

@@ -87,7 +87,7 @@ class ContextOut(BaseModel):
 
 @router.get("interrupts", response=Page[InterruptOut])
 def list_interrupts(request: ApiRequest, query: Query[InterruptSearch]) -> Page[InterruptOut]:
-    """Newest first. A service sees only those of its own sessions."""
+    """List requests, the newest first. A service sees only those of its own sessions."""
     filters = inbox.Filters(
         search=query.search,
         agent=query.agent,
@@ -111,23 +111,27 @@ def list_interrupts(request: ApiRequest, query: Query[InterruptSearch]) -> Page[
 
 @router.get("interrupts/{id}", response=InterruptOut)
 async def get_interrupt(request: ApiRequest, id: str, query: Query[Patience]) -> InterruptOut:
-    """With `wait`, it answers as soon as the request is closed, or after that long."""
+    """Get a request. With `wait`, answer when it closes or after that many seconds."""
     found = await database.query(_read, id, request.auth)
     if found.status != Status.OPEN or not query.wait:
         return found
     loop = asyncio.get_running_loop()
     until = loop.time() + min(query.wait, _LONGEST_WAIT)
-    with subscribe.listen(frames.group(found.session)) as heard:
+    with subscribe.listen(frames.group(found.session)) as listener:
         while await database.query(_is_open, found.id, request.auth):
             if (left := until - loop.time()) <= 0:
                 break
-            await heard.take(min(left, _READ_AGAIN_SECONDS))
+            await listener.take(min(left, _READ_AGAIN_SECONDS))
     return await database.query(_read, id, request.auth)
 
 
 @router.post("interrupts/{id}/decision", response=InterruptOut)
 def decide(request: ApiRequest, id: str, body: DecisionIn) -> InterruptOut:
-    """409 if someone decided or revised it first. It stays `open` while it needs more people."""
+    """Decide a request.
+
+    It stays `open` while it needs more people. The answer is 409 if someone decided or revised it
+    first.
+    """
     decided = decisions.decide(
         id,
         body.action,
@@ -143,7 +147,7 @@ def decide(request: ApiRequest, id: str, body: DecisionIn) -> InterruptOut:
 
 @router.post("batches/decision", response=ResultsOut)
 def decide_many(request: ApiRequest, body: BatchIn) -> ResultsOut:
-    """Each row is decided and audited on its own, and has its own answer."""
+    """Decide many requests. Each is decided and audited on its own, and has its own result."""
     rows = [(row.id, row.revision) for row in body.items]
     return ResultsOut.of(
         batches.decide_many(
@@ -154,7 +158,7 @@ def decide_many(request: ApiRequest, body: BatchIn) -> ResultsOut:
 
 @router.get("interrupts/{id}/context", response=ContextOut)
 def get_context(request: ApiRequest, id: str) -> ContextOut:
-    """What the console shows beside a request."""
+    """Get what the console shows beside a request."""
     require(request.auth, Permission.READ)
     interrupt = lookup.get_interrupt(id, request.auth)
     objections = {

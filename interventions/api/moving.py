@@ -37,7 +37,7 @@ class PriorityIn(Input):
 
 @router.post("interrupts/{id}/assign", response=InterruptOut)
 def assign(request: ApiRequest, id: str, body: AssignIn) -> InterruptOut:
-    """For supervisors. An operator may name only themselves."""
+    """Assign a request to a person. Only supervisors may name someone other than themselves."""
     to = _recipient(body.to, request.auth)
     return interrupt_out(assignment.assign(id, to=to, by=request.auth, note=body.note))
 
@@ -69,7 +69,7 @@ def set_priority(request: ApiRequest, id: str, body: PriorityIn) -> InterruptOut
 
 
 def _recipient(name: str, by: Person) -> Person:
-    require(by, Permission.DECIDE)  # before the answer can show which names exist
+    require(by, Permission.DECIDE)  # first, since the error below reveals which names exist
     try:
         return people.find_person(name)
     except NotFound as missing:

@@ -45,13 +45,13 @@ def list_notes(request: ApiRequest, id: str, cursor: str | None = None) -> Page[
 
 @router.post("interrupts/{id}/notes", response={201: NoteOut})
 def add_note(request: ApiRequest, id: str, body: NewNote) -> Status[NoteOut]:
-    """For staff only: the agent never reads it."""
+    """Add a note for other staff. The agent never reads it."""
     return Status(201, NoteOut.of(notes.add_note(id, body.text, by=request.auth)))
 
 
 @router.post("interrupts/{id}/viewing", response=ViewersOut)
 def view(request: ApiRequest, id: str) -> ViewersOut:
-    """Say that you have it open, for 45 seconds, and learn who else has."""
+    """Mark the request as open on your screen for 45 seconds, and list who else has it open."""
     require(request.auth, Permission.DECIDE)
     presence.view(id, by=request.auth)
     return ViewersOut(others=[each.name for each in presence.viewers(id, by=request.auth)])

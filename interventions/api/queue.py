@@ -66,7 +66,7 @@ class StormOut(BaseModel):
 
 @router.get("queue", response=QueueOut)
 def get_queue(request: ApiRequest, query: Query[QueueQuery]) -> QueueOut:
-    """The 100 most urgent rows: by priority, then deadline. Counts stop at 1,000."""
+    """List the 100 most urgent rows, by priority and then deadline. Counts stop at 1,000."""
     rows = inbox.rows(request.auth, inbox.Filters(**query.model_dump()), limit=100)
     counts = vars(inbox.counts(request.auth))
     return QueueOut(items=[RowOut.of(row) for row in rows.items], more=rows.more, counts=counts)
@@ -74,7 +74,7 @@ def get_queue(request: ApiRequest, query: Query[QueueQuery]) -> QueueOut:
 
 @router.get("storms/{id}", response=StormOut)
 def review_storm(request: ApiRequest, id: int) -> StormOut:
-    """Its open requests with their outliers marked, for `batches/decision`."""
+    """List a storm's open requests with their outliers marked, for `batches/decision`."""
     review = storm_table.review(id, by=request.auth)
     items = [
         StormRowOut(

@@ -105,7 +105,7 @@ class BriefOut(BaseModel):
 
 
 class ResultOut(BaseModel):
-    """`status` is what the route for one request would have answered."""
+    """The result of one row. `status` is what the route for one request would have answered."""
 
     id: str
     status: int = 200
@@ -125,7 +125,10 @@ def for_listing(interrupts: InterruptQuerySet) -> InterruptQuerySet:
 
 
 def interrupt_out(row: Interrupt | CallRecord, by: Person | None = None) -> InterruptOut:
-    """With `by`, it also looks for what is not stored with the request, which a list does not."""
+    """Build the API's form of a request.
+
+    With `by`, it also computes the context and checks that are not stored. Lists skip that.
+    """
     interrupt = Interrupt.from_record(row) if isinstance(row, CallRecord) else row
     prefetch_related_objects([interrupt], _decisions())
     context = request_context.context_of(interrupt) if by else interrupt.context

@@ -74,7 +74,7 @@ class ReadIn(Input):
 
 @router.get("team", response=BoardOut, tags=["team"])
 def get_board(request: ApiRequest) -> BoardOut:
-    """Counts stop at 1,000."""
+    """Get the team board. Counts stop at 1,000."""
     found = board.board(request.auth)
     typical = found.median_decision
     return BoardOut(
@@ -103,14 +103,17 @@ def get_board(request: ApiRequest) -> BoardOut:
 
 @router.post("availability", response=AvailabilityOut, tags=["team"])
 def set_availability(request: ApiRequest, body: AvailabilityIn) -> AvailabilityOut:
-    """Without the console open, send this again before `online_until` to stay on the queue."""
+    """Join or leave the queue.
+
+    If you do not have the console open, send this again before `online_until` to stay on it.
+    """
     state = presence.set_available(body.available, by=request.auth)
     return AvailabilityOut(available=state.available, online_until=state.online_until)
 
 
 @router.get("notices", response=Page[NoticeOut], tags=["team"])
 def list_notices(request: ApiRequest) -> Page[NoticeOut]:
-    """Your latest unread ones."""
+    """List your latest unread notices."""
     require(request.auth, Permission.DECIDE)
     unread = inbox.unread(request.auth)
     return Page(
@@ -120,7 +123,7 @@ def list_notices(request: ApiRequest) -> Page[NoticeOut]:
 
 @router.post("notices/read", response={204: None}, tags=["team"])
 def mark_notices_read(request: ApiRequest, body: ReadIn) -> Status[None]:
-    """Without `ids`, all of them."""
+    """Mark notices as read. Without `ids`, mark all of them."""
     require(request.auth, Permission.DECIDE)
     inbox.mark_read(body.ids, by=request.auth)
     return Status(204, None)

@@ -1,1 +1,1 @@
-"""What holds calls back, or lets them through, beside the policy's own verdict."""
+"""Pauses, breakers, limits and grants, which stop or allow calls alongside the policy."""

@@ -11,9 +11,9 @@ _ID = re.compile(r"((^|_)(ids?|IDS?)|[a-z0-9]I[dD]s?|^Id|^UUID)$")
 
 
 def amounts(args: JsonObject, schema: JsonObject) -> dict[str, list[float]]:
-    """The numbers in the arguments and the lengths of their lists, by path. Ids are left out.
+    """Return the numbers in the arguments and the lengths of their lists, by path.
 
-    Raises `ValueError` for a number too large to compare.
+    Ids are left out. Raises `ValueError` for a number too large to compare.
     """
     found: dict[str, list[float]] = {}
     for path, number in _walk(comparable(args, schema), ""):

@@ -19,7 +19,7 @@ from sessions.log.events import AgentReplied, CallFinished, Event, ModelFailed
 from sessions.models import Mode
 from sessions.ports import Held
 
-_FAILURES_BORNE = 5
+_MAX_FAILURES = 5
 _WINDOW_SECONDS = 60
 _BACKOFF = Backoff.doubling(5, 300)
 
@@ -30,7 +30,10 @@ def open_now(*, by: Person) -> list[Breaker]:
 
 
 def hold(log: Log, scope: str, name: str) -> Held | None:
-    """While a breaker is open, one session at a time is let through as its trial."""
+    """Return why and until when an open breaker stops this call, or None if it may go on.
+
+    While a breaker is open, one session at a time is let through as a trial.
+    """
     breaker = snapshot.of(log).breakers.get((scope, name))
     if breaker is None or breaker.retry_at is None or log.session.mode == Mode.OUTSIDE:
         return None
@@ -42,13 +45,16 @@ def hold(log: Log, scope: str, name: str) -> Held | None:
 
 
 def listen(log: Log, events: Sequence[Event]) -> None:
-    """A `ToolError` is the tool's considered answer, so it counts neither way."""
+    """Count the failures and successes of models and tools in these events.
+
+    A `ToolError` is a deliberate answer from the tool, so it counts as neither.
+    """
     for event in events:
         match payload := event.payload:
             case ModelFailed(transient=True):
                 count_failure(log, Breaker.Scope.MODEL, payload.model)
             case AgentReplied(by="", partial=False):
-                for name in _lists_with(payload.model):
+                for name in _breakers_of_model(payload.model):
                     _count_success(log, Breaker.Scope.MODEL, name)
             case CallFinished(kind="tool", outcome="crashed" | "timeout"):
                 count_failure(log, Breaker.Scope.TOOL, payload.tool)
@@ -64,14 +70,14 @@ def count_failure(log: Log, scope: str, name: str) -> None:
     if breaker.opened_at is None:
         recent = [at for at in breaker.failures if now.timestamp() - at <= _WINDOW_SECONDS]
         breaker.failures = [*recent, now.timestamp()]
-        if len(breaker.failures) > _FAILURES_BORNE:
+        if len(breaker.failures) > _MAX_FAILURES:
             breaker.opened_at, breaker.retry_at = now, now + _wait(breaker)
             _record("breaker.opened", breaker)
     elif breaker.trial_session_id == log.session.id:
         breaker.failed_trials += 1
         breaker.trial_session_id, breaker.retry_at = None, now + _wait(breaker)
     else:
-        return  # it began before the breaker opened
+        return  # this call began before the breaker opened
     breaker.save()
     snapshot.renew(log)
 
@@ -87,8 +93,11 @@ def _count_success(log: Log, scope: str, name: str) -> None:
         snapshot.renew(log)
 
 
-def _lists_with(model: str) -> list[str]:
-    """A list of fallbacks has a breaker of its own, named "a or b", and works if either does."""
+def _breakers_of_model(model: str) -> list[str]:
+    """Return the names of the breakers that a success of this model closes.
+
+    A list of fallback models has its own breaker, named "a or b", and works if either model does.
+    """
     return [
         name for _, name in snapshot.last_read().breakers if model in (name, *name.split(" or "))
     ]
@@ -100,7 +109,8 @@ def _try_trial(log: Log, scope: str, name: str) -> Held | None:
         return None
     if breaker.retry_at > clock.now():
         return Held(breaker.sentence, breaker.retry_at)
-    # A trial may never report, as when it stops for a person. Then the next one gets its turn.
+    # A trial may never report back, as when it stops for a person. Move `retry_at` on, so that
+    # another session can then be the trial.
     breaker.trial_session_id, breaker.retry_at = log.session.id, clock.now() + _wait(breaker)
     breaker.save()
     snapshot.renew(log)

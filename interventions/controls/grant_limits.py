@@ -1,6 +1,6 @@
 """How far a later call may differ from the approved one, under a session grant.
 
-A number may be smaller, and an id or free text may be another. Everything else must be the same,
+A number may be smaller, and an id or free text may differ. Everything else must be the same,
 since the console cannot tell which flag, choice or date is the safer one.
 """
 
@@ -57,7 +57,10 @@ Limit = Same | UpTo | AnyId | AnyText | Members | Items
 
 
 def of_call(args: JsonObject, schema: JsonObject, secret: Collection[str]) -> Members:
-    """Nobody saw a secret, so nobody can have bounded it."""
+    """Derive the limits from an approved call.
+
+    A secret argument must stay the same, since the approver never saw it.
+    """
     root = Schema.of(schema)
     return Members(
         {
@@ -68,7 +71,11 @@ def of_call(args: JsonObject, schema: JsonObject, secret: Collection[str]) -> Me
 
 
 def allows(limit: Limit, value: Any) -> bool:
-    """Zero, null, a blank, an empty list or a missing argument can mean "all", so none is less."""
+    """Return True if the value is within the limit.
+
+    Zero, null, a blank, an empty list or a missing argument can mean "all", so none of them counts
+    as smaller.
+    """
     match limit:
         case Same():
             return jsontext.same(limit.value, value)
@@ -89,7 +96,7 @@ def allows(limit: Limit, value: Any) -> bool:
 
 
 def in_words(limit: Limit, path: str = "") -> Iterator[tuple[str, str]]:
-    """Each argument's path, and what it may be."""
+    """Yield each argument's path, with a description of what it may be."""
     match limit:
         case Same():
             yield path, "the same" if limit.is_secret else f"only {jsontext.dumps(limit.value)}"
@@ -116,7 +123,7 @@ def _limit(value: Any, schema: Schema, name: str) -> Limit:
         return Members({key: _limit(each, schema.member(key), key) for key, each in value.items()})
     if isinstance(value, list) and value:
         items = [_limit(each, schema.member(n), name) for n, each in enumerate(value)]
-        # To drop a fixed item, such as a flag or a filter, could widen the call.
+        # Dropping a fixed item, such as a flag or a filter, could widen the call.
         fixed = [count for count, each in enumerate(items, 1) if _has_fixed_value(each)]
         return Items(items, fewest=max([1, *fixed]))
     if is_id(name):
@@ -137,7 +144,7 @@ def _has_fixed_value(limit: Limit) -> bool:
 
 
 def _is_plain_id(value: Any) -> bool:
-    """Not a blank, a wildcard or a list in one text."""
+    """Return True for a single id, and False for a blank, a wildcard or a list in one text."""
     if isinstance(value, str):
         return not re.search("[*%?,]", value) and any(map(str.isalnum, value))
     return type(value) is int and value > 0

@@ -1,4 +1,4 @@
-"""Approve, and allow this tool for the rest of this session.
+"""Grants, which let an approved tool run unasked for the rest of a session.
 
 A grant covers one version of one tool in one session, within the limits that follow from the
 approved call. It applies only where no rule asks or denies, and passes to no fork or sub-agent.
@@ -26,7 +26,7 @@ Bounds = dict[str, float]
 
 
 def offer(interrupt: Interrupt) -> Bounds | None:
-    """The largest numbers that a grant would allow, or None if this request can give none."""
+    """Return the largest numbers that a grant would allow, or None if none can be given."""
     if interrupt.kind != Kind.APPROVAL or not no_rule_asks(interrupt.terms):
         return None
     try:
@@ -37,12 +37,16 @@ def offer(interrupt: Interrupt) -> Bounds | None:
 
 
 def limits(approved: Interrupt) -> dict[str, str]:
-    """What a grant on this request lets each argument be, in words."""
+    """Describe in words what a grant on this request would let each argument be."""
     return dict(grant_limits.in_words(_limits(approved)))
 
 
 def no_rule_asks(terms: Terms) -> bool:
-    """A call past an allow rule's limit is one that the rule's author wanted a person to see."""
+    """Return True if the call waits only because no rule covers it.
+
+    A call past an allow rule's limit does not count, since the rule's author wanted a person to see
+    it.
+    """
     return not terms.rules and terms.code != "limit_reached"
 
 
@@ -60,7 +64,7 @@ def give(interrupt: Interrupt, bounds: Bounds, by: Person) -> None:
 
 
 def active(session_id: UUID) -> list[Grant]:
-    """A grant also ends with its giver's right to decide."""
+    """Return a session's grants that have not ended and whose givers may still decide."""
     current = Grant.objects.filter(session_id=session_id, ends_at__gt=clock.now())
     grants = current.select_related("by__user", "interrupt").order_by("id")
     return [grant for grant in grants if grant.by.may(Permission.DECIDE)]
@@ -71,7 +75,7 @@ def covering(session: Session, proposal: Proposal) -> Grant | None:
 
 
 def revoke(grant_id: int, *, by: Person) -> None:
-    """Anyone who decides requests may, since it only leads to more asking."""
+    """End a grant. Anyone who decides requests may do so, since it only leads to more asking."""
     require(by, Permission.DECIDE)
     in_force = Grant.objects.filter(id=grant_id, ends_at__gt=clock.now())
     if grant := in_force.filter(visible_sessions(by.visibility, "session__")).first():

@@ -13,8 +13,8 @@ from sessions.models import Session
 
 
 def use(session: Session, call_id: str, rule: Rule) -> bool:
-    """Count the call if the limit has room for it. A call that comes again counts once."""
-    chain.lock()  # or simultaneous calls would all see the same count
+    """Count the call and return True if the limit has room. A repeated call counts once."""
+    chain.lock()  # otherwise simultaneous calls would all see the same count
     if _uses(session, rule).filter(session=session, call_id=call_id).exists():
         return True
     if not has_room(session, rule):
@@ -35,7 +35,7 @@ def _uses(session: Session, rule: Rule) -> QuerySet[RuleUse]:
 
 
 def _counted_for(session: Session) -> str:
-    """With no customer, a session's sub-agents share its count."""
+    """Return the key that a limit is counted under: the customer, or else the root session."""
     if session.customer_id:
         return jsontext.digest(session.customer_id)
     return str(session.root_id or session.id)

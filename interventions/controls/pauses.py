@@ -18,14 +18,18 @@ from sessions.log import wake
 from sessions.log.append import Log
 from sessions.ports import Held
 
-# Resuming wakes the held sessions at once. This only covers a wake that was lost.
+# Resuming wakes the paused sessions at once. This interval only covers a lost wake.
 _ASK_AGAIN = timedelta(seconds=30)
 _LONGEST_NAME = 200
 
 
 @transaction.atomic
 def pause(scope: str, name: str = "", *, by: Person, note: str = "") -> Pause:
-    """Calls that are running finish. Others wait, approved or not. Pausing twice is harmless."""
+    """Pause an agent or a tool, or suspend the allow rules.
+
+    Running calls finish. Under a pause, other calls wait, whether approved or not. Pausing twice is
+    harmless.
+    """
     require(by, Permission.SUPERVISE)
     name, note = _checked_name(scope, name, by), notes.checked_text(note, "note")
     chain.lock()

@@ -1,4 +1,7 @@
-"""The policy, the pauses and the breakers as a transaction sees them, for one query at most."""
+"""Reads the policy, the pauses and the breakers for a transaction.
+
+They are cached by a stamp, so this takes at most one query unless they have changed.
+"""
 
 import functools
 import secrets
@@ -20,7 +23,10 @@ _STAMP_SQL = f"COALESCE(({store.STAMP_SQL}), '') || ' ' || COALESCE(({_CONTROLS_
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The keys are a scope and a name. Threads share these rows, so never change them."""
+    """The policy, the pauses and the breakers, the last two keyed by scope and name.
+
+    Threads share these rows, so never change them.
+    """
 
     policy: Policy = field(default_factory=Policy)
     pauses: Mapping[tuple[str, str], Pause] = field(default_factory=dict)
@@ -51,12 +57,18 @@ def read() -> Snapshot:
 
 
 def last_read() -> Snapshot:
-    """Costs no query. In a worker it is no older than the start of any call that is running."""
+    """Return the snapshot that this process read last, without a query.
+
+    In a worker it is no older than the start of any running call.
+    """
     return _last_read
 
 
 def renew(log: Log | None = None) -> None:
-    """Call it after changing a pause or a breaker, under the audit chain's lock."""
+    """Change the stamp, so that every process reads the pauses and breakers again.
+
+    Call it after changing one of them, under the audit chain's lock.
+    """
     ControlStamp(pk=1, value=secrets.token_hex(16)).save()
     if log:
         _by_transaction[log] = read()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from interventions.inbox.queries.board import Bar
 
-_RIGHT, _FLOOR, _HEIGHT, _PITCH = 294, 128, 120, 23
+_RIGHT, _BASELINE, _HEIGHT, _PITCH = 294, 128, 120, 23
 _GRID_LINES = 3
 
 
@@ -37,14 +37,14 @@ def chart(bars: Sequence[Bar]) -> Chart:
     columns = []
     for age, bar in enumerate(reversed(bars)):
         others, storm = height(bar.others), height(bar.in_storms)
-        top = _FLOOR - others
+        top = _BASELINE - others
         columns.append(Column(bar, _RIGHT - age * _PITCH, top, others, top - storm, storm))
-    grid = [(n * step, _FLOOR - height(n * step)) for n in range(_GRID_LINES + 1)]
+    grid = [(n * step, _BASELINE - height(n * step)) for n in range(_GRID_LINES + 1)]
     in_storms = sum(bar.in_storms for bar in bars)
     return Chart(columns[::-1], grid, in_storms + sum(bar.others for bar in bars), in_storms)
 
 
 def _round_up(least: float) -> int:
-    """To 1, 2 or 5 times a power of ten."""
+    """Round up to 1, 2 or 5 times a power of ten."""
     power: int = 10 ** max(0, math.floor(math.log10(max(least, 1))))
     return next(each * power for each in (1, 2, 5, 10) if each * power >= least)

@@ -23,7 +23,10 @@ _CHOICES: dict[str, dict[str, str]] = {
 
 
 def read_filters(query: QueryDict) -> Filters:
-    """A value that no filter offers is dropped, so that an old link still opens."""
+    """Read the filters from a query string.
+
+    A value that no filter offers is dropped, so that an old link still opens.
+    """
     given: dict[str, Any] = {name: _text(query, name) for name in _TYPED}
     for name, choices in (_CHOICES | {"tab": {"mine": "", "unassigned": ""}}).items():
         if query.get(name) in choices:
@@ -41,7 +44,7 @@ def whole_number(sent: QueryDict, name: str) -> int | None:
 
 
 def filter_controls(filters: Filters, query: QueryDict, person: Person) -> dict[str, Any]:
-    """What `inbox/filters.html` draws."""
+    """Return the context for `inbox/filters.html`."""
     chosen = {name: getattr(filters, name) for name in (*_CHOICES, *_TYPED, "storm")}
     return {
         "filters": filters,
@@ -57,7 +60,10 @@ def filter_controls(filters: Filters, query: QueryDict, person: Person) -> dict[
 
 
 def known_names(person: Person) -> dict[str, list[str]]:
-    """Only suggestions: an agent that runs elsewhere is not among them."""
+    """Return the names of the agents and tools, for the filters to suggest.
+
+    They are only suggestions, since an agent that runs elsewhere is not among them.
+    """
     try:
         agents = registry.agents_visible_to(person)
     except SetupError:

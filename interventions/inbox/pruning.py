@@ -1,4 +1,4 @@
-"""Drops what only mattered for a while."""
+"""Deletes lapsed viewings, old notices and old rule uses."""
 
 from datetime import timedelta
 

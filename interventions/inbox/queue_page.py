@@ -24,7 +24,7 @@ _MAX_FAILURES = 3
 def beside_queue(
     request: HttpRequest, person: Person, panel: str, context: dict[str, Any]
 ) -> HttpResponse:
-    """The whole page, or with `?part=panel` only its right side."""
+    """Render the inbox with this panel beside it, or with `?part=panel` only the panel."""
     if request.GET.get("part") == "panel":
         return render(request, panel, context)
     filters, counts = read_filters(request.GET), queue.counts(person)
@@ -82,7 +82,10 @@ def availability(request: HttpRequest, person: Person) -> HttpResponse:
 
 
 def _failures(person: Person) -> list[Notice]:
-    """These stay above the queue until dismissed, so that a toast is not the only word of one."""
+    """Return this person's unread notices of failed calls.
+
+    They stay above the queue until they are dismissed, since a toast is easy to miss.
+    """
     own = Notice.objects.visible_to(person).filter(person=person)
     unread = own.filter(read_at=None, kind=Notice.Kind.CALL_FAILED)
     return list(unread.order_by("-id")[:_MAX_FAILURES])

@@ -1,4 +1,7 @@
-"""What a page's action answers. `static/js/requests.js` shows it and refreshes the page."""
+"""Builds the response to a page's action.
+
+`static/js/requests.js` shows its message and refreshes the page.
+"""
 
 import json
 from collections.abc import Sequence
@@ -18,7 +21,7 @@ def done(message: str = "", *, event: str = "done", tone: str = "info") -> HttpR
 
 
 def tally(results: Sequence[Result], verb: str, *, event: str = "done") -> HttpResponse:
-    """How a batch went. If none of it worked, the first refusal is the answer."""
+    """Report how many rows of a batch succeeded. If none did, raise the first refusal."""
     problems = [each.problem for each in results if each.problem]
     if len(problems) == len(results):
         raise problems[0]

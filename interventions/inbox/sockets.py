@@ -35,7 +35,7 @@ class _Watch(BaseModel):
     request: UUID | None = None
 
 
-class _Said(BaseModel):
+class _PageMessage(BaseModel):
     watch: _Watch | None = None
     read: int = 0
 
@@ -66,14 +66,14 @@ class ConsoleSocket(LiveSocket):
 
     async def receive(self, text_data: str | None = None, *_: Any, **__: Any) -> None:
         with suppress(ValidationError, SuspiciousOperation):
-            said = _Said.model_validate_json(text_data or "")
+            message = _PageMessage.model_validate_json(text_data or "")
             if self._hub is None:
                 return
-            self._watcher.acknowledge(said.read)
-            if said.watch:
-                view = self._view(said.watch.queue)
+            self._watcher.acknowledge(message.read)
+            if message.watch:
+                view = self._view(message.watch.queue)
                 subscription = replace(
-                    self._watcher.subscription, view=view, request=said.watch.request
+                    self._watcher.subscription, view=view, request=message.watch.request
                 )
                 self._watcher.subscription = subscription
                 self._moved.set()

@@ -68,7 +68,10 @@ def review(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
 @require_safe
 @page(Permission.READ)
 def news(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
-    """The table never changes under its reader. This line says when it is out of date."""
+    """Render the line that says when the storm's table is out of date.
+
+    The table itself never changes while someone reads it.
+    """
     storm = storm_table.get_storm(storm_id, by=person)
     waiting = count(detection.members(storm).visible_to(person))
     context = {"storm": storm, "shown": whole_number(request.GET, "shown"), "waiting": waiting}
@@ -78,7 +81,7 @@ def news(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
 @require_POST
 @page(Permission.DECIDE)
 def decide(request: HttpRequest, person: Person) -> HttpResponse:
-    """Each ticked box names a request and the revision that was shown."""
+    """Decide the ticked rows. Each names a request and the revision that was shown."""
     try:
         ticked = (each.split(":") for each in request.POST.getlist("row"))
         rows = [(interrupt_id, int(revision)) for interrupt_id, revision in ticked]
@@ -90,7 +93,7 @@ def decide(request: HttpRequest, person: Person) -> HttpResponse:
 
 
 def _common_facts(rows: list[storm_table.Row]) -> list[str]:
-    """The facts that every row has, which get a column each."""
+    """Return the names of the facts that every row has. Each gets a column."""
     facts = [row.interrupt.shown_facts for row in rows]
     return [name for name in next(iter(facts), ()) if all(name in each for each in facts)]
 

@@ -86,7 +86,7 @@ def resume(request: HttpRequest, person: Person) -> HttpResponse:
 
 
 def _requests_in(ticked: str, person: Person) -> list[str]:
-    """A storm's row stands for its open requests."""
+    """Return the ids of the requests in a ticked row. A storm's row holds all its open ones."""
     if not (storm := _STORM.fullmatch(ticked)):
         return [ticked]
     members = (

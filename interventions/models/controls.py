@@ -38,7 +38,10 @@ class Pause(models.Model):
 
 
 class Breaker(models.Model):
-    """Exists from a model's or a tool's first failure until its next success."""
+    """The circuit breaker of a model or a tool.
+
+    The row exists from the first failure until the next success.
+    """
 
     class Scope(models.TextChoices):
         MODEL = "model"
@@ -46,7 +49,7 @@ class Breaker(models.Model):
 
     scope = models.CharField(max_length=5, choices=Scope.choices)
     name = LabelField()
-    failures = ExactJsonField(default=list)  # the times of the latest, as timestamps
+    failures = ExactJsonField(default=list)  # timestamps of the latest failures
     opened_at = models.DateTimeField(null=True)
     retry_at = models.DateTimeField(null=True)
     failed_trials = models.PositiveIntegerField(default=0)
@@ -61,7 +64,10 @@ class Breaker(models.Model):
 
 
 class Grant(models.Model):
-    """A person's "allow this tool for the rest of this session", within the bounds they saw."""
+    """A person's permission for a tool to run unasked for the rest of a session.
+
+    It applies only within the bounds that they saw.
+    """
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="grants")
     interrupt = models.ForeignKey(Interrupt, models.CASCADE, related_name="+")
@@ -76,7 +82,8 @@ class RuleUse(models.Model):
     """A call that counts towards an allow rule's `limit`."""
 
     rule = LabelField()
-    counted_for = models.CharField(max_length=40)  # a digest of the customer, or else the session
+    # a digest of the customer's id, or the session's id
+    counted_for = models.CharField(max_length=40)
     session = models.ForeignKey(Session, models.CASCADE, related_name="+")
     call_id = models.CharField(max_length=200)
     at = models.DateTimeField(default=clock.now)

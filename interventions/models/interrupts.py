@@ -1,4 +1,4 @@
-"""A request, and what people said about it. These rows change only under their session's lock."""
+"""Requests, their decisions and their notes. These rows change only under the session's lock."""
 
 import uuid
 from datetime import datetime, timedelta
@@ -65,13 +65,19 @@ _OPEN = Q(status="open")
 
 
 def without_deadline(opened_at: datetime | None = None) -> datetime:
-    """A place in the queue after every deadline, oldest first, which an index can keep."""
+    """Return the sort time of a request that has no deadline.
+
+    It sorts after every deadline, oldest first, so that one index can keep the queue's order.
+    """
     return (opened_at or clock.now()) + timedelta(days=365_000)
 
 
 class StormQuerySet(models.QuerySet["Storm"]):
     def visible_to(self, person: Person) -> "StormQuerySet":
-        """A person sees a storm that holds a request of theirs. An empty one goes by its agent."""
+        """Keep the storms that hold a request that this person may see.
+
+        An empty storm is visible if its agent is.
+        """
         if person.visibility.is_everything:
             return self.all()
         members = Interrupt.objects.filter(storm=OuterRef("pk"))
@@ -88,7 +94,7 @@ class Storm(models.Model):
     threshold = models.PositiveIntegerField()
     started_at = models.DateTimeField()
     last_at = models.DateTimeField()
-    quiet_at = models.DateTimeField()  # when its window will have emptied
+    quiet_at = models.DateTimeField()  # when its window will hold no more requests
     digest_at = models.DateTimeField(null=True)  # cleared once the digest has gone out
     ended_at = models.DateTimeField(null=True)
 
@@ -131,7 +137,7 @@ class Interrupt(models.Model):
     customer_name = LabelField(default="")
     search_text = LabelField(default="")
 
-    # What is asked. Secret arguments are whole: show only `shown_args`.
+    # What is asked. Secret arguments are not masked here, so show only `shown_args`.
     summary = LabelField(default="")
     call_id = models.CharField(max_length=200, default="")
     tool = LabelField(default="")
@@ -161,7 +167,7 @@ class Interrupt(models.Model):
     rule = LabelField(default="")
     policy_version = models.PositiveIntegerField(default=0)
     stored_terms = ExactJsonField(default=dict)
-    approvers = ExactJsonField(default=list)  # the names of those who back this revision
+    approvers = ExactJsonField(default=list)  # the names of those who have approved this revision
 
     # Its place in the queue.
     rank = models.PositiveSmallIntegerField(default=PRIORITIES.index("normal"))
@@ -261,7 +267,7 @@ class Interrupt(models.Model):
 
     @property
     def case(self) -> Case:
-        """The latest revision, as a rule's conditions see it."""
+        """Return the latest revision as the case that a rule's conditions judge."""
         asked = self.kind == Kind.QUESTION
         return Case(
             agent=self.agent,
@@ -278,7 +284,10 @@ class Interrupt(models.Model):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        """What this request offers. `authority` says which of them a given person may take."""
+        """Return the actions that this request offers.
+
+        `authority` says which of them a given person may take.
+        """
         offered = _ACTIONS[self.kind] if self.is_open else ()
         return tuple(each for each in offered if self.modifiable or each != Action.MODIFY)
 
@@ -296,7 +305,10 @@ class Interrupt(models.Model):
 
     @property
     def shown_facts(self) -> JsonObject:
-        """Rules judge the facts whole: a mask there would let a chosen secret hide a fact."""
+        """Return the facts with secret values masked, for display.
+
+        Rules judge the unmasked facts, or a well-chosen secret could hide a fact from them.
+        """
         shown: JsonObject = masking.mask_in_value(self.facts, self.args or {}, self.secret)
         return shown
 
@@ -321,7 +333,7 @@ class Interrupt(models.Model):
 
 
 class Decision(models.Model):
-    """One person's answer. It backs one revision, and is void once there is a later one."""
+    """One person's answer to one revision. It no longer counts once there is a later revision."""
 
     interrupt = models.ForeignKey(Interrupt, models.CASCADE, related_name="decisions")
     by = models.ForeignKey(Person, models.PROTECT, related_name="+")
@@ -338,7 +350,7 @@ class Decision(models.Model):
 
 
 class Note(models.Model):
-    """Between staff. It is kept out of the log, so no model or customer can come to read it."""
+    """A note between staff. It is kept out of the log, so no model or customer can read it."""
 
     class Occasion(models.TextChoices):
         NOTE = "note"

@@ -1,4 +1,4 @@
-"""Who is at the desk, what they are looking at, and what they have been told."""
+"""Who is online and available, what they have open, and what they have been told."""
 
 from datetime import timedelta
 
@@ -21,7 +21,7 @@ class PresenceQuerySet(models.QuerySet["Presence"]):
 
 class Presence(models.Model):
     person = models.OneToOneField(Person, models.CASCADE, primary_key=True, related_name="presence")
-    available = models.BooleanField(default=False)  # by their own word
+    available = models.BooleanField(default=False)  # set by the person
     online_until = models.DateTimeField(default=clock.now)  # an open console keeps extending it
     route_at = models.DateTimeField(default=clock.now)  # when to look for waiting work for them
     routed_at = models.DateTimeField(null=True)

@@ -1,1 +1,1 @@
-"""Tells people what needs them."""
+"""Tells people about requests that need them, in the console and by email."""

@@ -1,4 +1,4 @@
-"""Stores notices, in the transaction of what they tell of."""
+"""Stores notices, in the same transaction as the change that they report."""
 
 from collections.abc import Collection, Iterable
 
@@ -38,20 +38,20 @@ def tell(
 
 
 def unread(person: Person) -> list[Notice]:
-    """Newest first."""
+    """Return a person's unread notices, the newest first."""
     own = Notice.objects.visible_to(person).filter(person=person, read_at=None)
     return list(own.order_by("-id")[:_MAX_SHOWN])
 
 
 def mark_read(ids: Collection[int] | None = None, *, by: Person) -> None:
-    """Without `ids`, all of them."""
+    """Mark a person's notices as read. Without `ids`, mark all of them."""
     own = Notice.objects.filter(person=by, read_at=None)
     if (own if ids is None else own.filter(id__in=ids)).update(read_at=clock.now()):
         announcements.notified({by.id})
 
 
 def withdraw(interrupt: Interrupt) -> None:
-    """A call to decide a request is moot once it has closed, and so is its unsent email."""
+    """Withdraw the notices that ask someone to decide this request, and their unsent emails."""
     calls = Notice.objects.filter(
         interrupt=interrupt, kind__in=[Notice.Kind.ASSIGNED, Notice.Kind.ESCALATED], read_at=None
     )

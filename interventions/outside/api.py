@@ -25,7 +25,11 @@ router = Router()
 # Ninja cannot split one path between two routers, and the list of interrupts has this one.
 @queue_router.post("interrupts", response={200: InterruptOut, 201: InterruptOut}, tags=_TAGS)
 def propose_call(request: ApiRequest, body: CallIn) -> Status[InterruptOut]:
-    """The policy answers at once, or a request opens. The same `key` gets the same request."""
+    """Propose a call.
+
+    The policy answers at once, or a request opens. Sending the same `key` again returns the same
+    request.
+    """
     call, is_new = proposing.propose(body, by=request.auth)
     first = lookup.get_interrupt(call.verdict_id or call.beginning.id, request.auth)
     return Status(201 if is_new else 200, interrupt_out(first))
@@ -33,7 +37,11 @@ def propose_call(request: ApiRequest, body: CallIn) -> Status[InterruptOut]:
 
 @router.post("interrupts/{uuid:interrupt_id}/start", response=Claim, tags=_TAGS)
 def start_call(request: ApiRequest, interrupt_id: UUID) -> Claim | HttpResponse:
-    """200 once per approval. A 409 has the call's `outcome`, an open `interrupt`, or `held`."""
+    """Claim an approved call, to run it.
+
+    This answers 200 only once per approval. A 409 holds the call's `outcome`, an open `interrupt`,
+    or `held`.
+    """
     match attempts.start(interrupt_id, by=request.auth):
         case Claim() as claim:
             return claim
@@ -49,7 +57,7 @@ def start_call(request: ApiRequest, interrupt_id: UUID) -> Claim | HttpResponse:
 
 @router.post("interrupts/{uuid:interrupt_id}/outcome", response=Standing, tags=_TAGS)
 def report_outcome(request: ApiRequest, interrupt_id: UUID, body: ReportIn) -> Standing:
-    """A late report settles an `unknown_outcome` that is still open."""
+    """Report how a call ended. A late report settles an `unknown_outcome` that is still open."""
     return Standing(outcome=attempts.report(interrupt_id, body, by=request.auth))
 
 
@@ -57,6 +65,6 @@ def report_outcome(request: ApiRequest, interrupt_id: UUID, body: ReportIn) -> S
 def withdraw_call(
     request: ApiRequest, interrupt_id: UUID, body: WithdrawalIn | None = None
 ) -> Standing:
-    """Give up a call that has not started, approved or not."""
+    """Withdraw a call that has not started, whether or not it was approved."""
     reason = body.reason if body else ""
     return Standing(outcome=attempts.withdraw(interrupt_id, by=request.auth, reason=reason))

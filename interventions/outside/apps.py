@@ -8,4 +8,5 @@ class OutsideConfig(AppConfig):
     label = "console_outside"
 
     def ready(self) -> None:
-        import_module("interventions.outside.wiring").connect()  # it needs the models
+        # imported late, since it needs the models
+        import_module("interventions.outside.wiring").connect()

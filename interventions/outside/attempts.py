@@ -1,4 +1,4 @@
-"""Starting an outside call at most once per approval, hearing how it went, and withdrawing it."""
+"""Starts an outside call at most once per approval, records its report, or withdraws it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,9 +21,10 @@ from sessions.ports import Allowed, Asked, Denied, Held
 
 
 def start(request_id: InterruptId, *, by: Person) -> Claim | Outcome | Interrupt | Held:
-    """Anything but a claim is a refusal, and an `Interrupt` is the open one to wait for.
+    """Start the call and return a `Claim`, or return the reason that it cannot start.
 
-    A refusal is returned, not raised, because it may have opened a request.
+    An `Interrupt` is the open request to wait for. A refusal is returned rather than raised,
+    because it may have opened a request, which must be committed.
     """
     with _own_call(request_id, by) as call:
         row, log = call.row, call.log
@@ -46,7 +47,10 @@ def start(request_id: InterruptId, *, by: Person) -> Claim | Outcome | Interrupt
 
 
 def report(request_id: InterruptId, sent: ReportIn, *, by: Person) -> Outcome | None:
-    """Repeating a report changes nothing. A late one settles what no person has yet."""
+    """Record the outcome of an attempt, and return the call's outcome if it has one.
+
+    Repeating a report changes nothing. A late one settles the call unless a person already has.
+    """
     said = sent.model_dump(exclude={"attempt"})
     screening.refuse_larger("result", said, MAX_ARGS_CHARS)
     with _own_call(request_id, by) as locked:
@@ -69,7 +73,7 @@ def report(request_id: InterruptId, sent: ReportIn, *, by: Person) -> Outcome | 
 
 
 def withdraw(request_id: InterruptId, *, by: Person, reason: str = "") -> Outcome:
-    """A call that ended without starting keeps that outcome."""
+    """Cancel a call that has not started. One that has already ended keeps its outcome."""
     with _own_call(request_id, by) as locked:
         call = locked.row
         if call.attempts:
@@ -86,7 +90,7 @@ def withdraw(request_id: InterruptId, *, by: Person, reason: str = "") -> Outcom
 
 @contextmanager
 def _own_call(request_id: InterruptId, by: Person) -> Iterator[LockedCall]:
-    """Any of a call's requests names it."""
+    """Lock a call that this account sent, given the id of any of the call's requests."""
     require(by, Permission.START_SESSIONS)
     request = lookup.get_interrupt(request_id, by)
     with locked_state(request.session_id) as (log, state):

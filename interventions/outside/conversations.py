@@ -72,7 +72,10 @@ def _said(sent: CallIn) -> list[Said]:
 
 
 def _overlap(logged: Sequence[str], sent: Sequence[str]) -> int:
-    """How many of the sent messages the log ends with. Either may reach further back."""
+    """Count the sent messages that are already in the log.
+
+    Either list may begin earlier in the conversation than the other.
+    """
     for count in range(len(sent), 0, -1):
         shared = min(count, len(logged))
         if shared and logged[-shared:] == sent[count - shared : count]:
@@ -81,7 +84,10 @@ def _overlap(logged: Sequence[str], sent: Sequence[str]) -> int:
 
 
 def _keep_customer(log: Log, sent: CallIn) -> None:
-    """Limits and erasure go by the session's customer, so a conversation never changes theirs."""
+    """Set the session's customer if it has none, and refuse a different one.
+
+    Limits and erasure go by the session's customer, so it must never change.
+    """
     columns = customer_columns(sent.customer.value() if sent.customer else None)
     known = log.session.customer_id
     if not known:

@@ -37,7 +37,7 @@ class LockedCall:
     row: OutsideCall
 
     def apply_decision(self) -> None:
-        """End the call if its request was closed with anything but leave to run it."""
+        """End the call if its request was closed with anything but approval to run it."""
         call = self.state.calls.get(self.row.id)
         if call is None or call.status != "settled" or call.resolution is None:
             return
@@ -52,7 +52,7 @@ class LockedCall:
             self.cancel(decision.comment)
 
     def start(self, rule: str | None) -> str:
-        """Return the note about a modification that the model must be told, if there is one."""
+        """Mark the call as started, and return the note for the model about any modification."""
         call, row = self.state.calls[self.row.id], self.row
         lifecycle.start(self.log, call, row.proposal, rule)
         row.state, row.attempts, row.started_at = (
@@ -102,7 +102,7 @@ class LockedCall:
         self._keep(lifecycle.finish(self.log, self.state, call, result), value)
 
     def _keep(self, finished: CallFinished, value: Any) -> None:
-        """Store the outcome as the agent is told it, however often it asks."""
+        """Store the outcome, so that the agent gets the same one however often it asks."""
         self.row.state, self.row.due_at = OutsideCall.State.FINISHED, None
         self.row.outcome = Outcome(
             status=finished.outcome,

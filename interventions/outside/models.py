@@ -1,4 +1,4 @@
-"""What the console remembers of agents that run elsewhere. It changes under the session's lock."""
+"""The conversations and calls of outside agents. They change under the session's lock."""
 
 from django.db import models
 
@@ -11,12 +11,16 @@ from sessions.ports import Proposal
 
 class Conversation(models.Model):
     session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="+")
-    name = models.CharField(max_length=24, unique=True)  # a digest, with the service and the agent
+    # a digest of the service, the agent and the conversation
+    name = models.CharField(max_length=24, unique=True)
     recent = ExactJsonField(default=list)  # digests of the last messages in the log
 
 
 class OutsideCall(models.Model):
-    """One `key`. Its arguments stand in its latest request, or in a rule's verdict."""
+    """The call that one `key` names.
+
+    Its arguments are stored in its latest request, or in a rule's verdict.
+    """
 
     class State(models.TextChoices):
         PENDING = "pending"

@@ -33,7 +33,7 @@ _TAKEN = "This key was sent before with {}. Give each call a key of its own."
 
 
 def propose(sent: CallIn, *, by: Person) -> tuple[OutsideCall, bool]:
-    """The call, and whether it is new."""
+    """Record and judge a call. Return it, and whether it is new."""
     require(by, Permission.START_SESSIONS)
     proposal = _screened(sent)
     key = jsontext.digest(sent.key)
@@ -57,7 +57,7 @@ def propose(sent: CallIn, *, by: Person) -> tuple[OutsideCall, bool]:
             )
             _judge(LockedCall(log, state, call), proposal)
             return call, True
-    except IntegrityError:  # the session's lock orders all else
+    except IntegrityError:  # only another session can race, since this one is locked
         raise Conflict(_TAKEN.format("another conversation")) from None
 
 
@@ -108,7 +108,7 @@ def _require_same(earlier: OutsideCall, log: Log, proposal: Proposal) -> None:
     first = earlier.beginning
     if first.tool != proposal.tool:
         raise Conflict(_TAKEN.format("another tool"))
-    # As digests, since Python takes true for 1.
+    # Compare digests, since Python treats True and 1 as equal.
     if jsontext.digest(first.proposed_args) != jsontext.digest(proposal.args):
         raise Conflict(_TAKEN.format("other arguments"))
     if earlier.session_id != log.session.id:

@@ -15,7 +15,7 @@ Key = Annotated[str, Field(min_length=1, max_length=1000)]
 
 
 class SentMessage(BaseModel):
-    """A chat message as the model vendors write it. Other roles and parts are passed over."""
+    """A chat message in a model vendor's format. Only user and assistant text is used."""
 
     role: str
     content: str | list[JsonObject] | None = Field(
@@ -54,7 +54,7 @@ class CallIn(Input):
 
 
 class ReportIn(Input):
-    """One of `result`, `error` (nothing happened) and `unknown` (something may have)."""
+    """Send one of `result`, `error` (nothing happened) and `unknown` (something may have)."""
 
     result: Any = None
     error: str | None = None

@@ -57,7 +57,8 @@ class _Walk:
 
     def __init__(self, root: JsonObject) -> None:
         self.targets: dict[int, Any] = {}
-        # Its id is not checked yet, and no reference that is accepted here needs it.
+        # The schema's id is dropped, since it is not checked yet and no accepted reference needs
+        # it.
         self._root = Subschema.root({k: v for k, v in root.items() if k not in ("$id", "id")})
         self._parts = 0
 

@@ -24,7 +24,10 @@ DUE_CALLS = jobs.JobKind("outside.due_calls", lambda job: _settle(UUID(job.key))
 
 
 def listen(log: Log, events: Sequence[Event]) -> None:
-    """A listener cannot append, so a call that a decision ends is due from then on."""
+    """Update an outside session's status, and mark the calls of closed requests as due.
+
+    A listener cannot append, so the decision is applied after the commit, or by the sweeper.
+    """
     session = log.session
     if session.mode != Mode.OUTSIDE:
         return
@@ -60,7 +63,11 @@ def _settle(session_id: UUID) -> None:
 
 
 def _status(session_id: UUID) -> Status:
-    """An approved call may never be claimed, and must not keep its session from being erased."""
+    """Return an outside session's status.
+
+    A call that is approved but not started counts as idle. It may never be claimed, and must not
+    keep its session from being erased.
+    """
     if Interrupt.objects.open().filter(session_id=session_id).exists():
         return Status.WAITING
     running = OutsideCall.objects.filter(session_id=session_id, state=OutsideCall.State.RUNNING)

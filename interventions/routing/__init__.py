@@ -1,1 +1,1 @@
-"""Who a request is with."""
+"""Assigns requests to people."""

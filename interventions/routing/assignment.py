@@ -12,7 +12,11 @@ from interventions.routing import escalation, router
 
 
 def claim(interrupt_id: InterruptId, *, by: Person) -> Interrupt:
-    """Capacity bounds only routing. Claiming a routed request keeps it through an absence."""
+    """Assign a request to oneself.
+
+    Capacity limits only routing, not claims. A claimed request stays with its assignee when they
+    leave the queue, unlike a routed one.
+    """
     require(by, Permission.DECIDE)
     with locked_open(interrupt_id, by) as (_, interrupt):
         if interrupt.assignee and interrupt.assignee != by:
@@ -26,7 +30,7 @@ def claim(interrupt_id: InterruptId, *, by: Person) -> Interrupt:
 
 
 def release(interrupt_id: InterruptId, *, by: Person, note: str = "") -> Interrupt:
-    """Put it back in the queue. It is not routed to the same person again."""
+    """Put a request back in the queue. It is not routed to the same person again."""
     require(by, Permission.DECIDE)
     note = notes.checked_text(note, "note")
     with locked_open(interrupt_id, by) as (_, interrupt):
@@ -41,7 +45,10 @@ def release(interrupt_id: InterruptId, *, by: Person, note: str = "") -> Interru
 
 
 def escalate(interrupt_id: InterruptId, *, by: Person, note: str) -> Interrupt:
-    """Open to someone who may not decide it, since that is when it is needed."""
+    """Escalate a request, with a note that says why.
+
+    The person need not be allowed to decide it, since that is when escalation is needed.
+    """
     require(by, Permission.DECIDE)
     note = notes.checked_text(note, "note")
     if not note:
@@ -54,7 +61,10 @@ def escalate(interrupt_id: InterruptId, *, by: Person, note: str) -> Interrupt:
 
 
 def assign(interrupt_id: InterruptId, *, to: Person, by: Person, note: str = "") -> Interrupt:
-    """A supervisor may pass over presence and capacity, but not a rule's terms."""
+    """Assign a request to a person.
+
+    A supervisor may ignore presence and capacity, but not a rule's terms.
+    """
     if to == by and not by.may(Permission.SUPERVISE):
         return claim(interrupt_id, by=by)
     require(by, Permission.SUPERVISE)

@@ -15,12 +15,15 @@ from sessions.log.append import Log
 def raise_up(
     log: Log, interrupt: Interrupt, priority: Priority, *, by: Person | None, note: str = ""
 ) -> None:
-    """It changes who is told and routed to. Who may decide it stays as the rule says."""
+    """Escalate a request: raise its priority, route it again and notify its new audience.
+
+    The rule still says who may decide it.
+    """
     former = interrupt.assignee
     people = [person for person in Person.objects.all() if person != by]
     interrupt.escalated_to = interrupt.terms.escalate_to or ""
     told = [person for person in people if router.handles_escalation(person, interrupt)]
-    if not told:  # nobody has the skill, and it must not go unheard
+    if not told:  # nobody has the skill, so tell the supervisors
         interrupt.escalated_to = ""
         told = [person for person in people if person.may(Permission.SUPERVISE)]
     interrupt.change(

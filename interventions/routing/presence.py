@@ -20,7 +20,7 @@ _VIEW_LAPSES = timedelta(seconds=45)
 
 
 def set_available(available: bool, *, by: Person) -> Presence:
-    """Saying so counts as having the console open, until that lapses."""
+    """Join or leave the queue. This also counts as having the console open, for `AWAY_AFTER`."""
     require(by, Permission.DECIDE)
     with transaction.atomic():
         chain.lock()
@@ -46,7 +46,7 @@ def heartbeat(person: Person) -> None:
 
 @transaction.atomic
 def seen(person_ids: Collection[int]) -> None:
-    """These people have the console open. Call it about every 20 seconds."""
+    """Record that these people have the console open. Call it about every 20 seconds."""
     now = clock.now()
     rows = Presence.objects.filter(person_id__in=person_ids)
     online = rows.filter(online_until__gt=now)
@@ -65,7 +65,7 @@ def seen(person_ids: Collection[int]) -> None:
 
 
 def view(interrupt_id: lookup.InterruptId, *, by: Person) -> None:
-    """This person has the request open. Call it about every 20 seconds."""
+    """Record that this person has the request open. Call it about every 20 seconds."""
     require(by, Permission.READ)
     interrupt, now = lookup.get_interrupt(interrupt_id, by), clock.now()
     own = Viewing.objects.filter(interrupt=interrupt, person=by)
@@ -86,7 +86,7 @@ def stop_viewing(interrupt_id: lookup.InterruptId, *, by: Person) -> None:
 
 
 def viewers(interrupt_id: lookup.InterruptId, *, by: Person) -> list[Person]:
-    """The others who have this request open."""
+    """Return the other people who have this request open."""
     require(by, Permission.READ)
     visible = Viewing.objects.filter(visible_sessions(by.visibility, "interrupt__session__"))
     looking = visible.filter(interrupt_id=interrupt_id, until__gt=clock.now())

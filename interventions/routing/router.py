@@ -1,4 +1,7 @@
-"""Gives a request to the least loaded person who may decide it. Call these under its lock."""
+"""Gives a request to the least loaded person who may decide it.
+
+Call these functions under the request's lock.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,7 +17,7 @@ from interventions.models import Assignment, Interrupt, Notice, Presence
 from interventions.models.interrupts import InterruptQuerySet
 from interventions.notices import inbox
 
-# Each is asked, as a request opens, whether someone has reserved it.
+# When a request opens, each of these returns the person who has reserved it, if any.
 preferences: list[Callable[[Interrupt], Person | None]] = []
 
 
@@ -51,10 +54,13 @@ def route_new(interrupt: Interrupt) -> None:
 
 
 def route(interrupt: Interrupt, *, quietly: bool = False) -> Person | None:
-    """A storm's requests are held back, to be reviewed together rather than fill every desk."""
+    """Assign a request to the least loaded person who can take it, and return that person.
+
+    A storm's requests are not routed, so that they are reviewed together and fill nobody's queue.
+    """
     if interrupt.storm_id or interrupt.assignee_id:
         return None
-    chain.lock()  # or two requests could both take a person's last free place
+    chain.lock()  # otherwise two requests could both take a person's last free place
     fit = [taker for taker in takers() if may_take(taker.person, interrupt)]
     if not fit:
         return None

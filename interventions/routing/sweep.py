@@ -18,20 +18,25 @@ from interventions.models.interrupts import InterruptQuerySet
 from interventions.routing import router
 from sessions.log.append import Log
 
-# Freeing up, arriving or gaining a skill brings the next look forward. This covers a crash in one.
-_LOOK_AGAIN = timedelta(seconds=60)
+# Waiting requests are routed as soon as a person frees up, arrives or gains a skill. This interval
+# covers a crash during that pass.
+_ROUTE_AGAIN = timedelta(seconds=60)
 _CHUNK = 100
 _DECIDING_ROLES = [role for role, may in PERMISSIONS.items() if Permission.DECIDE in may]
 
 
 def sweep() -> None:
     lookup.each_locked(_abandoned().only("session_id")[:_CHUNK], _recover)
-    if _claim_a_look():
+    if _claim_routing_round():
         lookup.each_locked(_routable(), lambda log, interrupt: router.route(interrupt))
 
 
 def person_changed(person: Person, **signal: Any) -> None:
-    """Their sessions' locks come before the audit chain's, which the sender may hold."""
+    """After the commit, take back the requests that this person may no longer decide.
+
+    It must wait, since the sender may hold the audit chain's lock, and sessions are locked before
+    that.
+    """
     transaction.on_commit(lambda: _review(person.id), robust=True)
 
 
@@ -62,24 +67,27 @@ def _recover(log: Log, interrupt: Interrupt) -> None:
         router.give_back(interrupt, summary=reason)
 
 
-def _claim_a_look() -> bool:
+def _claim_routing_round() -> bool:
     now = clock.now()
     due = Presence.objects.on_duty().filter(route_at__lte=now)
     if not due.exists():
         return False
     with transaction.atomic():
         chain.lock()
-        return due.update(route_at=now + _LOOK_AGAIN) > 0
+        return due.update(route_at=now + _ROUTE_AGAIN) > 0
 
 
 def _routable() -> Iterator[Interrupt]:
-    """The most urgent first. Only a request that someone could take is worth its lock."""
+    """Yield the waiting requests that someone could take, the most urgent first.
+
+    The others are skipped, so that they are not locked for nothing.
+    """
     waiting = Interrupt.objects.open().filter(storm=None, assignee=None).by_urgency()
     rest, takers = waiting, router.takers()
     while takers and (
         chunk := list(rest.values("id", "rank", "order_at", "stored_terms")[:_CHUNK])
     ):
-        # A backlog for a skill that nobody here has is passed over without being loaded.
+        # A backlog for a skill that nobody on the queue has is skipped without being loaded.
         likely = [row["id"] for row in chunk if _has_a_taker(row["stored_terms"], takers)]
         for interrupt in lookup.with_people(waiting).filter(id__in=likely) if likely else ():
             if any(router.may_take(taker.person, interrupt) for taker in takers):

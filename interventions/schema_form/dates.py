@@ -1,4 +1,4 @@
-"""Dates and times as people type them: read rightly, or refused, and never guessed."""
+"""Parses dates and times as people type them. An ambiguous one is refused, never guessed."""
 
 import re
 from datetime import date, datetime
@@ -51,7 +51,10 @@ def read_moment(typed: str, *, needs_zone: bool) -> datetime:
 
 
 def iso_moment(typed: str, *, needs_zone: bool) -> str:
-    """Text in the ISO form stays as it is, since the tool may pass it on as text."""
+    """Return a typed date and time in ISO form.
+
+    Text that is already in that form is kept as it is, since the tool may pass it on as text.
+    """
     iso = _ISO_MOMENT.fullmatch(typed.strip())
     # Python keeps only six digits of a second.
     moment = read_moment(iso[1] + (iso[2] or "") if iso else typed, needs_zone=needs_zone)

@@ -1,4 +1,4 @@
-"""The form's tree. Each field knows what was proposed, what was typed and what that means."""
+"""The form's tree of fields. Each holds the proposed value, the typed text and its value."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -42,12 +42,18 @@ class Field:
 
     @property
     def can_be_unset(self) -> bool:
-        """An empty box is empty text where text was proposed, so "not set" needs a button."""
+        """Return True if the field needs a "not set" button.
+
+        Where text was proposed, an empty box means empty text.
+        """
         return self.shape.kind == Kind.TEXT and self.optional and isinstance(self.original, str)
 
     @property
     def has_outer_spaces(self) -> bool:
-        """They are kept, and easy to paste without noticing."""
+        """Return True if an edited line begins or ends with spaces.
+
+        Such spaces are kept, and are easy to paste without noticing.
+        """
         is_line = self.shape.kind == Kind.TEXT and "\n" not in self.text
         return is_line and self.changed and self.text != self.text.strip()
 
@@ -81,7 +87,10 @@ class Field:
 
     @property
     def widget(self) -> str:
-        """Depends on the proposal and never on the typing, so that it stays the same control."""
+        """Return the kind of control to draw.
+
+        It depends only on the proposed value, so that the control does not change during typing.
+        """
         if self.shape.kind == Kind.CHOICE:
             is_whole_answer = self.key == "" and len(self.shape.choices) <= _MAX_RADIOS
             return "radios" if is_whole_answer or self.shape.is_yes_or_no else "select"
@@ -104,7 +113,7 @@ class Field:
 
     @property
     def is_flat(self) -> bool:
-        """An object whose members fit on one line."""
+        """Return True if this is an object whose members fit on one line."""
         return (
             self.shape.kind == Kind.OBJECT
             and 0 < len(self.children) <= _MAX_COLUMNS
@@ -113,7 +122,7 @@ class Field:
 
     @property
     def columns(self) -> list["Field"]:
-        """The first row's members, if this list can be a table."""
+        """Return the first row's members if this list can be shown as a table."""
         keys = {tuple(each.key for each in row.children) for row in self.children}
         is_table = len(keys) == 1 and all(row.is_flat for row in self.children)
         return self.children[0].children if is_table else []

@@ -18,7 +18,10 @@ from interventions.schema_form.shapes import ABSENT, Kind
 
 
 class SchemaForm:
-    """Locked and secret members keep their proposed values, and secret ones are never shown."""
+    """The form for a value that a JSON Schema describes.
+
+    Locked and secret members keep their proposed values, and secret ones are never shown.
+    """
 
     def __init__(
         self,
@@ -71,7 +74,7 @@ class SchemaForm:
         return sum(each.changed for each in self.fields)
 
     def add_errors(self, errors: Iterable[FieldError]) -> None:
-        """Each goes under the deepest field on its path."""
+        """Attach each error to the deepest field on its path."""
         for error in errors:
             field, rest = self.root, error.path
             while rest and (child := next((c for c in field.children if c.key == rest[0]), None)):
@@ -82,7 +85,7 @@ class SchemaForm:
                 field.errors.append(message)
 
     def hide_untouched_errors(self) -> None:
-        """While someone is still filling the form in, what they have not reached is not wrong."""
+        """Clear the errors of empty fields that the person has not filled in yet."""
         for field in self.errors:
             if not (field.is_group or field.text or field.has_original):
                 field.errors.clear()
@@ -123,7 +126,10 @@ class SchemaForm:
         return {key: each for key, each in value.items() if key not in self._kept}
 
     def _validate(self) -> None:
-        """Only an early word: the decision validates again, with the tool's own types."""
+        """Check the value against the schema, to show errors early.
+
+        The decision validates it again, with the tool's own types.
+        """
         try:
             with suppress(ArithmeticError):  # `multipleOf`, on a number too large for a float
                 schemas.validate(self.value, self._schema)
@@ -131,7 +137,11 @@ class SchemaForm:
             self.add_errors(each for each in invalid.errors if not self._is_untouched(each.path))
 
     def _is_untouched(self, path: tuple[str | int, ...]) -> bool:
-        """What was proposed has passed already, and a masked secret would not."""
+        """Return True if the argument at this path is as it was proposed.
+
+        Its errors are ignored: the proposed value has passed already, and a masked secret would
+        not.
+        """
         if not (path and isinstance(self.value, dict) and isinstance(self._original, dict)):
             return False
         key = path[0]

@@ -1,4 +1,4 @@
-"""Numbers as people type them: read rightly, or refused, and never guessed."""
+"""Parses numbers as people type them. An ambiguous one is refused, never guessed."""
 
 import re
 import unicodedata
@@ -10,33 +10,34 @@ _SIGNS = str.maketrans(
     | {"'": " ", "\u2019": " ", "\u066c": " "}
 )
 _NUMBER = re.compile(r"([+-]?) ?([0-9 .,]*[0-9][.,]?)")
-_EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([ .,])[0-9]{3}(\1[0-9]{3})*")
 _LAKHS = re.compile(r"[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}")
 
 
 class Unreadable(ValueError):
-    """The message is for the person who typed it."""
+    """Typed text could not be parsed. The message is for the person who typed it."""
 
 
 def plain_digits(typed: str) -> str:
-    """Digits of any script as ASCII, with each run of spaces as one."""
+    """Convert the digits of any script to ASCII, and collapse each run of spaces."""
     return " ".join("".join(str(unicodedata.decimal(each, each)) for each in typed).split())
 
 
 def read_number(typed: str, *, replacing: str = "", is_whole: bool = False) -> Decimal:
-    """`replacing` is the value that was shown. If it had three decimals, so has `1.250`.
+    """Parse a typed number. Raises `Unreadable`.
 
-    Where only a whole number fits, `6,000` is six thousand.
+    `replacing` is the value that was shown. If it had three decimals, `1.250` is read as a decimal
+    too. With `is_whole`, `6,000` is six thousand.
     """
     found = _NUMBER.fullmatch(plain_digits(typed.translate(_SIGNS)))
     if not found or len(typed) > _LONGEST:
         raise Unreadable("Type a number alone, such as 1200.50")
     sign, digits = found.groups()
-    if is_whole and _EITHER_WAY.fullmatch(digits):
+    if is_whole and _AMBIGUOUS.fullmatch(digits):
         digits = digits.replace(",", "")
-    follows_suit = "." in digits and re.fullmatch(r"-?\d+\.\d{3}", replacing)
-    if _EITHER_WAY.fullmatch(digits) and not follows_suit:
+    matches_shown = "." in digits and re.fullmatch(r"-?\d+\.\d{3}", replacing)
+    if _AMBIGUOUS.fullmatch(digits) and not matches_shown:
         large, small = re.sub("[.,]", "", digits), digits.replace(",", ".")
         shorter = small.rstrip("0").rstrip(".") if small.endswith("0") else f"{small}0"
         raise Unreadable(f"This can be read in two ways. Type {large} or {shorter}")
@@ -48,6 +49,9 @@ def read_number(typed: str, *, replacing: str = "", is_whole: bool = False) -> D
 
 
 def _split(digits: str) -> tuple[str, str]:
-    """The last mark is the decimal one, unless it is repeated."""
+    """Split digits into the whole part and the fraction.
+
+    The last "." or "," is the decimal mark, unless the same mark also comes earlier.
+    """
     found = re.fullmatch(r"(.*)([.,])([0-9]*)", digits)
     return (found[1], found[3]) if found and found[2] not in found[1] else (digits, "")

@@ -17,15 +17,16 @@ from interventions.schema_form.text import as_in_a_box
 ROOT = "f"
 
 _MAX_FIELDS = 2000
-_DEEPEST = 8
+_MAX_DEPTH = 8
 _ROW_KEY = re.compile(r"n?(0|[1-9][0-9]{0,5})")
 
 
 class Reader:
-    """`edit` is the button that was pressed: `add`, `remove`, `set`, `unset` or `undo`, and a name.
+    """Reads a submitted form into a tree of fields.
 
-    A control that was not sent, or whose text is as it was shown, yields the very value that was
-    proposed. Only what a person changed is ever parsed.
+    `edit` is the button that was pressed: `add`, `remove`, `set`, `unset` or `undo`, followed by a
+    field's name. A control that was not sent, or whose text is unchanged, keeps the exact value
+    that was proposed. Only what a person changed is parsed.
     """
 
     def __init__(self, schema: JsonObject, sent: QueryDict, edit: str = "") -> None:
@@ -48,7 +49,7 @@ class Reader:
         if self._count > _MAX_FIELDS:
             raise TooLarge(f"A form holds at most {_MAX_FIELDS} fields. Edit this as JSON.")
         shape = shape_of(parent.shape.schema.member(key), original)
-        if parent.name.count("-") >= _DEEPEST:
+        if parent.name.count("-") >= _MAX_DEPTH:
             shape = shape.as_json()
         word = f"item {key + 1}" if isinstance(key, int) else key
         label = word if parent.name == ROOT else f"{parent.label} {word}"
@@ -61,7 +62,7 @@ class Reader:
             self._fill_scalar(field, sent)
         elif not self._is_set(field, sent):
             field.is_set = False
-            field.value = None if field.original is None else _nothing(field)
+            field.value = None if field.original is None else _unset_value(field)
         elif field.shape.kind == Kind.OBJECT:
             self._fill_object(field, sent)
         else:
@@ -71,7 +72,9 @@ class Reader:
     def _is_set(self, field: Field, sent: QueryDict) -> bool:
         if not field.optional or self._edit == f"set:{field.name}":
             return True
-        was_set = sent.get(f"{field.name}.set", "yes" if _holds(field) else "no") == "yes"
+        was_set = (
+            sent.get(f"{field.name}.set", "yes" if _has_proposed_value(field) else "no") == "yes"
+        )
         return was_set and self._edit != f"unset:{field.name}"
 
     def _fill_scalar(self, field: Field, sent: QueryDict) -> None:
@@ -80,10 +83,11 @@ class Reader:
         if field.can_be_unset:
             field.text = "" if self._edit == f"unset:{field.name}" else field.text
             field.is_set = bool(field.text) or self._is_set(field, sent)
-        # Text that was proposed can be emptied. Leaving it out takes its button.
-        is_text = field.shape.kind == Kind.TEXT and (field.text or _holds(field))
+        # Emptying the box of proposed text gives empty text. Only the "not set" button leaves it
+        # out.
+        is_text = field.shape.kind == Kind.TEXT and (field.text or _has_proposed_value(field))
         if not field.is_set:
-            field.value = _nothing(field)
+            field.value = _unset_value(field)
         elif field.text == shown and field.has_original:
             field.value = field.original
         elif field.text.strip() or (is_text and (field.optional or field.has_original)):
@@ -92,13 +96,13 @@ class Reader:
             except Unreadable as error:
                 field.errors.append(str(error))
         elif field.optional:
-            field.value = _nothing(field)
+            field.value = _unset_value(field)
         else:
             field.errors.append("Required")
 
     def _fill_object(self, field: Field, sent: QueryDict) -> None:
         schema = field.shape.schema
-        proposed = field.original if _holds(field) else {}
+        proposed = field.original if _has_proposed_value(field) else {}
         for position, key in enumerate(dict.fromkeys([*schema.names, *proposed])):
             # Emptying a member that has a default would run a value that nobody saw.
             has_default = key in proposed and "default" in schema.member(key).keywords
@@ -109,7 +113,7 @@ class Reader:
         field.value = {key: each for key, each in values.items() if each is not ABSENT}
 
     def _fill_list(self, field: Field, sent: QueryDict) -> None:
-        proposed = field.original if _holds(field) else []
+        proposed = field.original if _has_proposed_value(field) else []
         known = {str(position): each for position, each in enumerate(proposed)}
         listed = str(sent.get(f"{field.name}.rows", " ".join(known))).split()
         slots = [each for each in dict.fromkeys(listed) if _ROW_KEY.fullmatch(each)]
@@ -122,10 +126,13 @@ class Reader:
         field.value = [None if child.value is ABSENT else child.value for child in field.children]
 
 
-def _holds(field: Field) -> bool:
+def _has_proposed_value(field: Field) -> bool:
     return field.has_original and field.original is not None
 
 
-def _nothing(field: Field) -> Any:
-    """Null where that is allowed, but a member that was never there stays away."""
+def _unset_value(field: Field) -> Any:
+    """Return the value of a field that is not set.
+
+    That is null where null is allowed, but an optional member that was not proposed stays absent.
+    """
     return None if field.shape.nullable and (field.has_original or field.required) else ABSENT

@@ -35,7 +35,10 @@ def write(shape: Shape, value: Any) -> str:
 
 
 def read(shape: Shape, typed: str, original: Any) -> Any:
-    """What already fits the schema is kept as it was typed. Raises `Unreadable`."""
+    """Parse the text of a control into a value. Raises `Unreadable`.
+
+    Text that already fits the schema is kept as it was typed.
+    """
     match shape.kind:
         case Kind.CHOICE:
             choices = {str(position): each for position, each in enumerate(shape.choices)}
@@ -60,7 +63,8 @@ def _read_numeric(shape: Shape, typed: str, original: Any) -> Any:
     try:
         number = read_number(typed, replacing=shown, is_whole=shape.kind == Kind.INTEGER)
     except Unreadable:
-        # An `anyOf` may be a Decimal, which takes no words. A list of types never is one.
+        # Accept words only if the schema lists both types. An `anyOf` of the two may be a Decimal,
+        # which takes no words.
         if shape.schema.types >= {"number", "string"} and any(map(str.isalpha, typed)):
             return typed
         raise

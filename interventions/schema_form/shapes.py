@@ -1,4 +1,4 @@
-"""Which control suits a part of a schema. Whatever none suits is edited as JSON."""
+"""Chooses the control for a part of a schema. What no control suits is edited as JSON."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -57,7 +57,7 @@ class Shape:
     kind: Kind
     schema: Schema
     nullable: bool
-    may_be_text: bool = False  # of a number
+    may_be_text: bool = False  # a number that the schema also accepts as text
 
     @property
     def choices(self) -> list[Any]:
@@ -86,7 +86,7 @@ class Shape:
 
 
 def shape_of(schema: Schema, value: Any) -> Shape:
-    """The value settles what the schema leaves open."""
+    """Choose the shape for a schema. Where the schema leaves it open, the value decides."""
     options = [(each, kind) for each in schema.alternatives() for kind in _types(each)]
     real = [(each, kind) for each, kind in options if kind != "null"]
     nullable = len(real) < len(options) or None in schema.keywords.get("enum", ())

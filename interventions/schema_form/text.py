@@ -1,4 +1,4 @@
-"""Text in a text box, which can hide some characters and knows only one kind of line break."""
+"""Handles text for a text box, which hides some characters and has one kind of line break."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ import regex
 from agentconsole.core.display.text import is_unseen
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-# Characters that draw nothing, in the places where they only spell an emoji or a word.
+# Matches invisible characters where they are a normal part of an emoji or a word.
 _SPELLING = regex.compile(
     r"""
     \U0001F3F4[\U000E0061-\U000E007A]{4,6}\U000E007F  # a region's flag
@@ -22,7 +22,7 @@ _SPELLING = regex.compile(
 
 
 def fits_a_box(text: str) -> bool:
-    """Whether a box would show all of it. If not, JSON's escapes do."""
+    """Return True if a text box would show every character. Other text is edited as JSON."""
     return not any(map(is_unseen, _SPELLING.sub("", as_in_a_box(text))))
 
 
@@ -31,7 +31,10 @@ def as_in_a_box(text: str) -> str:
 
 
 def with_line_breaks_of(original: str, typed: str) -> str:
-    """A line that was kept ends as it did, and a new one as most of the original's do."""
+    """Give typed text the line endings of the original.
+
+    An unchanged line keeps its ending, and a new line gets the original's most common one.
+    """
     breaks = _LINE_BREAK.findall(original)
     usual = Counter(breaks).most_common(1)[0][0] if breaks else "\n"
     endings = dict(zip(_LINE_BREAK.split(original), breaks, strict=False))

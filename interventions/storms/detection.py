@@ -1,4 +1,4 @@
-"""Notices a burst of requests for one tool, folds them, and ends the storm when it has passed."""
+"""Detects a burst of requests for one tool, groups them as a storm, and ends it afterwards."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -20,7 +20,10 @@ DIGEST_DELAY = timedelta(seconds=30)
 
 
 def observe(interrupt: Interrupt) -> None:
-    """Call it with each new request, once it is stored."""
+    """Start or extend a storm if this request is part of a burst.
+
+    Call it with each new request, once it is stored.
+    """
     rate, now = interrupt.terms.storm, clock.now()
     window = timedelta(seconds=rate.seconds)
     key = {"agent": interrupt.agent, "tool": interrupt.tool, "code": interrupt.code}
@@ -68,7 +71,7 @@ def _is_down_to_a_few(storm: Storm) -> bool:
 
 @transaction.atomic
 def _end(storm: Storm) -> None:
-    """The few that are left go back into the queue, to be routed like any other."""
+    """End a storm, and put its few remaining requests back in the queue to be routed."""
     chain.lock()
     quiet = Storm.objects.filter(id=storm.id, ended_at=None, quiet_at__lte=clock.now())
     if not quiet.exists():
@@ -94,7 +97,10 @@ def _send_digest(storm: Storm) -> None:
 
 
 def _tell_of(storm: Storm, people: list[Person]) -> None:
-    """Tell the supervisors, and those on duty who could decide. All of them see the same."""
+    """Send a storm's digest to the supervisors and to those on duty who could decide it.
+
+    All of `people` have the same visibility.
+    """
     visible = members(storm).visible_to(people[0])
     sample = visible.by_urgency().select_related("session").first()
     if sample is None:
@@ -111,8 +117,8 @@ def _tell_of(storm: Storm, people: list[Person]) -> None:
 
 
 def _move(interrupts: InterruptQuerySet, storm: Storm | None) -> list[UUID]:
-    # Their sessions are not locked here. One that is being changed waits for the audit chain's
-    # lock, which we hold, so it must be passed over.
+    # Their sessions are not locked here. A request that is being changed may be waiting for the
+    # audit chain's lock, which we hold, so skip it to avoid a deadlock.
     free = interrupts.select_for_update(skip_locked=True, no_key=True)
     ids = list(free.values_list("id", flat=True))
     Interrupt.objects.filter(id__in=ids).update(storm=storm)

@@ -11,7 +11,7 @@ from interventions.models import Interrupt
 
 CUSTOMER = "(customer)"
 
-_FEWEST = 4
+_MIN_ROWS = 4
 _USUAL_SHARE = 0.75
 _DEVIATIONS = 5  # median absolute deviations, which an outlier cannot inflate
 
@@ -19,9 +19,9 @@ Mark = tuple[int, str, str]  # the row, the column and why
 
 
 def find(group: Sequence[Interrupt]) -> list[dict[str, str]]:
-    """For each request, why it stands out, by argument."""
+    """Return, for each request, the arguments that stand out and why."""
     found: list[dict[str, str]] = [{} for _ in group]
-    if len(group) >= _FEWEST:
+    if len(group) >= _MIN_ROWS:
         for row, column, why in (*_rare_values(group), *_far_numbers(group), *_repeats(group)):
             found[row][column] = why
     return found
@@ -32,9 +32,12 @@ def columns(group: Sequence[Interrupt]) -> list[str]:
 
 
 def varying(group: Sequence[Interrupt], marks: Sequence[dict[str, str]]) -> list[str]:
-    """The arguments that must be read row by row. Having no outlier does not make calls alike."""
+    """Return the arguments that differ between rows, and so must be read row by row.
+
+    Calls can differ even if none of them is an outlier.
+    """
     usual = [each for each, marked in zip(group, marks, strict=True) if not marked]
-    if len(usual) >= _USUAL_SHARE * len(group):  # else nothing is usual
+    if len(usual) >= _USUAL_SHARE * len(group):  # otherwise too few rows agree to call them usual
         group = usual
     shown = [each.shown_args or {} for each in group]
     return [
@@ -46,7 +49,7 @@ def varying(group: Sequence[Interrupt], marks: Sequence[dict[str, str]]) -> list
 
 
 def _are_near(group: Sequence[Interrupt], column: str) -> bool:
-    """Whether the argument is an amount in every row, and none is over twice another."""
+    """Return True if the argument is an amount in every row, and none is over twice another."""
     try:
         found = [amounts(each.shown_args or {}, each.schema).get(column) for each in group]
     except (ValueError, RecursionError):
@@ -80,7 +83,7 @@ def _far_numbers(group: Sequence[Interrupt]) -> Iterator[Mark]:
         spread = median(abs(number - usual) for _, number in column)
         reach = max(_DEVIATIONS * spread, abs(usual) / 2)
         for row, number in column:
-            if len(column) >= _FEWEST and abs(number - usual) > reach:
+            if len(column) >= _MIN_ROWS and abs(number - usual) > reach:
                 side = "above" if number > usual else "below"
                 yield (
                     row,
@@ -90,7 +93,10 @@ def _far_numbers(group: Sequence[Interrupt]) -> Iterator[Mark]:
 
 
 def _repeats(group: Sequence[Interrupt]) -> Iterator[Mark]:
-    """Where most rows have a customer or an id of their own, a repeat may be paid twice."""
+    """Mark the rows that repeat a customer or an id, where most rows have their own.
+
+    Such a repeat may be paid twice.
+    """
     keys: dict[str, list[object]] = {CUSTOMER: [each.customer_id for each in group]}
     for column in filter(is_id, columns(group)):
         keys[column] = [jsontext.digest((each.shown_args or {}).get(column)) for each in group]

@@ -1,1 +1,1 @@
-"""Keeps open pages current: each process reads once for all its browsers."""
+"""Keeps open pages current. Each process reads the queue once for all its browsers."""

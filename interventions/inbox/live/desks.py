@@ -1,4 +1,4 @@
-"""What every page shows of the queue: counts, availability and alerts. Read for all at once."""
+"""Reads what every page shows of the queue (counts, availability, alerts) for all people."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -19,7 +19,10 @@ _LONGEST = 160
 
 
 def counts(shared: queue.Counts, mine: int) -> dict[str, str]:
-    """`waiting` goes in the tab's title: what this person could pick up now."""
+    """Return the count of each tab, as text.
+
+    `waiting` is what this person could pick up now, and goes in the browser tab's title.
+    """
     tabs = {"mine": mine, "unassigned": shared.unassigned, "all": shared.all}
     return {
         tab: shown_count(n) for tab, n in (tabs | {"waiting": mine + shared.unassigned}).items()
@@ -36,7 +39,10 @@ def available(people: Collection[Person]) -> set[int]:
 
 
 def newest_unassigned(viewer: Person) -> JsonObject | None:
-    """A storm's requests are left out: they get one digest."""
+    """Return the newest unassigned request, if it opened recently.
+
+    A storm's requests are left out, since they get one digest.
+    """
     recent = Interrupt.objects.visible_to(viewer).open().filter(opened_at__gt=clock.now() - _RECENT)
     found = (
         recent.filter(assignee=None, storm=None).order_by("-opened_at").only("summary", "opened_at")

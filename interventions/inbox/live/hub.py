@@ -1,6 +1,6 @@
-"""One task per process, which keeps the pictures current and wakes the sockets.
+"""Runs one task per process, which keeps the queue snapshots current and wakes the sockets.
 
-People who may see the same things share one picture, and nothing is shared between pictures.
+People with the same visibility share one snapshot. Nothing is shared between snapshots.
 """
 
 import asyncio
@@ -26,7 +26,10 @@ _SHORTEST_ROUND = 0.03
 
 
 class Watcher:
-    """One socket. It holds no backlog: however long it sleeps, it wakes to the latest picture."""
+    """Tracks what one socket has been sent.
+
+    It keeps no backlog. However long it sleeps, its next frame comes from the latest snapshot.
+    """
 
     def __init__(self, subscription: Subscription, snapshot: QueueSnapshot) -> None:
         self.subscription = subscription
@@ -41,61 +44,67 @@ class Watcher:
         self._frames_read = max(self._frames_read, min(frames, self._frames_sent))
 
     def frame(self) -> str | None:
-        """Nothing goes to a page that has stopped reading: the server would buffer without end."""
+        """Return the next frame to send, or None if there is nothing to send.
+
+        A page that has stopped reading gets nothing, or the server would buffer without limit.
+        """
         if self._frames_sent - self._frames_read >= MAX_UNREAD:
             return None
-        news = self._news()
-        if not news and time.monotonic() - self._sent_at < _HEARTBEAT:
+        changed = self._changed_parts()
+        if not changed and time.monotonic() - self._sent_at < _HEARTBEAT:
             return None
         self._sent_at, self._frames_sent = time.monotonic(), self._frames_sent + 1
-        return "{" + ",".join(f'"{name}":{part}' for name, part in news.items()) + "}"
+        return "{" + ",".join(f'"{name}":{part}' for name, part in changed.items()) + "}"
 
-    def _news(self) -> dict[str, str]:
-        """The parts that differ from those last sent, each as JSON."""
+    def _changed_parts(self) -> dict[str, str]:
+        """Return the parts that differ from those last sent, each as JSON."""
         parts = self.snapshot.parts_for(self.subscription)
-        news = {name: part for name, part in parts.items() if self._sent.get(name) != part}
+        changed = {name: part for name, part in parts.items() if self._sent.get(name) != part}
         self._sent = parts
         view = self.subscription.view
         listing = self.snapshot.listings.current.get(view) if view else None
         if listing and listing.serial != self._listing_sent:
-            news["queue"], self._listing_sent = listing.part(self._listing_sent), listing.serial
+            changed["queue"], self._listing_sent = listing.part(self._listing_sent), listing.serial
         if self.topics:
-            news["topics"], self.topics = jsontext.dumps(sorted(self.topics)), set()
-        return news
+            changed["topics"], self.topics = jsontext.dumps(sorted(self.topics)), set()
+        return changed
 
 
 class Hub:
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
         self.watchers: set[Watcher] = set()
-        self._pictures: WeakValueDictionary[Visibility, QueueSnapshot] = WeakValueDictionary()
-        self._hints: subscribe.Hints | None = None
+        self._snapshots: WeakValueDictionary[Visibility, QueueSnapshot] = WeakValueDictionary()
+        self._listener: subscribe.Hints | None = None
         self.task = self.loop.create_task(self._run())
 
-    def picture_for(self, visibility: Visibility) -> QueueSnapshot:
-        """A picture lasts as long as a watcher holds it."""
-        return self._pictures.setdefault(visibility, QueueSnapshot())
+    def snapshot_for(self, visibility: Visibility) -> QueueSnapshot:
+        """Return the snapshot for this visibility. It lives as long as a watcher refers to it."""
+        return self._snapshots.setdefault(visibility, QueueSnapshot())
 
     def look_now(self) -> None:
-        if self._hints:
-            self._hints.add({})
+        if self._listener:
+            self._listener.add({})
 
     async def _run(self) -> None:
-        with subscribe.listen(topics.GROUP) as self._hints:
-            heard: list[subscribe.Message] = []
+        with subscribe.listen(topics.GROUP) as self._listener:
+            messages: list[subscribe.Message] = []
             while self.watchers:
                 started = time.monotonic()
                 for snapshot in {each.snapshot for each in self.watchers}:
-                    await self._refresh(snapshot, heard)
-                # This is the only debounce: what happens meanwhile is merged into the next round.
+                    await self._refresh(snapshot, messages)
+                # This is the only debounce. Changes during the sleep are merged into the next
+                # round.
                 await asyncio.sleep(_SHORTEST_ROUND - (time.monotonic() - started))
-                heard = await self._hints.take(_LONGEST_SILENCE)
+                messages = await self._listener.take(_LONGEST_SILENCE)
 
-    async def _refresh(self, snapshot: QueueSnapshot, heard: list[subscribe.Message]) -> None:
+    async def _refresh(self, snapshot: QueueSnapshot, messages: list[subscribe.Message]) -> None:
         if not (watchers := [each for each in self.watchers if each.snapshot is snapshot]):
             return
         try:
-            topics = await query(snapshot.update, [each.subscription for each in watchers], heard)
+            topics = await query(
+                snapshot.update, [each.subscription for each in watchers], messages
+            )
         except OUTAGES as error:
             logger.warning("Open pages cannot be kept current: %r", error)
         except Exception:
@@ -114,7 +123,7 @@ def watching(subscription: Subscription) -> Iterator[tuple[Hub, Watcher]]:
     global _hub
     if _hub is None or _hub.task.done() or _hub.loop is not asyncio.get_running_loop():
         _hub = Hub()
-    hub, watcher = _hub, Watcher(subscription, _hub.picture_for(subscription.person.visibility))
+    hub, watcher = _hub, Watcher(subscription, _hub.snapshot_for(subscription.person.visibility))
     hub.watchers.add(watcher)
     hub.look_now()
     try:

@@ -33,7 +33,7 @@ class View:
 class Listing:
     rows: dict[str, str]
     more: bool
-    changed: frozenset[str]  # since the listing that it follows
+    changed: frozenset[str]  # the keys of the rows that differ from the previous listing
     follows: int = 0
     serial: int = field(default_factory=_serials.__next__)
 
@@ -60,7 +60,10 @@ class Listings:
         self._drawn: dict[object, str] = {}
 
     def note_changes(self, ids: set[str], assignees: set[str]) -> None:
-        """Someone's own list is left alone unless the change touches it."""
+        """Mark the lists that these changes may affect as stale.
+
+        A person's own list is marked only if a change concerns them or one of its rows.
+        """
         for view, listing in self.current.items():
             is_touched = view.owner in assignees or not ids.isdisjoint(listing.rows)
             if view.owner is None or is_touched:

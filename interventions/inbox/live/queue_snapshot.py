@@ -1,6 +1,6 @@
-"""What the browsers of one process should be showing now.
+"""The state of the queue that the browsers of one process should be showing now.
 
-It is read from the database. A push only says when to look, and at what.
+It is read from the database. A push only says when to read, and which part.
 """
 
 from collections.abc import Sequence
@@ -37,9 +37,9 @@ class Subscription:
 
 
 class QueueSnapshot:
-    """Shared by people of one `Visibility`, so it can be read as any one of them.
+    """The queue as the people of one `Visibility` see it, so it can be read as any of them.
 
-    Parts are kept as JSON text, so that sending one to many sockets encodes nothing.
+    Parts are kept as JSON text, so that a part is encoded once however many sockets get it.
     """
 
     def __init__(self) -> None:
@@ -60,14 +60,14 @@ class QueueSnapshot:
         return parts
 
     def update(self, interests: Sequence[Subscription], hints: Sequence[Message]) -> set[str]:
-        """Returns the topics whose regions are out of date."""
+        """Read again what has changed or is due, and return the page topics that are stale."""
         people = {each.person.id: each.person for each in interests}
         viewer = interests[0].person
         hints = [h for h in hints if "owner" not in h or viewer.visibility.includes(*h["owner"])]
-        named = {topic for hint in hints for topic in hint.get("topics", ())}
+        named = {topic for message in hints for topic in message.get("topics", ())}
         topics = {_PAGE_TOPICS[each] for each in named & _PAGE_TOPICS.keys()}
-        topics |= {hint["topic"] for hint in hints if "topic" in hint}
-        changed = [each for hint in hints for each in hint.get("requests", ())]
+        topics |= {message["topic"] for message in hints if "topic" in message}
+        changed = [each for message in hints for each in message.get("requests", ())]
         arrived = people.keys() - self._own.keys()
         everything = self._is_time("everything", _REREAD) or bool(arrived)
 
@@ -91,11 +91,14 @@ class QueueSnapshot:
         touched = {each["id"] for each in changed}.union(*(h.get("touched", ()) for h in hints))
         shown = {each.request for each in interests if each.request}
         self._restamp(shown, touched, everything, viewer)
-        self._own = {person_id: self._desk(person_id) for person_id in people}
+        self._own = {person_id: self._personal_parts(person_id) for person_id in people}
         return topics
 
     def _recount(self, people: dict[int, Person], viewer: Person) -> bool:
-        """Counts that moved also reveal a change whose push was lost."""
+        """Count the queue again, and return True if the counts changed.
+
+        This also detects a change whose push was lost.
+        """
         counts = queue.counts(viewer)
         loads = router.loads(people, among=Interrupt.objects.visible_to(viewer))
         moved = {p.name for pk, p in people.items() if loads.get(pk) != self._loads.get(pk)}
@@ -117,7 +120,7 @@ class QueueSnapshot:
             kept[pk] = jsontext.dumps({"id": str(pk), **state})
         self._requests = kept
 
-    def _desk(self, person_id: int) -> dict[str, str]:
+    def _personal_parts(self, person_id: int) -> dict[str, str]:
         assert self._counts is not None
         return {
             "counts": jsontext.dumps(desks.counts(self._counts, self._loads.get(person_id, 0))),

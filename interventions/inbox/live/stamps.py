@@ -1,4 +1,4 @@
-"""A short name for all that a request's panel shows, which changes when any of it does."""
+"""Computes a digest of all that a request's panel shows, to tell when the panel is stale."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Stamp:
 
 
 def stamps_of(ids: Collection[UUID], *, by: Person) -> dict[UUID, Stamp]:
-    """Two queries, for any number of requests."""
+    """Return the stamp of each request. This takes two queries for any number of requests."""
     now = clock.now()
     viewers: dict[UUID, list[int]] = {}
     viewings = Viewing.objects.filter(interrupt_id__in=ids, until__gt=now).order_by("person_id")

@@ -20,7 +20,7 @@ Change = Literal["", "unchanged", "replaced", "added", "removed"]
 
 @dataclass(frozen=True)
 class Meaning:
-    """What one id names. `id` is set where a value holds several."""
+    """The record or label that one id refers to. `id` is set if a value holds several ids."""
 
     record: Record | None
     label: str = ""
@@ -39,7 +39,7 @@ class Line:
 
     @property
     def height(self) -> int:
-        """In lines of text, roughly."""
+        """Estimate the height in lines of text."""
         return (
             1
             + len(str(self.value)) // (2 * _CHARS_IN_A_LINE)
@@ -52,7 +52,7 @@ class Line:
 class Row:
     name: str
     value: Any
-    lines: list[Line]  # none if there is nothing to add to the value
+    lines: list[Line]  # empty if there is nothing to add to the value
     is_packed: bool = False  # its value is an object of several short arguments
 
     @property
@@ -61,7 +61,10 @@ class Row:
 
     @property
     def columns(self) -> list[str]:
-        """The keys that every item has in the same order, which then need to be shown only once."""
+        """Return the keys of a list's items, if every item has the same keys in the same order.
+
+        They can then be shown once, as column headings.
+        """
         items = [e for line in self.lines for e in (line.value, line.old) if e is not None]
         is_list = self.count and all(isinstance(each, dict) for each in items)
         keys = {tuple(each) for each in items} if is_list else set()
@@ -88,7 +91,7 @@ def rows(args: JsonObject, context: CallContext) -> list[Row]:
 
 
 def _packed(found: list[Row]) -> Iterator[Row]:
-    """Let short arguments that follow each other share a row, so that a long call fits."""
+    """Merge consecutive short arguments into one row, so that a long call fits the screen."""
 
     def is_short(row: Row) -> bool:
         is_plain = not (row.lines or isinstance(row.value, dict | list))
@@ -101,7 +104,7 @@ def _packed(found: list[Row]) -> Iterator[Row]:
 
 
 def _is_flat(row: Row) -> bool:
-    """Whether it is a list of small objects, each of which fits on a line."""
+    """Return True if the value is a list of small objects, each of which fits on a line."""
     return bool(row.columns) and all(len(str(list(e.values()))) < 60 for e in row.value)
 
 
@@ -147,7 +150,7 @@ def _line(
 
 
 def _without(meaning: Meaning, differences: list[tuple[str, Any, Any]]) -> Meaning:
-    """Leave out of a summary what the differences say."""
+    """Remove from a record's summary the values that the differences already show."""
     if meaning.record is None:
         return meaning
     rest = [each for each in meaning.record.telling if all(each[1] != d[2] for d in differences)]
@@ -155,7 +158,7 @@ def _without(meaning: Meaning, differences: list[tuple[str, Any, Any]]) -> Meani
 
 
 def _as_in_the_call(old: Any, new: Any) -> Any:
-    """Keep of an old item the members that the call gives for a new one."""
+    """Reduce an old item to the keys that the call gives for the new one."""
     if isinstance(old, dict) and isinstance(new, dict) and old.keys() & new.keys():
         return {key: old[key] for key in new if key in old}
     return old

@@ -64,17 +64,17 @@ def decide(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResp
 @require_POST
 @page(Permission.DECIDE)
 def check_form(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResponse:
-    """Draws the form as it was sent, with its changes and errors marked. It stores nothing."""
+    """Render the form as it was sent, with its changes and errors marked. Nothing is stored."""
     interrupt = lookup.get_interrupt(interrupt_id, person)
     if not _was_seen(request, interrupt):
-        return HttpResponse(status=204)  # the panel says so, and what was typed stays
+        return HttpResponse(status=204)  # the panel reports the change, and keeps what was typed
     form = form_for(interrupt, request.POST)
     form.hide_untouched_errors()
     return _draw(request, interrupt, form)
 
 
 def comment_in(request: HttpRequest) -> str:
-    """A common reason, if one was chosen, and then the person's own words."""
+    """Return the comment: the chosen common reason, if any, and then the person's own words."""
     return " ".join(request.POST.get(part, "").strip() for part in ("reason", "comment")).strip()
 
 
@@ -86,7 +86,10 @@ def _result_in(request: HttpRequest) -> str:
 
 
 def _was_seen(request: HttpRequest, interrupt: Interrupt) -> bool:
-    """Fields are named by position, so they mean nothing against another revision."""
+    """Return True if the form was drawn for the request's current revision.
+
+    Fields are named by position, so they cannot be read against another revision.
+    """
     return whole_number(request.POST, "revision") == interrupt.revision
 
 

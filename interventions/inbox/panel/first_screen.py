@@ -20,7 +20,7 @@ _CHARS_IN_A_COLUMN = 17
 
 @dataclass(frozen=True)
 class RecordCard:
-    """A record in the order in which it is read: its plain fields, then its lists and objects."""
+    """A record laid out for reading: its plain fields first, then its lists and objects."""
 
     title: str
     plain: list[tuple[str, Any, int]]  # with the columns that the value needs, from 1 to 3
@@ -30,7 +30,7 @@ class RecordCard:
 
     @property
     def height(self) -> int:
-        """In lines of text, roughly."""
+        """Estimate the height in lines of text."""
         lists = sum(
             1 + sum(1 + len(str(e)) // 150 for e, _ in items) for _, items, _ in self.nested
         )
@@ -63,7 +63,10 @@ def first_screen(interrupt: Interrupt, person: Person) -> dict[str, Any]:
 
 
 def _last_said(interrupt: Interrupt) -> list[Said]:
-    """A sub-agent is given a task. What the customer said is in its root's session."""
+    """Return the last messages of the conversation, for the panel.
+
+    A sub-agent is only given a task, so the customer's messages come from its root session.
+    """
     session = interrupt.session
     if session.root_id:
         root = Session.objects.defer("checkpoint").get(id=session.root_id)

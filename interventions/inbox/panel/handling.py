@@ -1,4 +1,4 @@
-"""What people do with a request short of deciding it."""
+"""Views that handle a request without deciding it: claim, release, escalate and the like."""
 
 from uuid import UUID
 

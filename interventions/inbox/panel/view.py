@@ -1,4 +1,4 @@
-"""One request, as its reviewer reads it."""
+"""The view that shows one request to its reviewer."""
 
 from typing import Any
 from uuid import UUID
@@ -26,8 +26,11 @@ from interventions.schema_form.requests import form_for
 @require_safe
 @page(Permission.READ)
 def show(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResponse:
-    """`?seen=REVISION` asks for the live parts of a panel that was drawn at that revision."""
-    # Read first: a change that slips in between then only causes one refresh too many.
+    """Show a request beside the queue.
+
+    `?seen=REVISION` asks for the live parts of a panel that was drawn at that revision.
+    """
+    # Read the stamp first. A change between the two reads then only causes an extra refresh.
     stamp = stamps_of([interrupt_id], by=person).get(interrupt_id)
     interrupt = lookup.get_interrupt(interrupt_id, person)
     seen = whole_number(request.GET, "seen")
@@ -45,7 +48,7 @@ def show(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpRespon
 
 
 def colleagues(person: Person) -> list[str]:
-    """Those to whom this person could assign a request."""
+    """Return the names of the people to whom this person could assign a request."""
     if not person.may(Permission.SUPERVISE):
         return []
     return sorted(each.name for each in Person.objects.all() if each.may(Permission.DECIDE))
@@ -53,7 +56,7 @@ def colleagues(person: Person) -> list[str]:
 
 def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
     terms, record = interrupt.terms, interrupt.session.customer_url
-    # The default reason says no more than that a person is asked.
+    # The default reason only says that a person is asked, so it is not worth showing.
     usual = (interrupt.summary, default_reason(interrupt.tool, terms.rule))
     return first_screen.first_screen(interrupt, person) | {
         "has_own_reason": interrupt.reason not in usual,

@@ -1,4 +1,4 @@
-"""What each kind of request calls its choices."""
+"""The labels and explanations that the panel uses for each kind of request."""
 
 from dataclasses import dataclass
 

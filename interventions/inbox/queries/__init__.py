@@ -1,1 +1,1 @@
-"""What the inbox and the team board show. No query grows with the queue."""
+"""The queries behind the inbox and the team board. None costs more as the queue grows."""

@@ -88,9 +88,10 @@ def board(by: Person, limit: int = 50) -> Board:
 
 
 def members(by: Person) -> list[Member]:
-    """Everyone who may decide requests, those at the desk first.
+    """Return everyone who may decide requests, with those who are on the queue first.
 
-    A load counts all of a member's requests, since it says whether they have room for another.
+    A load counts all of a member's requests, visible or not, since it says whether they have room
+    for another.
     """
     require(by, Permission.READ)
     everyone = Person.objects.filter(user__is_active=True).order_by("user__username")
@@ -104,7 +105,7 @@ def members(by: Person) -> list[Member]:
 
 
 def listen(log: Log, appended: Sequence[events.Event]) -> None:
-    """Failed turns are on the board until someone retries them or takes them over."""
+    """Refresh the board when a turn fails, is retried or is taken over by a person."""
     for event in appended:
         match event.payload:
             case events.TurnFinished(reason="failed") | events.TurnRetried():

@@ -1,4 +1,4 @@
-"""The open queue with its storms folded, its counts, and the history."""
+"""Queries the open queue with each storm as one row, its counts, and the history."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -24,7 +24,11 @@ Tab = Literal["mine", "unassigned", "all"]
 
 @dataclass(frozen=True, kw_only=True)
 class Filters:
-    """An empty value filters nothing. In the history, "mine" means decided by me."""
+    """The filters of a list.
+
+    An empty value filters nothing. In the history, the "mine" tab means the requests that I
+    decided.
+    """
 
     tab: Tab = "all"
     search: str = ""
@@ -33,12 +37,12 @@ class Filters:
     priority: str = ""
     kind: str = ""
     customer: str = ""  # an id
-    storm: int | None = None  # lists its requests one by one
+    storm: int | None = None  # lists this storm's requests one by one
 
 
 @dataclass(frozen=True)
 class Row:
-    interrupt: Interrupt  # of a storm, the most urgent
+    interrupt: Interrupt  # for a storm, its most urgent request
     storm: Storm | None = None
     count: int = 1
     to_check: int = 0
@@ -62,7 +66,7 @@ class _CountOf(Subquery):
 
 
 def rows(by: Person, filters: Filters, limit: int = 50) -> Rows:
-    """By priority, then deadline, then age."""
+    """Return the rows of the queue, ordered by priority, then deadline, then age."""
     require(by, Permission.READ)
     wanted = matching(_in_tab(by, filters.tab), filters).by_urgency()
     alone = wanted.filter(storm=None) if filters.storm is None else wanted
@@ -89,7 +93,7 @@ def counts(by: Person) -> Counts:
 
 
 def history(by: Person, filters: Filters) -> InterruptQuerySet:
-    """Closed requests, the latest first. Page it on `-resolved_at, -id`."""
+    """Return the closed requests, the latest first. Page them on `-resolved_at, -id`."""
     require(by, Permission.READ)
     closed = Interrupt.objects.visible_to(by).filter(resolved_at__isnull=False)
     if filters.tab == "mine":
@@ -115,10 +119,13 @@ def matching(interrupts: InterruptQuerySet, filters: Filters) -> InterruptQueryS
 
 
 def folded(wanted: InterruptQuerySet, by: Person) -> list[Row]:
-    """One row for each storm's share of these requests. A share of one is an ordinary row."""
+    """Return one row for each active storm that holds some of these requests.
+
+    A storm that holds only one of them gets an ordinary row.
+    """
     members = wanted.filter(storm__isnull=False, storm=OuterRef("id")).by_urgency().values("id")
-    raging: QuerySet[Storm] = Storm.objects.visible_to(by).filter(ended_at=None)
-    storms = raging.annotate(
+    active: QuerySet[Storm] = Storm.objects.visible_to(by).filter(ended_at=None)
+    storms = active.annotate(
         first=Subquery(members[:1]),
         size=_CountOf(members[:MAX_COUNTED], output_field=IntegerField()),
     )

@@ -1,4 +1,4 @@
-"""What a reviewer should know beside the request itself."""
+"""Finds what a reviewer should see beside a request: related requests and earlier writes."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,12 +22,12 @@ _NOTHING_HAPPENED = ("error", "denied", "invalid", "simulated")
 class EarlierWrite:
     session_id: UUID
     at: datetime
-    certain: bool  # otherwise it was started, and its end is not known
+    certain: bool  # if False, the write started but its outcome is unknown
     same_args: bool
 
 
 def same_customer(interrupt: Interrupt, *, by: Person) -> list[Interrupt]:
-    """That customer's other requests, the latest first."""
+    """Return the customer's other requests, the latest first."""
     if not interrupt.customer_id:
         return []
     theirs = Interrupt.objects.visible_to(by).filter(customer_id=interrupt.customer_id)
@@ -36,10 +36,11 @@ def same_customer(interrupt: Interrupt, *, by: Person) -> list[Interrupt]:
 
 
 def earlier_write(interrupt: Interrupt, *, by: Person) -> EarlierWrite | None:
-    """In a fork: the original's run of this call, whether before or after the request opened.
+    """For a request in a fork, find where the original session ran this call.
 
-    A run with the same arguments is preferred. One with others counts only after the fork's
-    point, where it may be this very call, modified.
+    That run may have come before or after the request opened. A run with the same arguments is
+    preferred. One with other arguments counts only after the fork point, where it may be this same
+    call, modified.
     """
     if interrupt.args is None or interrupt.effect == "read":
         return None

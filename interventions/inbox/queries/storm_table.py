@@ -16,7 +16,7 @@ from interventions.storms import detection, outliers
 class Row:
     interrupt: Interrupt
     outliers: dict[str, str]  # why it stands out, by column or `outliers.CUSTOMER`
-    objection: str | None  # why this person cannot say yes to it here
+    objection: str | None  # why this person cannot approve it in a batch
 
 
 @dataclass(frozen=True)
