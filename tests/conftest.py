@@ -39,12 +39,14 @@ if settings.configured:
 django.setup()
 del os.environ["DJANGO_SETTINGS_MODULE"]
 
-pytest_plugins = [
-    f"tests.harness.{path.stem}"
+_harness = {
+    f"tests.harness.{path.stem}": path.read_text()
     for path in sorted(Path(__file__).with_name("harness").glob("[!_]*.py"))
     if path.stem != "programs"
-]
-pytest.register_assert_rewrite(*pytest_plugins)
+}
+pytest.register_assert_rewrite(*_harness)
+# The others are left to the tests that need them, since some take seconds to import.
+pytest_plugins = [name for name, source in _harness.items() if "pytest.fixture" in source]
 
 
 def pytest_itemcollected(item):
