@@ -1,4 +1,4 @@
-"""Hands out a session's files in a way that none can run as a page of ours."""
+"""Serves a session's files, with headers that keep them from running as one of our pages."""
 
 from uuid import UUID
 
@@ -18,11 +18,11 @@ def download(session_id: UUID, key: str, *, by: Person) -> HttpResponse:
         file = files.load(session_id, storable(key))
     except StoredFile.DoesNotExist:
         raise NotFound("This session has no such file.") from None
-    is_picture = file.media_type in files.IMAGE_TYPES
+    is_image = file.media_type in files.IMAGE_TYPES
     name = "".join(filter(str.isprintable, file.name)) or "file"
     headers = {
-        "Content-Type": file.media_type if is_picture else "application/octet-stream",
-        "Content-Disposition": content_disposition_header(not is_picture, name),
+        "Content-Type": file.media_type if is_image else "application/octet-stream",
+        "Content-Disposition": content_disposition_header(not is_image, name),
         "Content-Security-Policy": "sandbox; default-src 'none'",
         "Cache-Control": "private, max-age=3600",
     }

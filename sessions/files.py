@@ -13,7 +13,7 @@ from agentconsole.sdk.evidence import Evidence, File, Image, Link, Region, Table
 from sessions.log.events import FileRef, Value
 from sessions.models import StoredFile
 
-# What browsers and models both take as a picture, and what cannot carry a script.
+# The image types that both browsers and models accept, and that cannot carry a script.
 _SIGNATURES = {
     "image/png": rb"\x89PNG\r\n",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -36,7 +36,10 @@ class StoredEvidence(Value):
 
 
 def store(session_id: UUID, file: File, purpose: StoredFile.Purpose) -> FileRef:
-    """The key comes from the content, so storing a file again changes nothing."""
+    """Store a file and return its reference.
+
+    The key comes from the content, so storing the same file again changes nothing.
+    """
     label = ascii((str(purpose), file.name, file.media_type)).encode()
     key = hashlib.sha256(label + file.content).hexdigest()[:32]
     row = StoredFile(
@@ -52,17 +55,20 @@ def store(session_id: UUID, file: File, purpose: StoredFile.Purpose) -> FileRef:
 
 
 def identified(file: File) -> File:
-    """Believe a picture's bytes over its label: a model refuses a mislabelled one for ever."""
+    """Correct a file's media type from its first bytes, if it is or claims to be an image.
+
+    A model would refuse a mislabelled image in every later request of the session.
+    """
     content = file.content
     for media_type, signature in _SIGNATURES.items():
         if re.match(signature, content, re.DOTALL):
             return File(file.name, content, media_type)
-    is_impostor = file.media_type in IMAGE_TYPES
-    return File(file.name, content, "application/octet-stream") if is_impostor else file
+    is_mislabelled = file.media_type in IMAGE_TYPES
+    return File(file.name, content, "application/octet-stream") if is_mislabelled else file
 
 
 def load(session_id: UUID, key: str) -> File:
-    """A file that people may see. Raises `StoredFile.DoesNotExist`."""
+    """Return a file that people may see. Raises `StoredFile.DoesNotExist`."""
     shown = StoredFile.objects.exclude(purpose=StoredFile.Purpose.VALUE)
     return _as_file(shown.get(session_id=session_id, key=key))
 

@@ -24,7 +24,7 @@ class Status(models.TextChoices):
 class Mode(models.TextChoices):
     LIVE = "live"
     OUTSIDE = "outside"  # its agent runs elsewhere, so no runner ever takes it
-    REHEARSAL = "rehearsal"  # no write runs, no request opens and no listener hears of it
+    REHEARSAL = "rehearsal"  # no write runs, no request opens and no listener is called
 
 
 def visible_sessions(visibility: Visibility, path: str = "") -> models.Q:
@@ -47,7 +47,10 @@ class SessionQuerySet(models.QuerySet["Session"]):
 
 
 class Session(models.Model):
-    """Beyond its first block, a row sums up its log, and changes only in `sessions.log.append`."""
+    """One conversation or task with one agent.
+
+    The fields after the first block summarize its log, and change only in `sessions.log.append`.
+    """
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     agent = LabelField()
@@ -63,9 +66,9 @@ class Session(models.Model):
     forked_at = models.PositiveIntegerField(null=True)
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
     parent_call_id = models.CharField(max_length=40, default="")
-    root_id = models.UUIDField(null=True)  # of a sub-agent: the top of its family
+    root_id = models.UUIDField(null=True)  # for a sub-agent, the session at the top
     root_agent = LabelField(default="", db_default="")  # see `owning_agent`
-    bounds = ExactJsonField(null=True)  # of a rehearsal: its most `steps` and `tokens`
+    bounds = ExactJsonField(null=True)  # for a rehearsal, its limits on `steps` and `tokens`
     depth = models.PositiveSmallIntegerField(default=0)
 
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.IDLE)
@@ -78,7 +81,7 @@ class Session(models.Model):
     taken_over_by = LabelField(default="")
     held_for = LabelField(default="")
     history_from = models.PositiveIntegerField(default=1)
-    checkpoint = ExactJsonField(null=True)  # a fold of the log's start; safe to discard
+    checkpoint = ExactJsonField(null=True)  # the state up to some event; safe to discard
 
     due_at = models.DateTimeField(null=True)  # set while there is work for a runner
     lease_until = models.DateTimeField(null=True)
@@ -105,20 +108,20 @@ class Session(models.Model):
 
     @property
     def owning_agent(self) -> str:
-        """The agent whose work this is: for a sub-agent, and for a fork of one, its root's."""
+        """Return the agent whose work this is. For a sub-agent or its fork, that is the root's."""
         return self.root_agent or self.agent
 
     def is_visible_to(self, person: Person) -> bool:
         return person.visibility.includes(self.owning_agent, self.started_by_id)
 
     def heritage(self) -> dict[str, Any]:
-        """The columns that pass to a fork or a sub-agent."""
+        """Return the columns that a fork or a sub-agent inherits."""
         names = ("customer_id", "customer_name", "customer_url", "metadata", "started_by_id")
         return {name: getattr(self, name) for name in names} | {"root_agent": self.owning_agent}
 
     def context(self, call_id: str = "") -> Context:
-        """For the author's code that cannot pause: checks, instructions and toolsets."""
-        metadata = deepcopy(self.metadata)  # rules read the original
+        """Return a `Context` for user code that cannot pause: checks, instructions and toolsets."""
+        metadata = deepcopy(self.metadata)  # a copy, since rules read the original
         return Context(
             session_id=str(self.id), customer=self.customer, metadata=metadata, call_id=call_id
         )
@@ -130,7 +133,7 @@ def title_from(message: str) -> str:
 
 
 class EventRow(models.Model):
-    """Written and read by `sessions.log.append`."""
+    """One stored event. Only `sessions.log.append` writes these rows."""
 
     pk = models.CompositePrimaryKey("session_id", "seq")
     session = models.ForeignKey(Session, models.CASCADE, related_name="events", db_index=False)
@@ -152,7 +155,7 @@ class EventRow(models.Model):
 class CallRecord(models.Model):
     """A tool call that changes something. `sessions.calls` writes it, and the log stays the truth.
 
-    Calls that ran under release 0.1.0 have no row. Secret arguments are whole here.
+    Calls that ran under release 0.1.0 have no row. Secret arguments are not masked here.
     """
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -167,7 +170,7 @@ class CallRecord(models.Model):
     args = ExactJsonField(default=dict)
     secret = ExactJsonField(default=list)
     facts = WrittenJsonField(default=dict)
-    rule = LabelField(default="")  # that decided it, with nobody asked
+    rule = LabelField(default="")  # the rule that decided it, with nobody asked
     interrupt_id = models.UUIDField(null=True)  # the request in which people approved it
     started_at = models.DateTimeField(null=True)
     started_seq = models.PositiveIntegerField(null=True)
@@ -199,7 +202,7 @@ class StoredFile(models.Model):
         ATTACHMENT = "attachment"
         EVIDENCE = "evidence"
         RESULT = "result"
-        VALUE = "value"  # for user code alone: it may hold secrets
+        VALUE = "value"  # only for user code, since it may hold secrets
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="files", db_index=False)
     key = models.CharField(max_length=32)

@@ -1,7 +1,7 @@
 """What the layers above provide at start-up. `sessions` knows nothing of rules or inboxes.
 
 The gate and the listeners run inside the transaction that holds the session's lock, so what
-they write commits with the events or not at all. They must not run users' code or wait.
+they write commits with the events or not at all. They must not run user code or wait.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Proposal:
-    """A tool call with settled arguments. Secret ones are whole here."""
+    """A tool call with validated arguments. Secret ones are not masked here."""
 
     call_id: str
     tool: str
@@ -77,7 +77,7 @@ class Asked:
 
 @dataclass(frozen=True)
 class Held:
-    """Not now. The runner asks again at `until`, or sooner after `wake.release_holds`."""
+    """The work must wait. The runner asks again at `until`, or after `wake.release_holds`."""
 
     reason: str
     until: datetime
@@ -85,24 +85,29 @@ class Held:
 
 
 class Gate(Protocol):
-    """An interrupt ends with one `InterruptResolved` in its session's log."""
+    """What the runner asks before it runs anything.
+
+    Every interrupt that it opens ends with one `InterruptResolved` in the session's log.
+    """
 
     def hold(self, log: "Log", *, tool: str = "", model: str = "") -> Held | None:
-        """Asked before each model request, and before each entry into user code.
+        """Return a `Held` if the agent, the tool or the model must wait, or else None.
 
-        With neither name it is about the agent alone. It is also asked after a model's last
-        retry failed transiently (that `ModelFailed` is flushed first): a hold then makes the
-        turn wait, rather than fail.
+        This is called before each model request, and before each entry into user code. With neither
+        name, it is about the agent alone. It is also called after a model's last retry failed
+        transiently (that `ModelFailed` is flushed first). A `Held` then makes the turn wait rather
+        than fail.
         """
 
     def review(
         self, log: "Log", proposal: Proposal, approved_in: str | None
     ) -> Allowed | Denied | Asked:
-        """Asked in the transaction that records the call's start, for reads too.
+        """Allow a call, deny it, or open an interrupt for it.
 
+        This is called in the transaction that records the call's start, for reads too.
         `approved_in` is the interrupt (an approval or an unknown outcome) that approved these
         arguments. It counts unless the policy has become stricter since. A call comes again with
-        the same id after each pause inside its body, and after a crash if it can be repeated.
+        the same id after each pause inside it, and after a crash if it can be repeated.
         """
 
     def ask(self, log: "Log", question: Question) -> Allowed | Denied | Asked: ...
@@ -111,12 +116,12 @@ class Gate(Protocol):
         """Open an `unknown_outcome`. For a step, `tool` is its name and `args` is empty."""
 
     def refresh(self, log: "Log") -> None:
-        """Called when a call has finished while others of its session wait for a person."""
+        """Update the session's open requests, after another of its calls has finished."""
 
     def guard_loop(self, log: "Log", reason: str) -> Asked: ...
 
     def hand_over(self, log: "Log", call_id: str, reason: str, priority: Priority) -> Asked:
-        """After its approval, the runner gives the conversation to whoever approved it."""
+        """Open a `hand_over`. The runner gives the conversation to whoever approves it."""
 
     def close(
         self, log: "Log", *, reason: str, by: str | None = None, only: Collection[str] | None = None
@@ -126,7 +131,7 @@ class Gate(Protocol):
 
 Listener = Callable[["Log", Sequence[Event]], None]
 
-# Called with the events of each transaction, which may yet fail. They cannot append.
+# Called with the events of each transaction, which may still fail. They cannot append.
 listeners: list[Listener] = []
 
 # Called about once a second in every process that runs turns, each in a thread of its own.

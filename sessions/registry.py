@@ -21,7 +21,10 @@ _loading = threading.RLock()
 
 
 def agents() -> dict[str, Agent]:
-    """Loads the configured modules on first use. Raises `SetupError`, with the fix."""
+    """Return all agents by name, and load the configured modules on first use.
+
+    Raises `SetupError`, with a message that says how to fix it.
+    """
     global _loaded
     with _loading:
         if not _loaded:
@@ -36,7 +39,7 @@ def agents_visible_to(person: Person) -> dict[str, Agent]:
 
 
 def find(name: str) -> Agent:
-    """Raises `LookupError`, with the names that would have worked."""
+    """Return the agent of this name. Raises `LookupError`, which suggests the known names."""
     if agent := agents().get(name):
         return agent
     raise LookupError(explain_missing(name))
@@ -87,7 +90,10 @@ def _import(source: str) -> ModuleType:
 
 
 def _import_file(path: Path) -> ModuleType:
-    """Under its own name if that is free: stored values name their classes by module."""
+    """Import a file, under its own module name if that is free.
+
+    The name matters, because stored values refer to their classes by module.
+    """
     _search_in(path.parent)
     spec = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
     if spec and spec.origin and Path(spec.origin).resolve() == path:
@@ -104,7 +110,7 @@ def _import_file(path: Path) -> ModuleType:
 
 
 def _search_in(folder: Path) -> None:
-    # Last, so that a user's `sessions.py` or `redis.py` cannot stand in for ours.
+    # Add it last, so that a user's `sessions.py` or `redis.py` cannot shadow ours.
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
 

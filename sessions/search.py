@@ -15,7 +15,11 @@ _START_OF_AN_ID = re.compile(r"[0-9a-f]{6,32}")
 
 
 def matching(sessions: SessionQuerySet, text: str) -> SessionQuerySet:
-    """Those with that id, or with each word in the title, agent, customer or id's start."""
+    """Filter sessions by search text.
+
+    A whole id matches that session or customer. Otherwise each word must be in the title, the agent
+    or the customer, or be the start of the id.
+    """
     with suppress(ValueError):
         wanted = UUID(text.strip())
         return sessions.filter(Q(id=wanted) | Q(customer_id=text.strip()))
@@ -26,7 +30,7 @@ def matching(sessions: SessionQuerySet, text: str) -> SessionQuerySet:
 
 
 def _id_starting(word: str) -> Q:
-    """Pages show only the start of an id."""
+    """Match the ids that start with this word, since pages show only the start of an id."""
     digits = word.lower().replace("-", "")
     if not _START_OF_AN_ID.fullmatch(digits):
         return Q(pk__in=[])

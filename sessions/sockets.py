@@ -23,7 +23,10 @@ _BATCH = 200
 
 
 class SessionSocket(LiveSocket):
-    """A subclass may let others in, with `admit`, and show them less, with `present`."""
+    """Streams one session's events.
+
+    A subclass can override `admit` to let others in, and `present` to show them less.
+    """
 
     session_id: UUID
 
@@ -36,7 +39,7 @@ class SessionSocket(LiveSocket):
         return f"person.{person.pk}"
 
     def present(self, frame: str) -> str | None:
-        """What to send for an event's or a delta's public JSON, if anything."""
+        """Return what to send for the public JSON of an event or a delta, or None to skip it."""
         return frame
 
     async def stream(self) -> None:
@@ -67,7 +70,7 @@ class SessionSocket(LiveSocket):
             await self._catch_up()
 
     async def _catch_up(self) -> None:
-        with suppress(*OUTAGES):  # the next silence tries again
+        with suppress(*OUTAGES):  # the next read tries again
             while missed := await query(_frames_after, self.session_id, self._seq):
                 for seq, frame in missed:
                     self._seq = seq

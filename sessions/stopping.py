@@ -12,7 +12,10 @@ _WITHDRAWN = {
 
 
 def stop(log: Log, reason: StopReason, by: str) -> None:
-    """Requests close in this transaction, so a decision that comes after it is too late."""
+    """Ask a session and its busy sub-agents to stop.
+
+    Their requests close in this transaction, so a later decision is refused.
+    """
     log.append(StopRequested(reason=reason, by=by))
     if log.session.mode != Mode.REHEARSAL:
         ports.gate().close(log, reason=_WITHDRAWN[reason], by=by or None)

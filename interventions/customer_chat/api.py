@@ -1,4 +1,4 @@
-"""The routes that mint a customer's token, and those that it opens."""
+"""The route that mints a customer's token, and the routes that accept it."""
 
 from datetime import datetime
 from uuid import UUID

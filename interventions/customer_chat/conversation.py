@@ -59,7 +59,10 @@ def standing(session: Session) -> Standing:
 
 
 def say(holder: CustomerToken, text: str) -> None:
-    """Each message may cost a model call, and anybody on the web can be a customer."""
+    """Send a customer's message, within a rate limit.
+
+    Each message may cost a model call, and anybody on the web can be a customer.
+    """
     session = holder.session
     sent = EventRow.objects.filter(session=session, type=MessageReceived.type).order_by("-seq")
     oldest = sent.values_list("at", flat=True)[MESSAGES_PER_MINUTE - 1 :].first()
@@ -69,7 +72,11 @@ def say(holder: CustomerToken, text: str) -> None:
 
 
 def _has_open_request(session: Session) -> bool:
-    """It may also be waiting for a callback, a paused tool, or a sub-agent that is at work."""
+    """Return True if the session or one of its sub-agents has an open request.
+
+    The status cannot tell, since a session also waits for callbacks, paused tools and running
+    sub-agents.
+    """
     level = [session.id]
     while level:
         if Interrupt.objects.open().filter(session__in=level).exists():
@@ -91,7 +98,10 @@ def _said(session: Session, event: Event) -> tuple[Author, str] | None:
 
 
 def _ends_a_workflow(session: Session, ending: Event) -> bool:
-    """A workflow's answer stands only in its turn's end. A model's is in its last reply."""
+    """Return True if this event ends a workflow's turn.
+
+    A workflow's answer is only in that event, while a model's is in its last reply.
+    """
     starts = EventRow.objects.filter(session=session, type=TurnStarted.type, seq__lt=ending.seq)
     start = starts.order_by("-seq").first()
     return start is not None and start.event.payload == TurnStarted(workflow=True)

@@ -49,7 +49,7 @@ class CustomerSocket(LiveSocket):
         await super().accept(PROTOCOL, headers)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        """The one frame that a browser sends, `{"token": ...}`, renews its token."""
+        """Renew the token. `{"token": ...}` is the only frame that a browser sends."""
         try:
             token = json.loads(text_data or "")["token"]
             holder = await query(tokens.admit, token)
@@ -67,14 +67,17 @@ class CustomerSocket(LiveSocket):
             while True:
                 pause = _BUSY_SECONDS if self._standing == "working" else _QUIET_SECONDS
                 left = (self._holder.expires_at - clock.now()).total_seconds()
-                heard = await pushes.take(max(min(pause, left), 0))
-                if not heard or self._holder.expires_at <= clock.now():
+                pushed = await pushes.take(max(min(pause, left), 0))
+                if not pushed or self._holder.expires_at <= clock.now():
                     await self._catch_up(repeat=True)
-                for _, text in (each for message in heard for each in message["frames"]):
-                    await self._hear(json.loads(text))
+                for _, text in (each for message in pushed for each in message["frames"]):
+                    await self._handle_push(json.loads(text))
 
-    async def _hear(self, frame: dict[str, Any]) -> None:
-        """A pushed event is only a cue to read the log: nothing of it is passed on."""
+    async def _handle_push(self, frame: dict[str, Any]) -> None:
+        """Handle a pushed frame.
+
+        Text deltas are relayed. An event is never passed on, and only prompts a read of the log.
+        """
         data = frame["data"]
         if frame["type"] == "text.delta" and data["after"] >= self._attempt_ended:
             self._drafting = True
@@ -91,7 +94,10 @@ class CustomerSocket(LiveSocket):
             await self._send("text.ended")
 
     async def _catch_up(self, *, repeat: bool = False) -> None:
-        """A repeated status is the heartbeat."""
+        """Send the new messages and any change of status.
+
+        With `repeat`, send the status anyway, as a heartbeat.
+        """
         more = True
         while more:
             stretch, standing = await query(self._read)
@@ -112,7 +118,7 @@ class CustomerSocket(LiveSocket):
         await self.send(render_json({"type": kind, **members}))
 
     def _require_allowed_origin(self) -> None:
-        """Only browsers send `Origin`."""
+        """Refuse a page from an origin that is not allowed. Only browsers send `Origin`."""
         headers = {name: value.decode("latin-1") for name, value in self.scope["headers"]}
         origin = headers.get(b"origin")
         allowed = (*settings.CORS_ALLOWED_ORIGINS, *settings.CSRF_TRUSTED_ORIGINS)

@@ -1,4 +1,7 @@
-"""Signed tokens for one session. They act for the account that minted them, while it may."""
+"""Signs and checks tokens for one session.
+
+A token acts for the account that minted it, for as long as that account has the permission.
+"""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -17,7 +20,7 @@ from sessions.models import Mode, Session
 
 @dataclass(frozen=True)
 class CustomerToken:
-    """What a good token stands for."""
+    """What a valid token stands for."""
 
     session: Session
     minted_by: Person
@@ -48,5 +51,5 @@ def admit(token: str) -> CustomerToken:
 
 
 def _signer() -> signing.Signer:
-    # A websocket's subprotocol, which is where a browser can put it, may not hold a colon.
+    # A browser passes the token as a websocket subprotocol, which may not hold a colon.
     return signing.Signer(salt="agentconsole.customer", sep=".")

@@ -8,7 +8,7 @@ from sessions.models import Session
 
 
 class Rehearsal(models.Model):
-    """One decision that a person tried out on a request. It goes when its sandbox does."""
+    """One decision that a person tried out on a request. It is deleted with its sandbox."""
 
     sandbox = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="+")
     interrupt = models.ForeignKey(Interrupt, models.SET_NULL, null=True, related_name="+")

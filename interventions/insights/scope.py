@@ -70,7 +70,7 @@ class Scope(BaseModel):
         return self.since, self.until
 
     def requests(self, by: Person) -> QuerySet[Interrupt]:
-        """Newest first."""
+        """Return the requests in this scope, the newest first."""
         rows = Interrupt.objects.visible_to(by).filter(opened_at__range=self.span)
         return (rows.filter(agent=self.agent) if self.agent else rows).order_by("-opened_at", "-id")
 

@@ -8,4 +8,5 @@ class RetentionConfig(AppConfig):
     label = "console_retention"
 
     def ready(self) -> None:
-        import_module("interventions.retention.wiring").connect()  # it needs the models
+        # imported late, since it needs the models
+        import_module("interventions.retention.wiring").connect()

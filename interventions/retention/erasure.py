@@ -60,9 +60,10 @@ def footprint_of(customer: str, *, by: Person | None) -> Footprint:
 
 @transaction.atomic
 def erase_customer(customer: str, *, by: Person | None, reference: str = "") -> Footprint:
-    """All or nothing. Forks and sub-agents have their customer's id, so they go too.
+    """Erase all of a customer's data in one transaction.
 
-    `reference`, such as a ticket's number, stays in the audit log for good.
+    Forks and sub-agents have their customer's id, so they are erased too. `reference`, such as a
+    ticket's number, stays in the audit log for good.
     """
     if by:
         require(by, Permission.ADMINISTER)
@@ -103,7 +104,10 @@ def _cleaned(customer: str) -> str:
 
 
 def _entries_about(customer: str) -> Q:
-    """An entry may name only the session, and that session may have expired since."""
+    """Return the condition for the audit details about a customer.
+
+    An entry may name only the session, and that session may have expired since.
+    """
     named = Details.objects.filter(customer_id=customer)
     sessions = Session.objects.filter(customer_id=customer).values("id")
     by_session = Details.objects.filter(
@@ -118,14 +122,14 @@ def _obstacle(customer: str) -> str:
     at_work = Q(status=Status.RUNNING) | Q(lease_until__gt=clock.now())
     if running := Session.objects.filter(at_work, customer_id=customer).first():
         return f"Session {running.id} is running. Stop it, or let it finish, and try again."
-    doubts = Interrupt.objects.open().filter(kind=Kind.UNKNOWN_OUTCOME)
-    if doubt := doubts.filter(session__customer_id=customer).first():
-        return f"It is not known whether a call took effect. Settle request {doubt.id} first."
+    unknown_outcomes = Interrupt.objects.open().filter(kind=Kind.UNKNOWN_OUTCOME)
+    if unsettled := unknown_outcomes.filter(session__customer_id=customer).first():
+        return f"It is not known whether a call took effect. Settle request {unsettled.id} first."
     return ""
 
 
 def _cancel_requests(customer: str, by: Person | None) -> None:
-    """Close them in the usual way, so that open panels and assignees' queues follow."""
+    """Cancel the customer's open requests through the gate, so that panels and queues update."""
     waiting = Interrupt.objects.open().filter(session__customer_id=customer)
     for session_id in set(waiting.values_list("session_id", flat=True)):
         with locked_log(session_id, wakes=False) as log:

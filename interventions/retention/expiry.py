@@ -20,7 +20,7 @@ from sessions.models import Session, Status
 
 MAX_DAYS = 36_500
 
-_BETWEEN_LOOKS = timedelta(minutes=10)
+_SWEEP_INTERVAL = timedelta(minutes=10)
 _BATCH = 50  # decisions wait while a batch is deleted
 
 
@@ -49,16 +49,19 @@ def set_schedule(days: int | None, *, includes_audit: bool = False, by: Person) 
 
 
 def count_expired(days: int) -> int:
-    """How many conversations a schedule of so many days would delete now."""
+    """Count the conversations that a schedule of this many days would delete now."""
     return _expired(clock.now() - timedelta(days)).count()
 
 
 def sweep() -> None:
-    """One process at a time deletes one batch. While there is more, the next look is at once."""
+    """Delete one batch of expired sessions, if a sweep is due.
+
+    Only one process does so at a time. After a full batch, the next sweep is due at once.
+    """
     now = clock.now()
     due = Schedule.objects.filter(days__isnull=False, due_at__lte=now)
     schedule = due.first()
-    if schedule and due.update(due_at=now + _BETWEEN_LOOKS) and _expire_batch(schedule) == _BATCH:
+    if schedule and due.update(due_at=now + _SWEEP_INTERVAL) and _expire_batch(schedule) == _BATCH:
         Schedule.objects.update(due_at=now)
 
 
@@ -71,11 +74,11 @@ def _expire_batch(schedule: Schedule) -> int:
         free = Session.objects.filter(id__in=candidates).select_for_update(skip_locked=True)
         locked = list(free.values_list("id", flat=True))
         chain.lock()
-        # A message, a hold or a new schedule may have come before the locks.
+        # A message, a legal hold or a new schedule may have come before the locks.
         current = Schedule.current()
-        doomed = list(expired.filter(id__in=locked).values_list("id", flat=True))
-        if doomed and current.days == schedule.days:
-            _delete(doomed, current)
+        still_expired = list(expired.filter(id__in=locked).values_list("id", flat=True))
+        if still_expired and current.days == schedule.days:
+            _delete(still_expired, current)
     return len(candidates)
 
 
@@ -93,7 +96,10 @@ def _delete(roots: list[UUID], schedule: Schedule) -> None:
 
 
 def _expired(cutoff: datetime) -> QuerySet[Session]:
-    """A session goes together with its sub-agents, and any of them can keep the family."""
+    """Return the root sessions that have expired.
+
+    A session is deleted together with its sub-agents, so any of them that is in use keeps them all.
+    """
     in_use = (
         Q(status__in=[Status.RUNNING, Status.WAITING])
         | Q(updated_at__gt=cutoff)

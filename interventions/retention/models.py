@@ -11,7 +11,7 @@ class Schedule(models.Model):
 
     days = models.PositiveIntegerField(null=True)  # None keeps it for ever
     includes_audit = models.BooleanField(default=False)
-    due_at = models.DateTimeField(default=clock.now)  # of the next look for expired sessions
+    due_at = models.DateTimeField(default=clock.now)  # when to next look for expired sessions
 
     @classmethod
     def current(cls) -> "Schedule":

@@ -1,4 +1,4 @@
-"""Gives the sweeper the expired sessions, and has a deleted session take its jobs with it."""
+"""Registers the expiry sweep, and cancels the jobs of a session when it is deleted."""
 
 from django.db.models.signals import post_delete
 

@@ -1,1 +1,1 @@
-"""Notices to programs."""
+"""Sends events to other programs and to Slack."""

@@ -14,11 +14,14 @@ _HOW_TO_ALLOW = "Set AGENTCONSOLE_WEBHOOKS_ALLOW_PRIVATE=true to allow that."
 
 
 class Refused(Exception):
-    """The message says what is wrong with the address."""
+    """A webhook's address is not allowed. The message says why."""
 
 
 def checked(text: str) -> httpx.URL:
-    """What can be told without a look-up. A name may change its address, so see `resolved`."""
+    """Parse a webhook's URL, and make the checks that need no DNS lookup.
+
+    A name can change its address, so `resolved` checks that on each delivery.
+    """
     try:
         url = httpx.URL(text)
         is_whole = url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 65536
@@ -37,7 +40,10 @@ def checked(text: str) -> httpx.URL:
 
 
 async def resolved(url: httpx.URL) -> list[str]:
-    """Connect to one of these and not to the name, whose next answer could be another."""
+    """Resolve the URL's host, check its addresses and return them.
+
+    Connect to one of these and not to the name, which could resolve differently next time.
+    """
     name = url.raw_host.decode()
     try:
         found = await asyncio.get_running_loop().getaddrinfo(name, None, type=socket.SOCK_STREAM)

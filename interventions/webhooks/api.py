@@ -29,7 +29,7 @@ class WebhookChange(Input):
 
 
 class WebhookOut(BaseModel, from_attributes=True):
-    """The URL can be a credential, so only its host is given."""
+    """A webhook. Its URL can be a credential, so only the host is given."""
 
     id: int
     label: str

@@ -54,7 +54,10 @@ def change_webhook(
     events: Collection[str] | None = None,
     enabled: bool | None = None,
 ) -> Webhook:
-    """What is left out stays. The format stays too, since queued messages are written in it."""
+    """Change the given fields of a webhook.
+
+    The format cannot change, since queued messages are already written in it.
+    """
     webhook = _to_change(webhook_id, by)
     given = {"url": url, "label": label, "events": events, "enabled": enabled}
     if changed := _set(webhook, {name: each for name, each in given.items() if each is not None}):
@@ -68,7 +71,7 @@ def change_webhook(
 
 @transaction.atomic
 def rotate_secret(webhook_id: int, *, by: Person) -> Webhook:
-    """Messages carry both signatures for a day, so that the receiver can change over."""
+    """Replace the secret. Messages carry both signatures for a day, so the receiver can switch."""
     webhook = _to_change(webhook_id, by)
     webhook.old_secret, webhook.secret = webhook.secret, _new_secret()
     webhook.old_secret_until = clock.now() + SECRET_OVERLAP
@@ -100,7 +103,7 @@ def send_test(webhook_id: int, *, by: Person) -> Delivery:
 
 @transaction.atomic
 def send_again(webhook_id: int, delivery_id: UUID, *, by: Person) -> Delivery:
-    """With the same id, so that a receiver that did get it can tell."""
+    """Queue a delivery again. It keeps its id, so a receiver can recognise a duplicate."""
     webhook = _to_send_to(webhook_id, by)
     if not _queue_again(webhook, named := webhook.deliveries.filter(id=delivery_id)):
         raise NotFound(f"This webhook has no delivery {delivery_id}.")

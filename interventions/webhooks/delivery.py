@@ -75,7 +75,7 @@ def _mark_failed(job: Job) -> None:
 
 @transaction.atomic
 def _turn_off(webhook: Webhook) -> None:
-    """Standard Webhooks has a receiver answer 410 to say that it wants no more."""
+    """Turn a webhook off after a 410, which in Standard Webhooks asks for no more messages."""
     if Webhook.objects.filter(pk=webhook.pk, url=webhook.url, enabled=True).update(enabled=False):
         webhook.enabled = False
         summary = "Turned off, since the receiver answered 410"
@@ -91,5 +91,5 @@ JSON = jobs.JobKind(
     concurrency=4 * MAX_WEBHOOKS,  # so that dead receivers cannot take every thread
     lane_concurrency=4,
 )
-# People read Slack in order.
+# Slack gets one message at a time, since people read them in order.
 SLACK = replace(JSON, name="webhook.slack", concurrency=MAX_WEBHOOKS, lane_concurrency=1)

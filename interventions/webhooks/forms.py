@@ -4,7 +4,7 @@ from interventions.webhooks.models import Format, Topic
 
 
 class SettingsForm(forms.Form):
-    """The actions check the values, so that the page and the API refuse the same ones."""
+    """A webhook's settings. The actions validate them, so the page and the API refuse alike."""
 
     url = forms.CharField(
         label="URL",

@@ -17,7 +17,7 @@ _LONGEST_QUOTE = 400  # escaped, it still fits Slack's 3,000 characters for a bl
 
 
 def subject(event: Event, session: Session, interrupt: Interrupt | None) -> str:
-    """A line for the delivery log, and for Slack."""
+    """Return a one-line summary of the event, for the delivery log and for Slack."""
     about = _shortened(interrupt.summary or interrupt.reason) if interrupt else ""
     match event.payload:
         case InterruptOpened():
@@ -31,7 +31,7 @@ def subject(event: Event, session: Session, interrupt: Interrupt | None) -> str:
 
 
 def for_programs(event: Event, session: Session, interrupt: Interrupt | None) -> JsonObject:
-    """The event as the API gives it, with enough around it to act on without asking."""
+    """Return the event as the API gives it, with enough context to act on without a request."""
     public = frames.public(event)
     about = {"tool": interrupt.tool or None, "summary": interrupt.summary} if interrupt else {}
     context = {
@@ -79,7 +79,10 @@ def _link(session: Session, interrupt: Interrupt | None) -> str:
 
 
 def _slack(headline: str, remarks: list[str], link: str, label: str) -> JsonObject:
-    """Users' text goes in `plain_text`, where Slack reads no formatting, link or mention."""
+    """Build a Slack message.
+
+    Users' text goes in `plain_text`, where Slack reads no formatting, link or mention.
+    """
     context = [_plain(_shortened(remark)) for remark in remarks if remark.strip()]
     return {
         "text": _plain(headline)["text"],

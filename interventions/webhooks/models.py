@@ -28,7 +28,11 @@ class Topic(models.TextChoices):
 
 
 class Webhook(models.Model):
-    """Rows are blanked and never deleted: a decision that queues a delivery must not fail on it."""
+    """A receiver of events.
+
+    A removed one is blanked but never deleted, so that a decision that queues a delivery cannot
+    fail on it.
+    """
 
     label = LabelField()
     url = LabelField()  # Slack's is a credential, so only admins see more than the host
@@ -53,7 +57,7 @@ class Webhook(models.Model):
 
 class Attempt(BaseModel):
     at: datetime
-    status: int | None = None  # none if no answer came
+    status: int | None = None  # None if no answer came
     detail: str = ""  # the start of the answer, or why there was none
 
     @property
@@ -77,7 +81,8 @@ class Delivery(models.Model):
     body = ExactJsonField()
     created_at = models.DateTimeField(default=clock.now, db_index=True)
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.PENDING)
-    due_at = models.DateTimeField(null=True, default=clock.now)  # of its job, while it is pending
+    # when its job is due, while it is pending
+    due_at = models.DateTimeField(null=True, default=clock.now)
     failures = models.PositiveSmallIntegerField(default=0)  # since it was last queued
     attempts = ExactJsonField(default=list)  # the latest, oldest first
 

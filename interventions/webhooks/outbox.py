@@ -55,7 +55,8 @@ def _delivery(
     elif interrupt is None or interrupt.storm_id is None:
         made.body = messages.for_slack(event, session, interrupt)
     elif isinstance(event.payload, InterruptOpened):
-        # People hear of a storm once: every request in it makes the same id, and the first wins.
+        # Slack gets one message for a storm. Every request in it makes the same id, and the first
+        # wins.
         made.id = uuid.uuid5(uuid.NAMESPACE_OID, f"storm {interrupt.storm_id} {webhook.pk}")
         if Delivery.objects.filter(id=made.id).exists():
             return None

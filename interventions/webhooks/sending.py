@@ -1,4 +1,4 @@
-"""One signed POST."""
+"""Sends one delivery as a signed POST."""
 
 import asyncio
 import functools

@@ -17,7 +17,10 @@ from sessions.models import Mode, Session
 
 
 def get_session(session_id: UUID | str, by: Person) -> Session:
-    """Another service's session is not found, rather than forbidden."""
+    """Return a session that this person may see.
+
+    A hidden one, such as another service's, is reported as not found rather than forbidden.
+    """
     try:
         return Session.objects.visible_to(by).get(id=session_id)
     except (Session.DoesNotExist, ValidationError):

@@ -65,7 +65,7 @@ def send_message(
     if_busy: IfBusy | None = None,
     files: Sequence[File] = (),
 ) -> Session:
-    """A message is never taken for the answer to an open request."""
+    """Add a message to a session. It never counts as the answer to an open request."""
     with steering(session_id, by) as log:
         check_message("text", text, files)
         session = log.session
@@ -78,7 +78,7 @@ def send_message(
 
 
 def cancel(session_id: UUID | str, *, by: Person) -> Session:
-    """Stopping a session that is at rest does nothing."""
+    """Stop the current turn. This does nothing if the session is idle or has failed."""
     with steering(session_id, by) as log:
         if log.session.status in _BUSY:
             stopping.stop(log, "cancelled", by.name)
@@ -98,7 +98,7 @@ def retry(session_id: UUID | str, *, by: Person) -> Session:
 
 
 def deliver_callback(session_id: UUID | str, name: str, value: Any, *, by: Person) -> Session:
-    """One that comes before its `ctx.receive` is kept for it."""
+    """Give `ctx.receive(name)` its value. A value that arrives early is kept until then."""
     with steering(session_id, by) as log:
         if not name.strip():
             raise Invalid.field("name", "Give the name that the agent passes to ctx.receive.")

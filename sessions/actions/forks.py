@@ -1,4 +1,4 @@
-"""Copies a session up to a point, for the copy to go on by itself."""
+"""Copies a session up to an event, so that the copy can continue on its own."""
 
 from typing import Any
 from uuid import UUID
@@ -27,7 +27,10 @@ _BATCH = 500
 
 
 def fork(session_id: UUID | str, *, by: Person, at: int | None = None) -> Session:
-    """Calls that were pending at `at` close as not run, and no approval is inherited."""
+    """Copy a session up to the event `at`, and let the copy continue.
+
+    Calls that were pending at that point are closed as not run, and no approval is inherited.
+    """
     require(by, Permission.START_SESSIONS)
     original = get_session(session_id, by)
     at = original.last_seq if at is None else at
@@ -53,7 +56,7 @@ def rehearse(
     max_steps: int,
     token_budget: int,
 ) -> Session:
-    """Play a decision through in a sandbox, where reads run and writes are simulated."""
+    """Try a decision in a sandbox copy of the session, where writes are only simulated."""
     require(by, Permission.DECIDE)
     original = get_session(session_id, by)
     at, bounds = original.last_seq, {"steps": max_steps, "tokens": token_budget}

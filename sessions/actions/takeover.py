@@ -27,7 +27,10 @@ def take_over(session_id: UUID | str, *, by: Person) -> Session:
 
 
 def answer_customer(session_id: UUID | str, text: str, *, by: Person) -> Session:
-    """Through the events of an agent's answer, so that the customer's client needs no change."""
+    """Send a person's answer to the customer in the agent's place.
+
+    It uses the same events as an agent's answer, so the customer's client needs no change.
+    """
     with steering(session_id, by, Permission.DECIDE) as log:
         _require_holder(log.session, by)
         check_message("text", text)
@@ -39,7 +42,10 @@ def answer_customer(session_id: UUID | str, text: str, *, by: Person) -> Session
 
 
 def hand_back(session_id: UUID | str, *, by: Person, note: str = "") -> Session:
-    """The agent reads the note, and answers at once if the customer is still waiting."""
+    """Give the conversation back to the agent.
+
+    The agent reads the note, and answers at once if the customer is still waiting.
+    """
     with steering(session_id, by, Permission.DECIDE) as log:
         _require_holder(log.session, by)
         if note.strip():

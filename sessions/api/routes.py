@@ -37,7 +37,10 @@ def list_sessions(
     customer: str = "",
     cursor: str | None = None,
 ) -> Page[SessionOut]:
-    """Newest first. `q` searches titles, customers and ids. A service sees only its own."""
+    """List sessions, the newest first.
+
+    `q` searches titles, customers and ids. A service sees only its own sessions.
+    """
     wanted = {"agent": agent, "status": status, "customer_id": customer}
     sessions = Session.objects.visible_to(request.auth).real().select_related("started_by__user")
     sessions = sessions.filter(**{name: storable(v) for name, v in wanted.items() if v})
@@ -67,7 +70,7 @@ def get_session(request: ApiRequest, session_id: UUID) -> SessionOut:
 def list_events(
     request: ApiRequest, session_id: UUID, after: Seq = 0, cursor: Seq = 0
 ) -> Page[EventOut]:
-    """Oldest first. `next` can be passed as `after` or as `cursor`."""
+    """List a session's events, the oldest first. Pass `next` as `after` or as `cursor`."""
     actions.get_session(session_id, request.auth)
     found = read_events(session_id, after=max(after, cursor), limit=PAGE_SIZE + 1)
     items = [EventOut(**frames.public(event)) for event in found[:PAGE_SIZE]]
@@ -76,7 +79,7 @@ def list_events(
 
 @router.get("sessions/{uuid:session_id}/files/{key}")
 def get_file(request: ApiRequest, session_id: UUID, key: str) -> HttpResponse:
-    """The bytes of an attachment, a piece of evidence or a large result that an event names."""
+    """Download an attachment, a piece of evidence or a large result that an event names."""
     return download(session_id, key, by=request.auth)
 
 
@@ -95,14 +98,14 @@ def send_message(request: ApiRequest, session_id: UUID, body: schemas.NewMessage
 
 @router.post("sessions/{uuid:session_id}/cancel", response=_ACCEPTED)
 def cancel_turn(request: ApiRequest, session_id: UUID) -> Accepted:
-    """A write that is already running finishes, and is recorded."""
+    """Stop the current turn. A write that is already running finishes, and is recorded."""
     actions.cancel(session_id, by=request.auth)
     return Accepted(session=session_id)
 
 
 @router.post("sessions/{uuid:session_id}/retry", response=_ACCEPTED)
 def retry_turn(request: ApiRequest, session_id: UUID) -> Accepted:
-    """Go on with a failed turn from its last step."""
+    """Continue a failed turn from its last step."""
     actions.retry(session_id, by=request.auth)
     return Accepted(session=session_id)
 
@@ -111,7 +114,7 @@ def retry_turn(request: ApiRequest, session_id: UUID) -> Accepted:
 def fork_session(
     request: ApiRequest, session_id: UUID, body: schemas.Fork | None = None
 ) -> SessionOut:
-    """The copy inherits no approval."""
+    """Copy a session up to an event, and let the copy continue. It inherits no approval."""
     return SessionOut.of(actions.fork(session_id, by=request.auth, at=body.at if body else None))
 
 
@@ -132,7 +135,7 @@ def take_over(request: ApiRequest, session_id: UUID) -> Accepted:
 
 @router.post("sessions/{uuid:session_id}/answer", response=_ACCEPTED)
 def answer_customer(request: ApiRequest, session_id: UUID, body: schemas.Answer) -> Accepted:
-    """Write in the agent's place, after taking over."""
+    """Answer the customer in the agent's place, after taking over the conversation."""
     actions.answer_customer(session_id, body.text, by=request.auth)
     return Accepted(session=session_id)
 

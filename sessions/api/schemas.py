@@ -135,7 +135,7 @@ class SessionOut(BaseModel):
 
 
 class Accepted(BaseModel):
-    """The session's events tell what comes of it."""
+    """The action was accepted. The session's events show its result."""
 
     session: UUID
 

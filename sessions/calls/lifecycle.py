@@ -27,8 +27,8 @@ _LATE_RESULT_CHARS = 2000
 def start(
     log: Log, call: Call, proposal: Proposal, rule: str | None, *, can_pause: bool = False
 ) -> None:
-    """Record that the gate has allowed a tool call. Its body may run once this has committed."""
-    # A plain read's arguments stand in the reply already, and nothing will need them.
+    """Record that the gate has allowed a tool call. The tool may run once this has committed."""
+    # A plain read's arguments are already in the model's reply, so they are not stored again.
     is_plain = proposal.effect == "read" and not (can_pause or proposal.secret or call.interrupt_id)
     has_headline = proposal.summary != plain_headline(proposal.tool)
     if proposal.effect != "read" and not proposal.is_resuming:
@@ -51,11 +51,11 @@ def finish(
     log: Log, state: State, call: Call, result: Result, *, ms: int | None = None
 ) -> CallFinished:
     """Give a call its one result."""
-    text, value, whole = _set_apart(log, call, result)
+    text, value, whole = _store_if_large(log, call, result)
     if result.outcome not in ("ok", "simulated") and (done := _completed_writes(state, call)):
         text = wording.partly_done(text, done)
-    is_told = call.changes and (call.attempt or result.outcome in ("error", "simulated"))
-    note = wording.modified(call) if is_told else ""
+    tells_of_changes = call.changes and (call.attempt or result.outcome in ("error", "simulated"))
+    note = wording.modified(call) if tells_of_changes else ""
     finished = CallFinished(
         call_id=call.id,
         tool=call.name,
@@ -97,10 +97,11 @@ def take_late_result(
     kind: CallKind = "tool",
     ms: int | None = None,
 ) -> CallFinished | None:
-    """Take the result of a write that may have been given up on. This needs no lease.
+    """Record the result of a write that may have been given up on. This needs no lease.
 
-    It finishes the call, unless a person has settled it or it has been started again. Then the
-    result is only noted. `attempt` is the `seq` of the start that the result belongs to.
+    It finishes the call, unless a person has settled the call or it has been started again. In
+    those cases the result is only logged. `attempt` is the `seq` of the start that the result
+    belongs to.
     """
     call = state.calls.get(call_id)
     if call is None or call.attempt != attempt or call.status == "settled":
@@ -116,7 +117,7 @@ def take_late_result(
     return finish(log, state, call, result, ms=ms)
 
 
-def _set_apart(log: Log, call: Call, result: Result) -> tuple[str, Any, FileRef | None]:
+def _store_if_large(log: Log, call: Call, result: Result) -> tuple[str, Any, FileRef | None]:
     limit: int = settings.CONFIG.limits.result_chars
     text = wording.shortened(result.text, limit)
     if result.value is not None and len(stored := jsontext.dumps(result.value)) > limit:

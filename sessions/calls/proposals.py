@@ -1,4 +1,7 @@
-"""Turns a call into a proposal. This runs the author's code: hold no lock and no loop."""
+"""Turns a call into a proposal.
+
+This runs user code, so do not call it under a lock or on an event loop.
+"""
 
 import logging
 from typing import Any
@@ -19,7 +22,10 @@ logger = logging.getLogger(__name__)
 
 
 def find_tool(session: Session, name: str, ref: str = "") -> AnyTool:
-    """Raises `LookupError`, in words for a model or a person."""
+    """Find a tool by its `ref`, or else by its name among the agent's current tools.
+
+    Raises `LookupError`, with a message that suits a model or a person.
+    """
     if ref:
         if defined := defined_tool(ref):
             return defined
@@ -40,7 +46,7 @@ def sent_arguments(call: Call) -> Any:
 
 
 def sent_for(session: Session, call_id: str) -> Any:
-    """The same for a call that is waiting. It is None once the call has ended."""
+    """Return the arguments that were sent for a waiting call, or None if the call has ended."""
     call = checkpoint.load(session).calls.get(call_id)
     return sent_arguments(call) if call else None
 
@@ -55,20 +61,23 @@ def propose(
     ref: str = "",
     model: str = "",
 ) -> Proposal:
-    """Settle the arguments and run the hooks. Raises `InvalidArguments` or `ToolError`."""
+    """Validate the arguments, run the tool's hooks, and return the proposal.
+
+    Raises `InvalidArguments` or `ToolError`.
+    """
     args = tool.arguments.settle(proposed, sent)
     ctx = session.context(call_id)
     try:
         facts = as_facts(tool.run_check(ctx, args, sent))
     except ToolError as error:
         raise ToolError(masking.mask_in_text(str(error), args, tool.secret)) from None
-    except Exception as error:  # a check that cannot say yes says no
+    except Exception as error:  # a check that crashes refuses the call
         raise ToolError(f"The check failed: {_explain(error, tool, args)}") from None
     preview, evidence = "", list[Evidence]()
     try:
         preview = as_text(tool.run_preview(ctx, args, sent)) if tool.preview else ""
         evidence += tool.gather_evidence(ctx, args, sent)
-    except Exception as error:  # the reviewer can decide without them, if told
+    except Exception as error:  # the reviewer can still decide, and is told of the failure
         evidence.append(Text(_explain(error, tool, args), "The preview or the evidence failed"))
     return Proposal(
         call_id=call_id,
@@ -84,18 +93,19 @@ def propose(
         secret=tool.secret,
         preview=masking.mask_in_text(preview, args, tool.secret),
         evidence=tuple(
-            _scrubbed(each, tool, args) for each in files.store_evidence(session.id, evidence)
+            _masked_evidence(each, tool, args)
+            for each in files.store_evidence(session.id, evidence)
         ),
         model=model,
     )
 
 
-def _scrubbed(
-    exhibit: files.StoredEvidence, tool: AnyTool, args: JsonObject
+def _masked_evidence(
+    item: files.StoredEvidence, tool: AnyTool, args: JsonObject
 ) -> files.StoredEvidence:
-    written = {name: getattr(exhibit, name) for name in ("title", "text", "rows", "url")}
+    written = {name: getattr(item, name) for name in ("title", "text", "rows", "url")}
     shown = {name: masking.mask_in_value(v, args, tool.secret) for name, v in written.items()}
-    return exhibit.model_copy(update=shown)
+    return item.model_copy(update=shown)
 
 
 def _explain(error: Exception, tool: AnyTool, args: JsonObject) -> str:

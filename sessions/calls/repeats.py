@@ -34,9 +34,10 @@ def warning(session: Session, state: State, call: Call, key: str) -> str:
 def unrecorded_writes(
     session_id: UUID | str, copied: int = 0, copy: State | None = None
 ) -> list[str]:
-    """Return the keys of the writes, sub-agents' too, that a copy of a session has no result for.
+    """Return the keys of a session's writes that a copy of it has no result for.
 
-    The copy holds the events up to `copied`, and `copy` is its state.
+    The writes of its sub-agents count too. The copy holds the events up to `copied`, and `copy` is
+    its state.
     """
     state, started = State(), dict[str, Call]()
     for event in read_events(session_id):
@@ -60,7 +61,10 @@ def _keys(call: Call, copy: State) -> Iterator[str]:
 
 
 def _descendants(root: UUID) -> list[UUID]:
-    """Follow the parents' index, since `root_id` has none."""
+    """Return the ids of all sub-agent sessions under a root.
+
+    This walks down by `parent`, which has an index. `root_id` has none.
+    """
     found, level = list[UUID](), [root]
     while level := list(Session.objects.filter(parent__in=level).values_list("id", flat=True)):
         found += level

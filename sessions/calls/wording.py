@@ -61,7 +61,7 @@ def partly_done(result: str, steps: Sequence[str]) -> str:
 
 
 def shortened(text: str, limit: int) -> str:
-    """Keeps both ends, and tells the model that the middle is missing."""
+    """Cut the middle out of a long text, with a note that tells the model what is missing."""
     if len(text) <= limit:
         return text
     head, tail = text[: limit * 4 // 5], text[-(limit // 5) :]

@@ -38,7 +38,7 @@ class Log:
         return event
 
     def wake(self) -> None:
-        """Have a runner look at the session. It then sets the status."""
+        """Ask a runner to look at the session after the commit. The runner then sets the status."""
         if self._needs_waking:
             self._needs_waking = False
             self.update(due_at=clock.now(), status=Status.RUNNING)
@@ -47,12 +47,13 @@ class Log:
     def update(self, **changes: Any) -> None:
         """Change the session's row."""
         for name, value in changes.items():
-            if name == "checkpoint" or getattr(self.session, name) != value:  # it is not loaded
+            # the checkpoint is deferred, so comparing it would load it
+            if name == "checkpoint" or getattr(self.session, name) != value:
                 setattr(self.session, name, value)
                 self._changes[name] = value
 
     def flush(self) -> None:
-        """Write now, for a query later in this transaction that must see it."""
+        """Write the pending events and changes now, so that later queries see them."""
         changes, new = self._changes, self._unsaved
         self._changes, self._unsaved = {}, []
         if changes:
@@ -92,10 +93,10 @@ class Log:
 
 @contextmanager
 def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
-    """Lock a session for one transaction. Do not nest this for one session.
+    """Lock a session for one transaction, and yield its log. Do not nest this for one session.
 
-    A sub-agent's root is locked first, so a family can be written in any order. The lock also
-    guards the session's interrupts, and comes before any other, the audit chain's last of all.
+    A sub-agent's root is locked first, so related sessions can be written in any order. This lock
+    also guards the session's interrupts. Take it before any other lock, and the audit chain's last.
     """
     with transaction.atomic():
         session = _lock(session_id)
@@ -107,7 +108,7 @@ def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
 
 
 def _lock(session_id: UUID | str) -> Session | None:
-    """On SQLite the transaction itself is the lock."""
+    """Lock a session's row, after that of its root. On SQLite the transaction is the lock."""
     # A long workflow's checkpoint is large, and only a run's first tick needs it.
     locking = Session.objects.defer("checkpoint").select_for_update(no_key=True)
     for session in locking.filter(id=session_id, root_id=None):

@@ -28,7 +28,7 @@ class Value(BaseModel):
 
 
 class Payload(Value):
-    """Higher layers may define further types, which the runner passes over."""
+    """The data of one type of event. Higher layers may add types, which the runner ignores."""
 
     type: ClassVar[str]
     version: ClassVar[int] = 1
@@ -53,7 +53,7 @@ class Payload(Value):
         return self.model_copy(update=changes | {"args": masking.mask_arguments(args, secret)})
 
     def describe(self) -> str | None:
-        """A sentence for the timeline, from a type that it does not know."""
+        """Return a sentence for the timeline, which shows it for types that it does not know."""
         return None
 
 
@@ -92,7 +92,7 @@ class TokenUsage(Value):
 
 
 class ProposedCall(Value):
-    id: str  # ours: models repeat and omit theirs
+    id: str  # our own id, since models repeat or omit theirs
     tool: str
     arguments: str  # as the model wrote them
     secret: tuple[str, ...] = ()
@@ -189,7 +189,7 @@ class ModelFailed(Payload):
 
 
 class ModelUsed(Payload):
-    """Tokens that `ctx.generate` spent."""
+    """Records the tokens that `ctx.generate` spent."""
 
     type = "model.used"
     model: str
@@ -241,7 +241,7 @@ class SessionForked(Payload):
 
 
 class WritesFlagged(Payload):
-    """Writes that were begun in a related session. No rule may allow one of them here."""
+    """Names writes that were started in a related session. No rule may allow them here."""
 
     type = "writes.flagged"
     keys: tuple[str, ...]
@@ -251,7 +251,7 @@ class WritesFlagged(Payload):
 
 
 class CallRequested(Payload):
-    """User code reached an operation. The model's calls stand in its reply instead."""
+    """User code reached an operation. The model's calls are recorded in its reply instead."""
 
     type = "call.requested"
     call_id: str
@@ -269,12 +269,12 @@ class CallRequested(Payload):
 
 
 class CallStarted(Payload):
-    """Committed before the body runs."""
+    """A call has started. This is committed before its code runs."""
 
     type = "call.started"
     call_id: str
     effect: Effect = "read"
-    args: JsonObject | None = None  # what runs; left out for a read with the model's own
+    args: JsonObject | None = None  # what runs; omitted for a plain read, whose reply has them
     secret: tuple[str, ...] = ()
     summary: str = ""
     tool_version: str = ""
@@ -284,7 +284,7 @@ class CallStarted(Payload):
 
 
 class CallPaused(Payload):
-    """The body unwound at a pause, which is what permits entering a write again."""
+    """The call's code exited at a pause. That is what allows a write to be entered again."""
 
     type = "call.paused"
     call_id: str
@@ -305,8 +305,8 @@ class CallFinished(Payload):
     result: str = ""  # what the model reads
     note: str = ""  # the start of `result`, if that tells the model of a modification
     value: Any = None  # what user code gets, in the form of `sdk.values`
-    whole: FileRef | None = None  # a result or value too large to stand here
-    ms: int | None = None  # none if its body did not run to an end here
+    whole: FileRef | None = None  # a result or value too large to store here
+    ms: int | None = None  # None if its code did not run to the end here
     comment: str = ""
     rule: str | None = None  # the rule that denied it
     interrupt_id: str | None = None  # the last request about it
@@ -369,7 +369,7 @@ class InterruptResolved(Payload):
     wakes = True
     interrupt_id: str
     outcome: InterruptOutcome
-    by: str | None = None  # none for a deadline or a late result
+    by: str | None = None  # None for a deadline or a late result
     approvers: tuple[str, ...] = ()
     comment: str = ""
     args: JsonObject | None = None  # set only when a person changed them

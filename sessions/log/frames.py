@@ -19,7 +19,10 @@ def group(session_id: object) -> str:
 
 
 def public(event: Event) -> JsonObject:
-    """Secret arguments are masked, and what only a provider needs is left out."""
+    """Return an event's public form.
+
+    Secret arguments are masked, and what only a provider needs is left out.
+    """
     payload = event.payload.masked()
     data = payload.model_dump(exclude=_INTERNAL)
     if isinstance(payload, CallFinished):

@@ -16,7 +16,10 @@ def read_events(
     limit: int | None = None,
     types: Collection[type[Payload]] | None = None,
 ) -> list[Event]:
-    """Oldest first. Secret arguments are whole: show only `frames.public` of them."""
+    """Return a session's events, the oldest first.
+
+    Secret arguments are not masked, so show an event only through `frames.public`.
+    """
     rows = EventRow.objects.filter(session_id=session_id, seq__gt=after).order_by("seq")
     if through is not None:
         rows = rows.filter(seq__lte=through)

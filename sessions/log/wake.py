@@ -1,4 +1,4 @@
-"""Tells a runner that a session has work. It is only a hint: the sweeper finds the rest."""
+"""Tells a runner that a session has work. If that message is lost, the sweeper finds it."""
 
 from collections.abc import Callable
 from uuid import UUID
@@ -26,6 +26,6 @@ def release_holds() -> None:
     """Have the sweeper ask the gate again about every held session. Call it after a commit."""
     with transaction.atomic():
         held = Session.objects.filter(due_at__gt=clock.now()).exclude(held_for="")
-        # A locked one is with a runner, which is asking the gate anyway.
+        # A locked session is in a tick, which asks the gate anyway.
         free = list(held.select_for_update(skip_locked=True).values_list("id", flat=True))
         Session.objects.filter(id__in=free).update(due_at=clock.now())

@@ -29,7 +29,7 @@ class Details:
 
     @property
     def step_limit(self) -> tuple[int, int] | None:
-        """The steps of the latest turn, and how many it may take."""
+        """Return the number of steps in the latest turn, and how many it may take."""
         agent = registry.agents().get(self.session.agent)
         if agent is None or not self.session.steps:
             return None

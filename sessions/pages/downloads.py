@@ -1,4 +1,4 @@
-"""Serves what customers and tools supplied, in a way that can never run as a page of ours."""
+"""Serves what customers and tools supplied, so that it can never run as one of our pages."""
 
 from uuid import UUID
 

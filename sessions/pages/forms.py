@@ -16,7 +16,10 @@ F = TypeVar("F", bound=forms.Form)
 
 
 class TypedText(forms.CharField):
-    """Browsers send each line break as CRLF, and pasted text may hold NUL, which we can store."""
+    """A text area that normalizes line breaks and accepts NUL.
+
+    Browsers send each line break as CRLF. Pasted text may hold NUL, which we can store.
+    """
 
     widget = forms.Textarea(attrs={"rows": 3, "dir": "auto"})
 
@@ -55,7 +58,10 @@ class StartForm(forms.Form):
         return metadata
 
     def customer(self) -> Customer | None:
-        """A name will do for an id, when someone is only trying an agent out."""
+        """Return the customer, if any.
+
+        The name serves as the id if none is given, for quick tries.
+        """
         id, name, url = (self.cleaned_data[f"customer_{part}"] for part in ("id", "name", "url"))
         return Customer(id or name, name, url) if id or name or url else None
 
@@ -79,7 +85,10 @@ class CallbackForm(forms.Form):
     value = TypedText(required=False)
 
     def clean_value(self) -> Any:
-        """JSON, or else text. What sets out to be JSON and fails is refused, not sent as text."""
+        """Parse the value as JSON, or else take it as text.
+
+        Text that begins like JSON but does not parse is refused.
+        """
         text = self.cleaned_data["value"]
         try:
             return _json(text or "null")

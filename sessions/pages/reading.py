@@ -31,7 +31,10 @@ def session_page(request: HttpRequest, person: Person, session_id: UUID) -> Http
 @require_safe
 @page(Permission.READ)
 def steps(request: HttpRequest, person: Person, session_id: UUID) -> HttpResponse:
-    """The items up to `?through=`; or those from `?from=` on, with all else that may have moved."""
+    """Render the timeline items up to `?through=`, or an update from `?from=` on.
+
+    An update also holds the other parts of the page that may have changed.
+    """
     session = actions.get_session(session_id, by=person)
     if through := _seq(request, "through", session):
         template, stretch = "steps", stretches.ending_at(session.id, through)

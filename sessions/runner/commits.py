@@ -1,4 +1,4 @@
-"""Commits the ticks of one run, and remembers what each leaves for the next."""
+"""Commits the ticks of one run, and keeps the state that each leaves for the next."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _PROGRESS = (events.AgentReplied, events.CallFinished, events.TurnFinished)
 @dataclass(frozen=True)
 class Commit:
     tick: TickContext
-    events: list[Event]  # with those that others appended before it
+    events: list[Event]  # including those that others appended before it
     fence: int
 
     @property
@@ -34,7 +34,10 @@ class Commit:
 
 
 class Commits:
-    """A tick works on copies, so one that fails leaves nothing behind and can be played again."""
+    """Runs and commits the ticks of one run.
+
+    A tick works on copies, so one that fails leaves nothing behind and can be run again.
+    """
 
     def __init__(self, session_id: UUID, run: RunHandle) -> None:
         self.last: Commit | None = None
@@ -51,7 +54,10 @@ class Commits:
             self._take_or_check_lease(log)
 
     def back_off(self) -> None:
-        """Release the lease for a while. That counts as a recovery, so it cannot last for ever."""
+        """Release the lease, and make the session due again after a delay.
+
+        This counts as a lease recovery, so a turn that keeps failing is ended at last.
+        """
         with locked_log(self._session_id) as log:
             self._take_or_check_lease(log)
             count = min(log.session.lease_recoveries + 1, 60)

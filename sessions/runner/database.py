@@ -23,12 +23,15 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _MAX_THREADS = 8
-_LONGEST_PAUSE = 1.0
-_BACKOFF = Backoff.doubling(0.05, _LONGEST_PAUSE)
+_MAX_RETRY_SECONDS = 1.0
+_BACKOFF = Backoff.doubling(0.05, _MAX_RETRY_SECONDS)
 
 
 class Database:
-    """A few threads carry all turns, and each keeps its connection only while there is work."""
+    """A few threads that do the database work of all turns.
+
+    Each keeps its connection only while it has work.
+    """
 
     def __init__(self) -> None:
         # SQLite has one writer, and a second thread would only sleep in its busy handler.
@@ -37,10 +40,13 @@ class Database:
         self._threads = Threads(
             "agentconsole-db", idle_seconds=1, most=most, at_end=connections.close_all
         )
-        timers.start()  # now, since it is what stands in when no thread can be started
+        timers.start()  # start it now, since it retries the work when no thread can be started
 
     def persist(self, work: Callable[[], T]) -> Future[T]:
-        """Try until the database is back. The work must bear being done twice."""
+        """Run `work` on a database thread, and retry until the database is back.
+
+        The work must be safe to run twice.
+        """
         done: Future[T] = Future()
         done.set_running_or_notify_cancel()
         self._submit(partial(copy_context().run, work), done, attempt=1)
@@ -75,13 +81,16 @@ class Database:
 
 
 def _is_pool_short() -> bool:
-    """Whoever waits may be the heartbeat, on which every lease depends."""
+    """Return True if a thread is waiting for a pooled connection.
+
+    It may be the heartbeat, which renews every lease and must not be delayed.
+    """
     pool = getattr(connections[DEFAULT_DB_ALIAS], "pool", None)
     return bool(pool and pool.get_stats()["requests_waiting"])
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:
-    """Run users' code, and give back any connection that it opened."""
+    """Run user code on a thread, and close any connection that it opened."""
 
     def run() -> T:
         try:
@@ -93,10 +102,13 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
 
 
 def retry_on_outage(work: Callable[[], T]) -> T:
-    """For such a thread: wait out an outage, which must not pass for the user's own error."""
+    """Run `work` on this thread, and retry until the database is back.
+
+    An outage must not be mistaken for an error in user code.
+    """
     while True:
         try:
             return work()
         except OUTAGES:
             connections.close_all()
-            time.sleep(_LONGEST_PAUSE)
+            time.sleep(_MAX_RETRY_SECONDS)

@@ -15,12 +15,18 @@ _OFFER_AFTER = timedelta(seconds=1)
 
 
 def leave_agent(tick: TickContext) -> bool:
-    """Hold the session for a worker that has its agent. False once that has taken too long."""
+    """Leave the session for a worker that has its agent.
+
+    Return False if it has already waited too long for one.
+    """
     return _leave(tick, f"the agent {tick.log.session.agent}")
 
 
 def leave_call(tick: TickContext, call: Call) -> bool:
-    """The same for a call's tool, if some worker has had it. A model may also invent a tool."""
+    """Leave a call for a worker that has its tool, and return True if it was left.
+
+    This applies only if some worker has had the tool, since a model may also invent one.
+    """
     is_left = bool(call.tool_version) and _leave(tick, f"the tool {call.name}")
     if is_left:
         tick.held_calls.add(call.id)
@@ -28,7 +34,7 @@ def leave_call(tick: TickContext, call: Call) -> bool:
 
 
 def lacks_tool(call: Call) -> bool:
-    """Whether user code called a top-level tool that this process lacks or has outdated."""
+    """Return True if user code called a top-level tool that is missing or outdated here."""
     ref = call.ref.partition("#")[0]
     if not ref or call.ref.endswith("#local") or ("<locals>" in ref and ref == call.ref):
         return False
@@ -38,7 +44,7 @@ def lacks_tool(call: Call) -> bool:
 
 
 def is_outdated(tool: AnyTool, call: Call) -> bool:
-    """Whether the request came from another version of the tool, after this one was loaded."""
+    """Return True if another version of the tool opened the request, after this one loaded."""
     return call.tool_version not in ("", tool.version) and tools.defined_at(tool) < call.asked_at
 
 

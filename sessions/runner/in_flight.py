@@ -1,4 +1,4 @@
-"""What one process is doing for a session: the part of a run that no log can hold."""
+"""Tracks the work that this process is running for a session, which is not in the log."""
 
 from dataclasses import dataclass, field, replace
 
@@ -10,20 +10,20 @@ from sessions.runner.tools.execution import ToolExecution
 
 @dataclass(frozen=True)
 class Waiter:
-    """User code that waits for what comes of one of its operations."""
+    """User code that is waiting for the result of one of its operations."""
 
     execution: ToolExecution
     scope: str
     slot: str
     answer: Answer
-    timeout: float | None = None  # of a step
-    tool: AnyTool | None = None  # that was passed to `ctx.call`
+    timeout: float | None = None  # a step's timeout
+    tool: AnyTool | None = None  # the tool that was passed to `ctx.call`
     is_same_function: bool = True
 
 
 @dataclass
 class InFlight:
-    """A tick changes a copy, which replaces this one only if it commits."""
+    """The running work of one session. A tick changes a copy, which is kept only on commit."""
 
     model_call: ModelCall | None = None
     preparing: set[str] = field(default_factory=set)
@@ -33,7 +33,8 @@ class InFlight:
     )  # by the call or step that is running
     waiters: dict[str, Waiter] = field(default_factory=dict)  # by the call that they wait for
     blocked: dict[str, tuple[str, ...]] = field(default_factory=dict)  # what a scope must pause on
-    ended: list[Ended] = field(default_factory=list)  # over, but for work that they started
+    # ended, but work that they started may still be running
+    ended: list[Ended] = field(default_factory=list)
 
     @property
     def is_busy(self) -> bool:

@@ -1,4 +1,4 @@
-"""One runner per session: a lease that runs out, and a fence that every tick checks."""
+"""Ensures one runner per session, by a lease that expires and a fence that each tick checks."""
 
 import logging
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ def length() -> timedelta:
 
 
 def take(log: Log) -> int:
-    """Return the new fence."""
+    """Take the session's lease, and return the new fence. Raises `LeaseLost`."""
     session, now = log.session, clock.now()
     is_taken = session.lease_until is not None and session.lease_until > now
     if is_taken or session.due_at is None or session.mode == Mode.OUTSIDE:
@@ -47,7 +47,7 @@ def check(log: Log, fence: int) -> None:
     until, now = log.session.lease_until, clock.now()
     if log.session.fence != fence or until is None:
         raise LeaseLost
-    if until - now < length() / 2:  # the heartbeat passes over a row that is often locked
+    if until - now < length() / 2:  # the heartbeat skips a locked row, so renew here too
         log.update(lease_until=now + length())
 
 
@@ -56,7 +56,10 @@ def is_running_out(session: Session) -> bool:
 
 
 def release(log: Log, state: State, *, due_at: datetime | None) -> None:
-    """Under the lock that appends take too, so no event can slip in unseen."""
+    """Save the checkpoint and release the lease.
+
+    This holds the same lock as appends do, so no new event can be missed.
+    """
     checkpoint.save(log, state)
     status = Status.RUNNING if due_at else _status_at_rest(state)
     log.update(lease_until=None, due_at=due_at, status=status, lease_recoveries=0)
@@ -71,7 +74,7 @@ def renew(fences: Mapping[UUID, int]) -> None:
 
 
 def due_and_unleased(limit: int) -> list[UUID]:
-    """Sessions that have work, are due and have no live lease."""
+    """Return the sessions that have work, are due and have no live lease."""
     now = clock.now()
     due = Session.objects.filter(Q(lease_until=None) | Q(lease_until__lte=now), due_at__lte=now)
     return list(due.order_by("due_at").values_list("id", flat=True)[:limit])

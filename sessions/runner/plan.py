@@ -1,4 +1,7 @@
-"""What comes next, as pure functions of the state and of the calls that have a live body."""
+"""Decides the next move of a turn or a call.
+
+These are pure functions of the state, and of which calls have code running in this process.
+"""
 
 from collections.abc import Container
 from dataclasses import dataclass
@@ -53,7 +56,7 @@ class Cancel:
 
 @dataclass(frozen=True)
 class Halt:
-    """Tell a live body that it is no longer wanted."""
+    """Tell a call's running code that it is no longer wanted."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,10 @@ def is_wanted(state: State, call: Call, live: Container[str]) -> bool:
 
 
 def writes_cut_off_inside(state: State, call: Call) -> tuple[str, ...]:
-    """The write steps and tools that a call was in. The doubt is then about them, not the call."""
+    """Return the ids of the write steps and tools that were cut off inside this call.
+
+    It is then their outcome that is unknown, and not the call's.
+    """
     return tuple(
         inner.id
         for inner in state.children(call)
@@ -146,13 +152,13 @@ def writes_cut_off_inside(state: State, call: Call) -> tuple[str, ...]:
 
 
 def can_go_on(state: State, call: Call, live: Container[str]) -> bool:
-    """Whether entering a paused call again would get further than last time."""
+    """Return True if entering a paused call again would get further than last time."""
     has_news = any(awaited not in state.calls for awaited in call.waiting_on)
     return has_news or bool(startable_inside(state, call, live))
 
 
 def startable_inside(state: State, call: Call, live: Container[str]) -> list[Call]:
-    """The steps and tools that a paused call waits for, and that only its own code can start."""
+    """Return the steps and tools that a paused call waits for, and only its code can start."""
     return [
         inner
         for inner in map(state.calls.get, call.waiting_on)

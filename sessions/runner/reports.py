@@ -1,4 +1,4 @@
-"""What the work outside a transaction tells the next tick."""
+"""The reports that work outside a transaction sends to the next tick."""
 
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class UnknownOutcome:
 
 @dataclass(frozen=True)
 class Suspended:
-    """The code left by `Suspend`."""
+    """The code exited by raising `Suspend`."""
 
 
 Ending = Result | UnknownOutcome | Suspended
@@ -69,7 +69,7 @@ class OperationRequested:
 
 @dataclass(frozen=True)
 class Ended:
-    """A body, or a step inside one, is over. A step's function waits for `answer`."""
+    """A tool, a workflow or a step has ended. A step's function waits for `answer`."""
 
     execution: "ToolExecution"
     call_id: str
@@ -96,7 +96,7 @@ class Replied:
 
 @dataclass(frozen=True)
 class FromModel:
-    """A `ModelFailed` with no `retry_in` is the last."""
+    """A model call's reply, failure or compaction. A failure with no `retry_in` is final."""
 
     model_call: "ModelCall"
     news: Replied | ModelFailed | ContextCompacted

@@ -1,7 +1,7 @@
 """Drives one session while this process holds its lease.
 
-A run has no thread of its own. A report or a nudge, from any thread, has one of the database's
-threads play a tick and start the work that it committed to. A run has one tick at a time.
+A run has no thread of its own. When any thread posts a report or nudges it, one of the database
+threads runs a tick and then starts the work that the tick committed. A run has one tick at a time.
 """
 
 import logging
@@ -54,7 +54,7 @@ class Run:
         self._persist(self._work)
 
     def nudge(self) -> None:
-        """Have it look at the log, which someone else may have added to."""
+        """Schedule a tick, since someone else may have appended to the log."""
         with self._lock:
             self._is_nudged = True
             self._wake()

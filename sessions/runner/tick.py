@@ -30,7 +30,7 @@ def run_tick(tick: TickContext, reports: Sequence[Report]) -> None:
             if call.id in tick.state.calls and call.id not in tick.held_calls:
                 _move_call(tick, call)
         if before == (tick.state.seq, len(in_flight.executions)):
-            # Only now is it known which of the awaited calls must wait for a person.
+            # Only when no move is left is it known which awaited calls must wait for a person.
             waiting = len(in_flight.waiters)
             user_code.answer_waiters(tick)
             if len(in_flight.waiters) == waiting or not in_flight.ended:
@@ -110,7 +110,7 @@ def _reason_to_abort(tick: TickContext) -> TurnAborted | None:
 
 
 def _drain(tick: TickContext) -> None:
-    """Drop what another worker can do again, and wait only for what changes things."""
+    """Drop the work that another worker can repeat, and wait only for running writes."""
     turns.drop_model_call(tick)
     tick.in_flight.preparing.clear()
     for execution in set(tick.in_flight.executions.values()):

@@ -22,7 +22,7 @@ from sessions.state.fold import State
 
 
 class RunHandle(Protocol):
-    """The run, as the work that a tick starts sees it."""
+    """The part of a run that a tick's background work uses."""
 
     @property
     def history_cache(self) -> HistoryCache: ...
@@ -35,12 +35,12 @@ class TickContext:
     log: Log
     state: State
     in_flight: InFlight
-    agent: Agent | None  # none if this process does not know it
+    agent: Agent | None  # None if this process does not know it
     run: RunHandle
     draining: bool
     held: Held | None = None
     held_calls: set[str] = field(default_factory=set)
-    # Nothing outside the database changes until the commit. These then run, and never block.
+    # These run after the commit, and must not block. Until then, only the database changes.
     effects: list[Callable[[], object]] = field(default_factory=list)
 
     @property
@@ -67,7 +67,7 @@ class TickContext:
         return any(call is not None and call.effect != "read" for call in calls)
 
     def abandon(self, execution: ToolExecution) -> None:
-        """Stop listening to a body. Its calls then count as cut off."""
+        """Stop waiting for an execution. Its calls then count as cut off."""
         in_flight = self.in_flight
         calls = [self.state.calls.get(call_id) for call_id in in_flight.calls_in(execution)]
         interrupt = not any(call is not None and call.effect == "write" for call in calls)

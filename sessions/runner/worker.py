@@ -19,7 +19,7 @@ from sessions.runner.run import Run
 
 logger = logging.getLogger(__name__)
 
-_WATCH_SECONDS = 0.2  # how soon a run hears of a stop that another process took
+_WATCH_SECONDS = 0.2  # how soon a run notices a stop that another process stored
 _SWEEP_SECONDS = 1.0
 _JOB_DRAIN_SECONDS = 2.0  # a job that takes longer is run again when its lease ends
 _LEAVE_TO_OTHERS = timedelta(seconds=5)
@@ -60,13 +60,17 @@ class Worker:
             periodic.start()
 
     def submit(self, session_id: UUID | str) -> Future[None]:
-        """Done when the session waits or is idle, or at once if a run here has it already."""
+        """Queue a session to run, and return a future.
+
+        The future is done when the session waits or is idle, or at once if this worker already has
+        it.
+        """
         session_id = UUID(str(session_id))
         done: Future[None] = Future()
         done.set_running_or_notify_cancel()
         with self._changed:
             if run := self._runs.get(session_id):
-                self._again.add(session_id)  # it may be past its last look at the log
+                self._again.add(session_id)  # the run may have read the log for the last time
                 run.nudge()
             if run or self._draining or session_id in self._queued:
                 done.set_result(None)
@@ -88,7 +92,10 @@ class Worker:
             return not (self._runs or self._queued or self._late)
 
     def drain(self, seconds: float) -> bool:
-        """Start nothing more, let writes finish and hand the leases back. False on a timeout."""
+        """Stop starting work, let writes finish and release the leases.
+
+        Return False on a timeout.
+        """
         with self._changed:
             self._draining = True
             while self._queued:
@@ -154,7 +161,7 @@ class Worker:
         rows = Session.objects.filter(id__in=fences).values_list("id", "last_seq", "fence")
         stored = {session_id: (seq, fence) for session_id, seq, fence in rows}
         for run, commit in leased.items():
-            is_quiet = run.commits.last is commit  # a newer tick has looked for itself
+            is_quiet = run.commits.last is commit  # a newer tick has read the log itself
             if is_quiet and stored.get(run.session_id) != (commit.tick.state.seq, commit.fence):
                 run.nudge()
         if time.monotonic() - self._renewed_at >= lease.length().total_seconds() / 4:

@@ -11,7 +11,7 @@ CallStatus = Literal[
     "pending",  # new or approved
     "asked",  # its interrupt is open
     "settled",  # its interrupt ended in a way that gives it a result
-    "running",  # started; if no body is at work on it, it was cut off
+    "running",  # started; if no code is running for it, it was cut off
     "paused",
 ]
 
@@ -33,7 +33,7 @@ class Call:
     effect: Effect = "read"
 
     branch: str = ""
-    first_id: str = ""  # of the call that this one retries, whose idempotency key it keeps
+    first_id: str = ""  # the id of the call that this retries, whose idempotency key it keeps
     written: str = ""  # the arguments as JSON text, before validation
     truncated: bool = False
     args: JsonObject | None = None
@@ -54,8 +54,8 @@ class Call:
     waiting_on: tuple[str, ...] = ()
     child: str | None = None
     had_unknown_outcome: bool = False  # some attempt had an unknown outcome
-    rerun_approved: bool = False  # a person said to run it again, which outranks an earlier stop
-    superseded: bool = False  # its function reached this place again, with something else
+    rerun_approved: bool = False  # a person said to run it again, which overrides an earlier stop
+    superseded: bool = False  # its function reached this place again with another operation
     forked: bool = False  # it belongs to the session that this one was forked from
 
     @property
@@ -64,7 +64,7 @@ class Call:
 
     @property
     def is_only_asked(self) -> bool:
-        """Whether it waits for a person, and nothing of it has run."""
+        """Return True if the call waits for a person, and nothing of it has run."""
         return self.status == "asked" and not (
             self.attempt or self.had_unknown_outcome or self.first_id
         )
@@ -76,7 +76,7 @@ class Call:
 
     @property
     def changes(self) -> JsonObject:
-        """The arguments that a person changed, with their new values."""
+        """Return the arguments that a person changed, with their new values."""
         if self.change_comment is None or self.proposed is None or self.args is None:
             return {}
         names = [*self.args, *(name for name in self.proposed if name not in self.args)]
@@ -94,7 +94,7 @@ class Entry:
     fingerprint: str
     branch: str | None
     captured: str | None
-    seq: int  # at which it was first requested
+    seq: int  # the event at which it was first requested
     result: CallFinished | None = None
     finished_at: int = 0
     has_written: bool = False  # it, or something inside it, may have changed something
@@ -109,12 +109,12 @@ class Entry:
 
     @property
     def is_yes(self) -> bool:
-        """Whether a person said to go on, if this is a question about a mismatch."""
+        """Return True if a person answered this question about a mismatch by saying to go on."""
         return bool(self.result and self.result.outcome == "ok" and self.result.value != STOP)
 
     @property
     def is_void(self) -> bool:
-        """Whether the operation is to be made afresh when the function reaches it again."""
+        """Return True if the operation must run again when the function next reaches it."""
         if self.result is None:
             return False
         outcome = self.result.outcome
@@ -128,7 +128,7 @@ class Journal:
     """The operations of one call or step, by slot."""
 
     entries: dict[str, Entry] = field(default_factory=dict)
-    causes: tuple[int, ...] = ()  # of its function's failure
+    causes: tuple[int, ...] = ()  # the `seq` of each failure that made its function fail
 
     @property
     def has_written(self) -> bool:

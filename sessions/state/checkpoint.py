@@ -33,7 +33,7 @@ def catch_up(state: State, session: Session) -> list[Event]:
 
 
 def follow(log: Log) -> State:
-    """The state of a locked session, kept current as events are appended."""
+    """Return the state of a locked session, and keep it current as events are appended."""
     log.flush()
     state = load(log.session)
     log.on_append = state.apply

@@ -1,4 +1,4 @@
-"""What is going on in a session. It holds the current step only, so it stays small."""
+"""Folds the log into a session's state. It holds only the current step, so it stays small."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,7 +9,7 @@ from sessions.log.events import Event, TurnEnd
 from sessions.state import loop_detection, write_keys
 from sessions.state.calls import Call, Entry, Journal, slot_key
 
-_SIGNS_OF_A_CAPABLE_WORKER = (events.AgentReplied, events.CallStarted, events.TurnFinished)
+_PROGRESS_EVENTS = (events.AgentReplied, events.CallStarted, events.TurnFinished)
 
 
 @dataclass
@@ -68,7 +68,7 @@ class State:
         return any(each.status == "asked" and each.kind == "tool" for each in self.calls.values())
 
     def copy(self) -> "State":
-        """Applying events to it leaves this one as it is. What is never changed is shared."""
+        """Return a copy that events can be applied to. Parts that never change are shared."""
         return replace(
             self,
             turn=self.turn and self.turn.copy(),
@@ -86,7 +86,7 @@ class State:
         return [each for each in self.calls.values() if each.parent == call.id]
 
     def is_resumed_by_a_fork(self, call: Call) -> bool:
-        """Whether it is a workflow's unfinished write, which a fork finds in its journal."""
+        """Return True for a workflow's unfinished write, which a fork finds in its journal."""
         turn = self.turn or self.failed_turn
         in_workflow = turn is not None and turn.message is not None and call.turn == turn.number
         return (
@@ -99,7 +99,7 @@ class State:
         self.seq = event.seq
         self._follow_conversation(event)
         self._follow_calls(event)
-        if isinstance(event.payload, _SIGNS_OF_A_CAPABLE_WORKER):
+        if isinstance(event.payload, _PROGRESS_EVENTS):
             self.lacks_code_since = None
         if self.turn:
             self._follow_turn(self.turn, event.payload)
@@ -119,7 +119,8 @@ class State:
             case events.TurnRetried() if self.failed_turn:
                 self._retry(self.failed_turn)
             case events.StopRequested():
-                if self.turn is None and self.wants_turn:  # its sender awaits a turn's end
+                # whoever sent the message expects a turn to end
+                if self.turn is None and self.wants_turn:
                     self._open(Turn(event.seq))
                 if not self.taken_over_by:
                     self.unread = []
@@ -238,14 +239,14 @@ class State:
 
     def _retry(self, turn: Turn) -> None:
         turn.ending, turn.detail, turn.compactions, turn.overflowed = None, "", 0, False
-        self._void_the_cause(turn.workflow_id)
+        self._mark_failures_for_retry(turn.workflow_id)
         self._open(turn)
 
-    def _void_the_cause(self, call_id: str) -> None:
+    def _mark_failures_for_retry(self, call_id: str) -> None:
         journal = self.journals.get(call_id, Journal())
         for slot in journal.failures():
             journal.entries[slot] = replace(journal.entries[slot], retried=True)
-            self._void_the_cause(journal.entries[slot].call_id)
+            self._mark_failures_for_retry(journal.entries[slot].call_id)
 
     def _fork(self, forked: events.SessionForked) -> None:
         self.taken_over_by = ""
@@ -261,7 +262,7 @@ class State:
                 call.interrupt_id = call.resolution = call.rule = None
             else:
                 call.forked = True
-        if not forked.rehearsal:  # an answer may have been someone's approval
+        if not forked.rehearsal:  # ask again, since an answer may have been an approval
             for journal in self.journals.values():
                 for slot, entry in journal.entries.items():
                     retried = entry.retried or entry.kind == "ask"
@@ -291,7 +292,7 @@ class State:
                 self.calls[earlier.call_id].superseded = True
             elif earlier.fingerprint == new.fingerprint:
                 entry = replace(entry, has_written=earlier.has_written, attempt=earlier.attempt)
-                self._take_over_from(earlier, call)
+                self._inherit_attempt(earlier, call)
             else:
                 self._drop_journal(earlier.call_id)
         entries[slot] = entry
@@ -344,14 +345,14 @@ class State:
             self._note_write(parent)
 
     def _unflag(self, key: str) -> None:
-        """A person has had their say on one write with this key."""
+        """Remove one flag with this key, since a person has now decided that write."""
         flagged = list(self.flagged_writes)
         if key in flagged:
             flagged.remove(key)
         self.flagged_writes = tuple(flagged)
 
-    def _take_over_from(self, earlier: Entry, call: Call) -> None:
-        """An operation that is made afresh keeps its key, its arguments and its finished steps."""
+    def _inherit_attempt(self, earlier: Entry, call: Call) -> None:
+        """Give a repeated operation its earlier attempt's key, arguments and finished steps."""
         if attempt := earlier.attempt:
             call.first_id = attempt.first_id or attempt.id
             call.args, call.child = attempt.args, attempt.child

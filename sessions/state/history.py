@@ -21,7 +21,10 @@ _LONGEST_RECORD_LINE = 400
 
 @dataclass(frozen=True)
 class Place:
-    """Messages that entered together, such as a reply and its results, share a `seq`."""
+    """Where a message entered the history.
+
+    Messages that entered together, such as a reply and its results, share a `seq`.
+    """
 
     seq: int
     origin: int  # the event that holds the message's text
@@ -100,7 +103,7 @@ class History:
 
     def _user_message(self, received: events.MessageReceived) -> UserMessage:
         lines = [received.text, *(f"[Attached file: {file.name}]" for file in received.files)]
-        text = _STAFF_TAG.sub("&lt;", "\n".join(lines))  # so that no customer passes for staff
+        text = _STAFF_TAG.sub("&lt;", "\n".join(lines))  # so that no customer can pose as staff
         images = [self._load_image(f) for f in received.files if f.media_type in IMAGE_TYPES]
         from_staff = received.author == "staff"
         return UserMessage(_from_staff(received.by, text) if from_staff else text, images)

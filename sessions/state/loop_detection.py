@@ -1,4 +1,4 @@
-"""Notices a model that is going in circles."""
+"""Detects a model that keeps repeating the same steps."""
 
 import json
 from collections.abc import Sequence
@@ -13,12 +13,12 @@ STEPS_TO_REMEMBER = _ROUNDS * _LONGEST_CYCLE
 
 
 def signature(calls: Sequence[ProposedCall]) -> str:
-    """The same for two steps that make the same calls, however they are spelt or ordered."""
+    """Return a digest of a step's calls that ignores their order and JSON formatting."""
     return jsontext.digest(sorted(_call_signature(call) for call in calls))
 
 
 def describe(signatures: Sequence[str]) -> str:
-    """Say how the latest steps repeat themselves, or return nothing."""
+    """Say how the latest steps repeat themselves, or return "" if they do not."""
     for length in range(1, _LONGEST_CYCLE + 1):
         latest = list(signatures[-length * _ROUNDS :])
         if len(latest) == length * _ROUNDS and latest == latest[:length] * _ROUNDS:

@@ -1,7 +1,7 @@
 """Matches the operations of one run of a function with those that earlier runs stored.
 
 An operation is identified by what it is, never by when it arrives: its kind, name and content,
-the values that its function captured, and its branch. Where that leaves doubt about a write, a
+the values that its function captured, and its branch. Where that leaves a write ambiguous, a
 person is asked.
 """
 
@@ -55,7 +55,10 @@ class Signature:
 
 
 class Matcher:
-    """Each stored operation can be claimed once in a run. Any thread may call this."""
+    """Matches the operations of one run with a journal's entries.
+
+    Each entry can be claimed once in a run. Any thread may call this.
+    """
 
     def __init__(self, journal: Journal, calls: Mapping[str, Call]) -> None:
         entries = list(journal.entries.values())
@@ -79,14 +82,19 @@ class Matcher:
         self._in_unknown_order = _steps_after_a_set(entries)
         self._guesses: list[Entry] = []
         self._last_claimed: dict[str, int] = {}  # a `seq`, by branch
-        self._informed_at: dict[str, float] = {}  # the `seq` of the branch's latest news
+        # by branch, the `seq` of the latest result that it was given
+        self._informed_at: dict[str, float] = {}
 
     def match(self, signature: Signature, slot: Slot) -> Entry | New | Later | Confirm:
         with self._lock:
             return self._match(signature, slot)
 
     def check_finished(self) -> Confirm | None:
-        """A fork may end another way than its original: that is what it is for."""
+        """Return a question if the function is finishing without reaching writes that it made
+        before.
+
+        Inherited writes do not count, since a fork may end differently from its original.
+        """
         with self._lock:
             skipped = [each for each in self._writes.values() if not each.is_inherited]
         return _about_skipped(skipped, "Now it is about to finish.") if skipped else None
@@ -125,7 +133,10 @@ class Matcher:
         return self._new(signature, unclaimed, branch)
 
     def _identify(self, alike: Iterable[Entry], request: CallRequested, slot: Slot) -> Entry | None:
-        """Find the same operation in this branch, or in another once that has had its turn."""
+        """Find the same operation in this branch.
+
+        One in another branch matches only after this one has waited for that branch to claim it.
+        """
         elsewhere = None
         for entry in alike:
             if entry.captured is None:  # release 0.1.0 stored only the order of arrival
@@ -147,11 +158,18 @@ class Matcher:
         return None
 
     def _can_follow(self, entry: Entry, branch: str) -> bool:
-        """A step cannot be this branch's if it ran before what the branch has just been told."""
+        """Return False for a step that ran before the result that this branch was last given.
+
+        Such a step cannot belong to this branch.
+        """
         return entry.kind != "step" or entry.seq > self._informed_at.get(branch, 0)
 
     def _was_guessed_wrongly(self, signature: Signature, branch: str) -> bool:
-        """Whether a guessed entry's owner has come, or the run has left the path after a guess."""
+        """Return True if an earlier match by position now looks wrong.
+
+        Either the operation that the entry belongs to has arrived, or the run has since left its
+        earlier path.
+        """
         request = signature.request
         identity = ((request.kind, request.name), request.fingerprint, request.captured)
         if any((each.key, each.fingerprint, each.captured) == identity for each in self._guesses):
@@ -182,7 +200,7 @@ class Matcher:
         if is_news and request.name not in (REORDERED, SKIPPED_WRITE):
             self._informed_at[branch] = math.inf
         for entry in unclaimed:
-            # It takes the place of an open request for what the code no longer wants.
+            # Replace an open request for something that the code no longer asks for.
             if entry.call_id in self._withdrawable and entry.branch in (branch, None):
                 unclaimed.remove(entry)
                 return New(entry.occurrence)

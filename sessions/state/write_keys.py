@@ -12,7 +12,10 @@ from sessions.state.calls import Call
 
 
 def key_of(call: Call, args: Any = None) -> str:
-    """The same for two calls of a tool with equal arguments, and for two steps in one place."""
+    """Return a key that is equal for two calls of a tool with equal arguments.
+
+    Two steps have equal keys if they have the same name and branch.
+    """
     about = call.branch if call.kind == "step" else _normalised(call.args if args is None else args)
     return jsontext.digest([call.kind, call.name, about])
 

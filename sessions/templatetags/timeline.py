@@ -17,7 +17,7 @@ _COMPACT_EVENTS = 40
 
 @register.inclusion_tag("sessions/timeline/list.html")
 def timeline(session: Session, compact: bool = False, through: int | None = None) -> dict[str, Any]:
-    """The end of a session's timeline. A compact one also has its start, and no controls."""
+    """Render the end of a session's timeline. A compact one adds the start, and has no controls."""
     size = _COMPACT_EVENTS if compact else stretches.PAGE_EVENTS
     stretch = stretches.ending_at(
         session.id, through or session.last_seq, size=size, evidence=not compact
@@ -53,5 +53,5 @@ def columns(rows: list[dict[str, Any]]) -> list[str]:
 
 @register.filter
 def cells(row: dict[str, Any], names: list[str]) -> list[tuple[bool, Any]]:
-    """Whether the row has each column, and its value."""
+    """Return, for each column, whether the row has it and its value."""
     return [(name in row, row.get(name)) for name in names]

@@ -1,4 +1,4 @@
-"""One call as the timeline tells it, put together from the events that name it."""
+"""One call as the timeline shows it, put together from the events that name it."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -75,7 +75,10 @@ class TimelineCall:
 
     @property
     def mark(self) -> Look:
-        """Its look in the margin, where a modification outranks a plain success."""
+        """Return the look of the call's mark in the margin.
+
+        A modified call that succeeded is shown as modified.
+        """
         if self.look.tone == "ok" and self.request and self.request.is_modified:
             return self.request.look
         return self.look
@@ -98,13 +101,13 @@ class TimelineCall:
 
     @property
     def is_plain_read(self) -> bool:
-        """Whether it can be folded away: it read something, and there is no more to tell."""
+        """Return True for a successful read with no requests or inner calls."""
         succeeded = self.finished is not None and self.finished.outcome == "ok"
         return succeeded and self.effect == "read" and not self.requests and not self.inner
 
     @property
     def request(self) -> TimelineRequest | None:
-        """The one that its first line tells of."""
+        """Return the last request that is not an unknown outcome, for the call's first line."""
         asked = [each for each in self.requests if each.opened.kind != "unknown_outcome"]
         return asked[-1] if asked else None
 
@@ -130,7 +133,7 @@ class TimelineCall:
 
     @property
     def look_is_news(self) -> bool:
-        """Whether its state says more than the words about its request or its rule do."""
+        """Return True if the call's state adds to what its request or its rule already says."""
         if self.request and self.request.look.tone not in ("ok", "accent"):
             return False
         return not (self.is_settled and self.finished and self.finished.outcome in ("ok", "denied"))
@@ -147,7 +150,7 @@ class TimelineCall:
 
     @cached_property
     def result_data(self) -> JsonObject | list[Any] | None:
-        """A long result shows the first items of each list."""
+        """Return the result as JSON data, if it is any. A long one keeps only its first items."""
         data = _parsed(self._whole_result)
         if not isinstance(data, dict | list):
             return None
@@ -155,7 +158,10 @@ class TimelineCall:
 
     @property
     def gist(self) -> str:
-        """Its summary, unless that only repeats its name; or else a result of one short line."""
+        """Return a short description of the call.
+
+        That is its summary, unless it only repeats the name, or else a result of one short line.
+        """
         if self.delegation:
             return self.delegation.summary
         if self.summary and _plain(self.summary) != _plain(self.name):
@@ -165,7 +171,10 @@ class TimelineCall:
 
     @property
     def delegation(self) -> "TimelineCall | None":
-        """An agent offered as a tool only runs that agent, so the two are told as one."""
+        """Return the inner sub-agent call, if that is all that this tool does.
+
+        The timeline shows the two as one call.
+        """
         only = self.inner[0] if len(self.inner) == 1 else None
         return only if only and only.kind == "agent" and not self.requests else None
 
@@ -179,7 +188,7 @@ class TimelineCall:
 
     @property
     def _whole_result(self) -> str:
-        """Without the note that tells the model of a modification, which the diff shows."""
+        """Return the result without the note about a modification, which the diff shows instead."""
         return self.finished.tool_result if self.finished else ""
 
 

@@ -13,7 +13,7 @@ MAX_FOLDED_READS = 12
 
 
 def is_workflow_root(call_id: str) -> bool:
-    """A workflow's own function is a call to the runner, but to people it is just the turn."""
+    """Return True for the call that runs a workflow's function. People see it as the turn."""
     return call_id.startswith("turn-")
 
 
@@ -114,7 +114,10 @@ class Fold:
             self._holders[call.id] = item
 
     def _call(self, call_id: str, event: Event) -> TimelineCall:
-        """A call that was proposed out of sight gets a row where it is first heard of."""
+        """Return the call with this id.
+
+        One that was proposed before these events gets a new row.
+        """
         if call_id not in self._calls:
             self._hold(items.Calls(event.seq, event.at, [TimelineCall(call_id, "An earlier call")]))
         call = self._calls[call_id]

@@ -44,7 +44,7 @@ class Item:
 
     @property
     def is_settled(self) -> bool:
-        """Whether no later event is expected to change it."""
+        """Return True if no later event is expected to change this item."""
         return True
 
 
@@ -69,7 +69,7 @@ class Reply(Item):
 
 @dataclass
 class Answer(Reply):
-    """A turn's final text that no reply has shown, as a workflow's is."""
+    """A turn's final text that no reply has shown, such as a workflow's answer."""
 
     is_anchor = False
 
@@ -104,7 +104,7 @@ class Calls(Item):
 
 @dataclass
 class Pause(Item):
-    """A request that is about no one call, as a loop guard's is."""
+    """A request that is not about any one call, such as a loop guard."""
 
     kind = "pause"
     is_anchor = True

@@ -2,7 +2,7 @@ from typing import NamedTuple
 
 
 class Look(NamedTuple):
-    """A state is always a word and a shape, never a colour alone."""
+    """How a state is shown. It always has a word and an icon, and never a colour alone."""
 
     word: str
     icon: str

@@ -1,4 +1,4 @@
-"""The events that take one sentence to tell."""
+"""Turns the events that need only one sentence into notes on the timeline."""
 
 from agentconsole.runtime import jsontext
 from sessions.log import events

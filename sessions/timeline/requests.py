@@ -1,4 +1,4 @@
-"""One request as the timeline tells it."""
+"""One request as the timeline shows it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -57,7 +57,7 @@ class TimelineRequest:
 
     @property
     def deciders(self) -> tuple[str, ...]:
-        """A modification is its author's approval of a new revision, so they come first."""
+        """Return the people who decided. The author of a modification comes first."""
         if self.resolved is None:
             return ()
         if self.resolved.outcome == "approved" and self.resolved.approvers:

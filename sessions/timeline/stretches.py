@@ -34,13 +34,13 @@ class Stretch:
 def ending_at(
     session_id: UUID, through: int, *, size: int = PAGE_EVENTS, evidence: bool = True
 ) -> Stretch:
-    """About `size` events, and as many more as it takes to tell each of their calls whole."""
+    """Return about `size` events up to `through`, with enough more to show each call whole."""
     found = _reach_back(session_id, through, size)
     fold = Fold(found)
     if evidence and fold.requests:
         for source in evidence_sources:
-            for interrupt_id, exhibits in source(fold.requests).items():
-                fold.requests[interrupt_id].evidence = exhibits
+            for interrupt_id, stored in source(fold.requests).items():
+                fold.requests[interrupt_id].evidence = stored
     return Stretch(found[0].seq if found else 1, through, fold.items, fold.attempt_ended)
 
 
@@ -58,7 +58,10 @@ def opening(session_id: UUID, before: int) -> Stretch | None:
 
 
 def since(session_id: UUID, anchor: int, through: int) -> Stretch:
-    """What replaces a page's items from `anchor` on. A page far behind starts afresh."""
+    """Return the items that replace a page's items from `anchor` on.
+
+    A page that is far behind gets only the latest ones.
+    """
     size = through - anchor + 1
     return ending_at(session_id, through, size=size if 0 < size <= MAX_EVENTS else PAGE_EVENTS)
 
@@ -96,7 +99,7 @@ def _begins_an_item(payload: Payload) -> bool:
 
 
 def _names(payload: Payload) -> tuple[set[str], set[str]]:
-    """The calls and requests that an event begins, and the earlier ones that it mentions."""
+    """Return the calls and requests that an event begins, and the earlier ones it mentions."""
     match payload:
         case events.AgentReplied():
             return {call.id for call in payload.calls}, set()

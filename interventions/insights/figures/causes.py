@@ -1,4 +1,4 @@
-"""Why people are asked, what they change, why they reject, and what fails after a yes."""
+"""Finds why people are asked, what they change, why they reject, and what fails once approved."""
 
 import json
 import re
@@ -80,7 +80,7 @@ class Failure:
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
-    """The largest group first."""
+    """Group items by a key, with the largest group first."""
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
@@ -132,7 +132,7 @@ def edits(requests: QuerySet[Interrupt]) -> list[Edit]:
 def _as_numbers(args: JsonObject, schema: JsonObject) -> Any:
     try:
         return comparable(args, schema)
-    except ValueError:  # a number too large to compare is only seen to have been replaced
+    except ValueError:  # a number too large to compare counts only as replaced
         return json.loads(json.dumps(args), parse_int=str)
 
 
@@ -160,7 +160,7 @@ def changed_arguments(scope: Scope, by: Person) -> list[ChangedArgument]:
 
 
 def gist(comment: str) -> str:
-    """The same for comments that differ only in case, spacing or a final stop."""
+    """Normalize a comment, ignoring case, spacing and final punctuation."""
     return " ".join(comment[:200].casefold().split()).rstrip(".! ")
 
 

@@ -16,10 +16,13 @@ from interventions.insights.scope import Scope
 
 @dataclass(frozen=True)
 class Report:
-    """A figure is null with too few cases. Each `cases` is a query for `insights/cases`."""
+    """The figures of a period.
+
+    A figure is null if it has too few cases. Each `cases` is a query string for `insights/cases`.
+    """
 
     agent: str | None
-    truncated: bool  # the period holds more than is read, so the newest count
+    truncated: bool  # the period holds too much to read, so only the newest count
     totals: Totals
     series: list[Totals]
     causes: list[Cause]

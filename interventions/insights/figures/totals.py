@@ -109,7 +109,7 @@ def add_up(
 def over_time(
     scope: Scope, requests: Sequence[RequestFigures], turns: Sequence[TurnFigures], zone: tzinfo
 ) -> list[Totals]:
-    """Buckets begin on the hours and days of `zone`."""
+    """Split the period into buckets that begin on the hours and days of `zone`, and total each."""
     since, until = scope.span
     step = next(each for each in _STEPS if (until - since) / each <= _MAX_BUCKETS)
     edge = since.astimezone(zone).replace(hour=0, minute=0, second=0, microsecond=0)

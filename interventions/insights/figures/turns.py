@@ -28,7 +28,7 @@ class TurnFigures:
 
 
 def finished_turns(scope: Scope, by: Person) -> tuple[list[TurnFigures], bool]:
-    """Newest first, and whether older sessions were left out.
+    """Return the finished turns, newest first, and whether older sessions were left out.
 
     A sub-agent's work is part of its root's turn, unless it is the chosen agent.
     """

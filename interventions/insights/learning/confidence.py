@@ -6,7 +6,7 @@ CONFIDENCE = 0.95
 
 
 def error_bound(errors: int, trials: int) -> float:
-    """The exact (Clopper-Pearson) one-sided upper bound."""
+    """Return the exact (Clopper-Pearson) one-sided upper bound on the error rate."""
     if errors >= trials:
         return 1.0
     low, high = errors / trials, 1.0

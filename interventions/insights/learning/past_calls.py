@@ -43,7 +43,10 @@ class PastCall:
 def past_calls(
     scope: Scope, rules: Sequence[Rule], visibility: Visibility
 ) -> tuple[list[PastCall], bool]:
-    """Oldest first, and whether older ones were left out. Only reads that a rule is about count."""
+    """Return the period's calls, oldest first, and whether older ones were left out.
+
+    A read counts only if some rule applies to its tool.
+    """
     tools = {
         (agent, tool.name): tool
         for agent in registry.agents()
@@ -62,14 +65,17 @@ def past_calls(
         list(_settled(scope, tools, visibility)),
         list(_asked(scope, visibility)),
     ]
-    # A call that appears in several counts once, with the last kind's knowledge of it.
+    # A call that is in several of these lists counts once, as the last list has it.
     calls = {(call.session.id, call.call_id): call for kind in kinds for call in reversed(kind)}
     truncated = any(len(kind) >= MAX_OF_A_KIND for kind in kinds)
     return sorted(calls.values(), key=lambda call: call.at), truncated
 
 
 def as_proposed(requests: QuerySet[Interrupt], most: int) -> list[tuple[Interrupt, Case]]:
-    """A modification replaces a request's facts, so the first ones come from the audit log."""
+    """Return each request with its case as first proposed.
+
+    A modification replaces a request's facts, so the first ones come from the audit log.
+    """
     unused = ("evidence", "search_text", "stored_terms", "session__checkpoint")
     rows = list(requests.select_related("session").defer(*unused)[:most])
     revised = {row.session_id for row in rows if row.revision > 1}
@@ -100,7 +106,7 @@ def _asked(scope: Scope, visibility: Visibility) -> Iterator[PastCall]:
         kind=Kind.HAND_OVER, tool="", rule=""
     )
     for row, case in as_proposed(judged, MAX_OF_A_KIND):
-        if not row.tool:  # a rule may have made a hand-over of the question
+        if not row.tool:  # a rule may have turned the question into a hand-over
             args = {"reason": row.summary, "default": row.default}
             case = replace(case, question=row.code, args=args)
         yield PastCall(row.opened_at, row.session, row.call_id, case, row)
@@ -110,7 +116,7 @@ def _settled(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[Pas
     rows = Details.objects.filter(entry__action__in=_BY_RULE, entry__at__range=scope.span)
     rows = rows.filter(entry__agent=scope.agent) if scope.agent else rows
     visible = Session.objects.filter(visible_sessions(visibility))
-    if not visibility.is_everything:  # or other people's calls would use up the limit
+    if not visibility.is_everything:  # otherwise other people's calls would use up the limit
         rows = rows.filter(entry__session_id__in=visible.values("id"))
     found = list(rows.select_related("entry").order_by("-entry_id")[:MAX_OF_A_KIND])
     sessions = visible.defer("checkpoint").in_bulk({each.entry.session_id for each in found})
@@ -129,7 +135,7 @@ def _settled(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[Pas
 
 
 def _reads(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[PastCall]:
-    """The log has their arguments but not their facts."""
+    """Yield the calls of these read tools. The log has their arguments but not their facts."""
     if not tools:
         return
     active = Session.objects.filter(

@@ -26,14 +26,17 @@ class Example:
     request: UUID
     case: Case
     secret: Sequence[str]
-    approved: bool  # unchanged
+    approved: bool  # approved without a change
 
 
 Row = tuple[JsonObject, bool]
 
 
 def best_condition(examples: Sequence[Example]) -> str | None:
-    """Empty for the whole tool, and None where no condition is worth its errors."""
+    """Return the best condition for an allow rule.
+
+    It is empty if it covers the whole tool, and None if no condition is worth its errors.
+    """
     rows = [(_fields(example), example.approved) for example in examples]
     shared = [path for path in rows[0][0] if all(path in fields for fields, _ in rows)]
     numeric = [
@@ -41,7 +44,7 @@ def best_condition(examples: Sequence[Example]) -> str | None:
         for path in shared
         if not _IDENTIFIER.search(path) and all(_is_number(fields[path]) for fields, _ in rows)
     ]
-    # The first of equals wins, so a condition must do better than the whole tool.
+    # The first candidate wins a tie, so a condition must do better than the whole tool.
     candidates: list[tuple[dict[str, str], Sequence[Row]]] = [({}, rows)]
     for path in shared:
         candidates += _bounds(path, rows) if path in numeric else _sets(path, rows)

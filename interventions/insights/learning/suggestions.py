@@ -1,7 +1,7 @@
-"""Allow rules that history supports.
+"""Suggests allow rules that history supports.
 
-One condition for each tool is learnt on the older half of its decisions, and then meets the
-newer half once. So the bound on its error comes from cases that had no say in choosing it.
+One condition for each tool is learnt on the older half of its decisions, and then tested once on
+the newer half. So the bound on its error comes from cases that played no part in choosing it.
 """
 
 import re
@@ -69,7 +69,7 @@ def suggest(scope: Scope, by: Person) -> tuple[list[Suggestion], list[Unsupporte
 
 
 def adopt(written: JsonObject, *, by: Person) -> changes.Saved:
-    """Add the rule exactly as the admin saw it."""
+    """Add a suggested rule to the policy, exactly as the admin saw it."""
     require(by, Permission.ADMINISTER)
     [rule] = parse_rules([written])
     if rule.then != "allow":
@@ -80,9 +80,9 @@ def adopt(written: JsonObject, *, by: Person) -> changes.Saved:
 
 
 def examples(requests: QuerySet[Interrupt]) -> list[Example]:
-    """Oldest first: the decided calls that today's rules still leave to the tool's effect.
+    """Return the decided calls that no current rule covers, oldest first.
 
-    An allow rule cannot save the others, since it never beats a rule that asks.
+    An allow rule cannot save the other requests, since it never beats a rule that asks.
     """
     policy = store.current()
     found = []

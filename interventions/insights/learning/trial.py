@@ -33,12 +33,12 @@ class Unseen:
     interrupt: UUID
     at: datetime
     agent: str
-    tool: str  # or a question's code
+    tool: str  # a tool's name, or a question's code
     args: JsonObject | None
     objection: Objection
     comment: str
     rule: str | None
-    already: bool  # the rules in force would too
+    already: bool  # the rules in force would also let it through
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Shift:
 class Trial:
     calls: int
     truncated: bool
-    requests_made: int  # as it really went, under the rules of the time
+    requests_made: int  # the requests that really opened, under the rules of the time
     requests_in_force: int
     requests_in_draft: int
     difference: int  # the draft's, less those of the rules in force
@@ -64,7 +64,7 @@ class Trial:
 
 
 def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) -> Trial:
-    """`by` is None from the command line."""
+    """Judge past calls by these rules and by those in force. `by` is None for the command line."""
     if by:
         require(by, Permission.READ_INSIGHTS)
     in_force, draft = store.current(), Policy(rules)

@@ -1,4 +1,7 @@
-"""Lays out the charts. Across is in percent, so that they stretch while their text does not."""
+"""Lays out the charts.
+
+Horizontal positions are in percent, so that a chart stretches while its text does not.
+"""
 
 import math
 import re

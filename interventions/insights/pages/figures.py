@@ -137,7 +137,7 @@ def _read(kind: type[Chosen], given: dict[str, Any]) -> Chosen:
 
 
 def _days(request: HttpRequest) -> dict[str, datetime]:
-    """Whole days of the viewer's, the last one included."""
+    """Read `from` and `to` as whole days in the viewer's time zone, with the last day included."""
     found = {}
     for name, key, days_later in (("from", "since", 0), ("to", "until", 1)):
         if typed := request.GET.get(name):
@@ -150,7 +150,10 @@ def _days(request: HttpRequest) -> dict[str, datetime]:
 
 
 def _fitting_period(person: Person) -> Period:
-    """A young installation's history would be one bar in a month."""
+    """Choose a default period that suits the age of the oldest session.
+
+    A new installation's history would be a single bar in a month's chart.
+    """
     oldest_first = Session.objects.visible_to(person).order_by("created_at")
     first = oldest_first.values_list("created_at", flat=True).first()
     age = clock.now() - (first or clock.now())

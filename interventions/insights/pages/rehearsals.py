@@ -38,7 +38,7 @@ def rehearsals(request: HttpRequest, person: Person, interrupt_id: UUID) -> Http
 
 
 def _start(request: HttpRequest, interrupt: Interrupt, by: Person) -> None:
-    """What was typed is set beside the decisions that need no typing."""
+    """Rehearse the typed decision, if any, and also Approve and Reject to compare it with."""
     typed = request.GET.get("action")
     if typed:
         comment = request.POST.get("comment", "")

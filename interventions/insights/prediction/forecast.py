@@ -1,4 +1,7 @@
-"""Counts what followed the same recent calls before, and scores itself on later sessions."""
+"""Predicts requests from what followed the same recent calls in earlier sessions.
+
+The forecast is scored on later sessions.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -61,7 +64,7 @@ class Forecast(BaseModel):
     score: Score | None = None
 
     def estimate(self, agent: str, recent: tuple[str, ...]) -> Estimate | None:
-        """Falls back to fewer calls while there are too few cases."""
+        """Return the estimate for these recent calls, or for fewer of them if cases are too few."""
         known = (self.estimates.get(key) for key in _contexts(agent, recent))
         return next(filter(None, known), None)
 
@@ -85,7 +88,10 @@ def current(by: Person) -> Forecast:
 
 
 def _contexts(agent: str, recent: tuple[str, ...]) -> list[str]:
-    """Longest first. No calls at all is a session's start, which nothing falls back to."""
+    """Return the keys to look an estimate up by, the longest history first.
+
+    An empty history means a session's start, so it is never a fallback.
+    """
     return [jsontext.digest([agent, recent[skip:]]) for skip in range(len(recent) or 1)]
 
 

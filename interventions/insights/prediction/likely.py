@@ -37,11 +37,14 @@ class Likely:
 class Outlook:
     items: list[Likely]
     learnt_sessions: int
-    score: forecast.Score | None  # none with too few sessions, and then nothing is predicted
+    score: forecast.Score | None  # None with too few sessions, and then nothing is predicted
 
 
 def outlook(*, by: Person) -> Outlook:
-    """A reserved session stays listed when its chance falls, so that it can be released."""
+    """List the sessions that will likely need a person soon.
+
+    A reserved session stays listed when its chance falls, so that it can be released.
+    """
     require(by, Permission.READ)
     model = forecast.current(by)
     reservations = Reservation.objects.filter(visible_sessions(by.visibility, "session__"))

@@ -43,7 +43,10 @@ def release(session_id: UUID, *, by: Person) -> None:
 
 
 def take(interrupt: Interrupt) -> Person | None:
-    """Asked by routing as a request opens, under its session's lock. It uses the reservation up."""
+    """Use up the session's reservation, if it has one, and return who made it.
+
+    Routing calls this as a request opens, under the session's lock.
+    """
     held = _held(interrupt.session_id, interrupt.session.root_id)
     if held is None:
         return None

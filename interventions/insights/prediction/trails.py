@@ -1,4 +1,4 @@
-"""A session boiled down to its finished calls and its requests, in order."""
+"""Reduces a session to its finished calls and its requests, in order."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Trail:
         return tuple(self.calls[-REMEMBERED_CALLS:])
 
     def moments(self) -> Iterator[Moment]:
-        """The start, and the end of each call."""
+        """Yield a moment for the session's start, and one for the end of each call."""
         for done in range(len(self.calls) + 1):
             soon = (self.requests[at] for at in range(done, done + HORIZON) if at in self.requests)
             recent = self.calls[max(0, done - REMEMBERED_CALLS) : done]

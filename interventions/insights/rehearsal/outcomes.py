@@ -39,7 +39,7 @@ class Rehearsed:
 
 
 def side_by_side(interrupt_id: lookup.InterruptId, *, by: Person) -> list[Rehearsed]:
-    """The latest rehearsal of each action, for the revision that now stands."""
+    """Return the latest rehearsal of each action, for the request's current revision."""
     require(by, Permission.READ)
     interrupt = lookup.get_interrupt(interrupt_id, by)
     rows = Rehearsal.objects.filter(interrupt=interrupt, revision=interrupt.revision)

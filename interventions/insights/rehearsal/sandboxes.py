@@ -31,7 +31,10 @@ _OUTCOMES = {Action.REJECT: "rejected", Action.ANSWER: "answered"}
 
 
 def can_rehearse(interrupt: Interrupt) -> bool:
-    """An outside agent cannot be run here, and after a hand-over no agent goes on."""
+    """Return True if this request can be rehearsed.
+
+    An outside agent cannot be run here, and no agent continues after a hand-over.
+    """
     is_ours = interrupt.session.mode == Mode.LIVE
     return interrupt.is_open and is_ours and interrupt.kind != Kind.HAND_OVER
 
@@ -45,11 +48,14 @@ def rehearse(
     args: JsonObject | None = None,
     value: Any = None,
 ) -> Rehearsal:
-    """Tokens cost money, so the same decision gives the same rehearsal again."""
+    """Start a rehearsal of this decision.
+
+    Tokens cost money, so an earlier rehearsal of the same decision is reused.
+    """
     require(by, Permission.DECIDE)
     interrupt = lookup.get_interrupt(interrupt_id, by)
     chosen, comment = decisions.known_action(action), notes.checked_text(comment, "comment")
-    _admit(interrupt, chosen, value)
+    _require_rehearsable(interrupt, chosen, value)
     args = _modified(interrupt, args) if chosen == Action.MODIFY else interrupt.args
     given = interrupt.shown(args) if chosen == Action.MODIFY else value
     is_changed = chosen in (Action.APPROVE, Action.MODIFY) and args != interrupt.proposed_args
@@ -92,7 +98,7 @@ def sweep() -> None:
         Session.objects.filter(id__in=sandboxes, mode=Mode.REHEARSAL).delete()
 
 
-def _admit(interrupt: Interrupt, action: Action, value: Any) -> None:
+def _require_rehearsable(interrupt: Interrupt, action: Action, value: Any) -> None:
     lookup.require_open(interrupt)
     if not can_rehearse(interrupt):
         raise Conflict("A hand-over, or a request of an outside agent, cannot be rehearsed.")

@@ -17,5 +17,5 @@ register.filter("changes_to", lambda before, after: list(differences(before, aft
 
 @register.filter
 def percent_up(share: float) -> str:
-    """An upper bound must not be rounded down."""
+    """Format a share as a percentage, rounded up because it is an upper bound."""
     return f"{math.ceil(share * 1000) / 10:g}%"

@@ -33,7 +33,7 @@ _SHARE_KEPT = 0.25
 _SHARE_WORTH_A_SUMMARY = 0.1
 _SMALLEST_PIECE_CHARS = 500
 
-# These give the agent's own answers a form, into which a summary must not be forced.
+# These settings constrain the form of the agent's answers, and must not apply to a summary.
 _FORMAT_SETTINGS = (
     *("response_format", "text", "output_config", "structured_outputs", "grammar", "json_schema"),
     *("stop", "stop_sequences", "prediction"),
@@ -44,11 +44,14 @@ _LENGTH_SETTINGS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 @dataclass(frozen=True)
 class Cut:
     index: int  # of the first message that stays
-    size: int  # the tokens that the history was too near
+    size: int  # the token limit that the history came too close to
 
 
 def find_cut(history: History, size: int) -> Cut | None:
-    """Keep the latest messages, and never part those that entered together."""
+    """Choose where to cut the history, or return None if a summary would save too little.
+
+    The latest messages are kept, and messages that entered together are never separated.
+    """
     kept, index = 0, None
     for candidate in range(len(history.messages) - 1, 0, -1):
         kept += estimate_tokens(history.messages[candidate])
@@ -65,7 +68,10 @@ def find_cut(history: History, size: int) -> Cut | None:
 async def compact(
     history: History, cut: Cut, model: Model, settings: Mapping[str, Any], *, overflowed: bool
 ) -> ContextCompacted:
-    """Summarise under the agent's settings, which may say where its data is allowed to go."""
+    """Summarise the history before the cut.
+
+    This uses the agent's own settings, since they may restrict where its data is sent.
+    """
     earlier = history.compaction
     transcript = "\n\n".join(
         _line(each, history, cut.size) for each in history.messages[: cut.index]
@@ -107,7 +113,7 @@ def token_usage(*usages: Usage) -> TokenUsage:
 async def _summarise(
     model: Model, settings: Mapping[str, Any], summary: str, transcript: str, cut: Cut
 ) -> tuple[str, Sequence[Usage]]:
-    """Piece by piece, since the whole is known to be about as much as the model takes."""
+    """Summarise the transcript in pieces, since all of it may be too much for the model."""
     usages: list[Usage] = []
     piece_chars = max(cut.size * 3, _SMALLEST_PIECE_CHARS)
     while transcript:
@@ -123,7 +129,8 @@ async def _summarise(
             continue
         usages.append(reply.usage)
         if reply.truncated and (unlimited := without(settings, _LENGTH_SETTINGS)) != settings:
-            settings = unlimited  # a limit that suits the agent's answers cut the summary short
+            # the agent's length limit cut the summary short, so retry without it
+            settings = unlimited
             continue
         if not reply.text.strip():
             raise ModelError("The model gave no summary, so the history could not be compacted.")

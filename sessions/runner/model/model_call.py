@@ -37,7 +37,7 @@ from sessions.state.history import History
 
 logger = logging.getLogger(__name__)
 
-# A model may be the author's own code, so it shares its loop with nothing of the runner's.
+# A model may be user code, so it gets a loop that it does not share with the runner.
 model_loop = BackgroundLoop("agentconsole-models")
 
 
@@ -58,10 +58,12 @@ class HistoryCache:
         return news
 
     async def load_history(self, news: list[Event], start: int, through: int) -> History:
-        # Taken out meanwhile, so that a cancelled or failed fold is never used again.
+        # Take it out of the cache during the fold, so that a cancelled or failed fold is not
+        # reused.
         history, self._history = self._history, None
         has_files = any(isinstance(e.payload, MessageReceived) and e.payload.files for e in news)
-        # A thought that was cancelled before it began has taken its news with it.
+        # A model call that was cancelled before it began took its events with it. That leaves a
+        # gap, so the history is loaded again.
         if history is None or has_files or history.seq + len(news) != through:
             load = partial(self._load, start, through)
             history = await asyncio.wrap_future(self._database.persist(load))
@@ -104,7 +106,10 @@ class ModelCall:
             self._work.cancel()
 
     def fits(self, turn: Turn) -> bool:
-        """False once its answer is in the log, which a retried tick may find."""
+        """Return True if the turn is still at the step that this call was made for.
+
+        It is not once the reply is in the log, which a retried tick may find.
+        """
         began = self.turn
         position = (turn.number, turn.steps, turn.compactions)
         return position == (began.number, began.steps, began.compactions)

@@ -13,7 +13,10 @@ Kind = Literal["text", "reasoning"]
 
 
 class Stream:
-    """Text is added on the models' loop. Ticks, on other threads, resume and close it."""
+    """Buffers and publishes the text of one model call.
+
+    Text is added on the models' loop. Ticks resume and close the stream from other threads.
+    """
 
     def __init__(self, session_id: UUID, after: int) -> None:
         self._session_id = session_id
@@ -35,7 +38,10 @@ class Stream:
                 asyncio.get_running_loop().call_later(_MERGE_SECONDS, self._flush)
 
     def discard(self) -> None:
-        """The attempt failed. The next one's text is held back until that is in the log."""
+        """Drop the text of a failed attempt.
+
+        The next attempt's text is not sent until the failure is in the log.
+        """
         with self._lock:
             self._written = dict.fromkeys(self._written, "")
             self._sent = dict.fromkeys(self._sent, 0)

@@ -1,1 +1,1 @@
-"""Prepares, starts and serves the tools and workflows that a run executes."""
+"""Prepares, starts and answers the tools and workflows that a run executes."""

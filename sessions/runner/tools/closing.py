@@ -1,4 +1,4 @@
-"""Ends calls that will not run, or not run on."""
+"""Ends calls that will not start, or will not continue."""
 
 from sessions import ports, stopping
 from sessions.calls import results, wording
@@ -34,7 +34,11 @@ def cancel(tick: TickContext, call: Call) -> None:
 
 
 def withdraw(tick: TickContext, interrupt_id: str, *, is_copy: bool = False) -> None:
-    """A copied event names the original session's interrupt, which must be left alone."""
+    """Cancel an open interrupt.
+
+    In a fork or a rehearsal the id names the original session's interrupt, which must be left
+    alone, so only the event is appended.
+    """
     if is_copy or tick.is_rehearsal:
         tick.log.append(InterruptResolved(interrupt_id=interrupt_id, outcome="cancelled"))
     else:
@@ -42,7 +46,10 @@ def withdraw(tick: TickContext, interrupt_id: str, *, is_copy: bool = False) -> 
 
 
 def halt(tick: TickContext, call: Call) -> None:
-    """Code that is changing something is told, and left to finish. Other code is dropped."""
+    """Cancel a running call.
+
+    Code that is writing is told, and left to finish. Other code is abandoned.
+    """
     execution = tick.in_flight.executions[call.id]
     execution.cancelled = True
     if not tick.is_writing(execution):
@@ -50,7 +57,7 @@ def halt(tick: TickContext, call: Call) -> None:
 
 
 def leave_undecided(tick: TickContext, call: Call) -> None:
-    """In a rehearsal nobody will decide the other open requests."""
+    """End a call that waits on another request, since nobody will decide it in a rehearsal."""
     if call.parent:
         end_rehearsal(tick, "another request is still open.")
     tick.finish(call, Result("cancelled", wording.UNDECIDED))

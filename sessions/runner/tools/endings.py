@@ -1,4 +1,4 @@
-"""Says what it means that user code returned or raised. Runs in that code's own thread."""
+"""Turns what user code returned or raised into a result. Runs on that code's own thread."""
 
 import logging
 import traceback

@@ -1,4 +1,4 @@
-"""One entry into a tool or a workflow: runs the author's code, and relays what it asks for."""
+"""Runs the code of a tool or a workflow once, and relays its operations to the runner."""
 
 import inspect
 import time
@@ -50,7 +50,10 @@ class _Attempt:
 
 
 class ToolExecution:
-    """The SDK's `Host`. `start` and `enter` are a tick's effects, which follow its commit."""
+    """One run of a tool's or a workflow's code. It implements the SDK's `Host`.
+
+    `start` and `enter` are effects of a tick, so they run after its commit.
+    """
 
     def __init__(
         self,
@@ -90,7 +93,7 @@ class ToolExecution:
             self._post(Ended(self, step.id, step.name, attempt.seq, False, never, 0))
 
     def abandon(self, *, interrupt: bool) -> None:
-        """Nothing more may start. With `interrupt`, async code is cancelled where it stands."""
+        """Let the code start nothing more. With `interrupt`, async code is also cancelled."""
         self._abandoned = True
         self.cancelled = self.cancelled or self.call_id in self._attempts
         for answer in list(self._unanswered):
@@ -195,7 +198,11 @@ class ToolExecution:
         return masking.mask_in_text(text, self._call.args or {}, self._call.secret)
 
     def _answer_with(self, answer: Answer, work: Callable[[], object], *, queries: bool) -> None:
-        """The caller may be on an event loop, where the database must not be used."""
+        """Run `work`, and pass any error to `answer`.
+
+        If it `queries`, it runs on another thread, since the caller may be on an event loop, where
+        the database must not be used.
+        """
 
         def run() -> None:
             try:
@@ -211,7 +218,7 @@ class ToolExecution:
 
 
 def give(answer: Answer, value: operations.Answer) -> bool:
-    """False if the code that asked has been cancelled."""
+    """Answer waiting code. Return False if that code has been cancelled."""
     try:
         answer.set_result(value)
     except InvalidStateError:

@@ -1,4 +1,4 @@
-"""Gets a call ready for the gate: finds its tool, settles its arguments and runs its check."""
+"""Gets a call ready for the gate: finds its tool, validates its arguments and runs its check."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -18,14 +18,14 @@ from sessions.state.calls import Call
 
 
 def known_tool(agent: Agent | None, call: Call) -> AnyTool | None:
-    """The call's tool, if it can be found without running the author's code."""
+    """Return the call's tool, if it can be found without running user code."""
     if call.ref:
         return defined_tool(call.ref)
     return agent.fixed_tools.get(call.name) if agent else None
 
 
 def is_quick(agent: Agent, tool: AnyTool | None) -> bool:
-    """Whether only validation is needed, which spares the call a thread and a transaction."""
+    """Return True if preparing needs only validation, which saves a thread and a transaction."""
     if tool is None:
         return not agent.toolsets
     return not (tool.check or tool.preview or tool.evidence or callable(tool.summary))
@@ -60,13 +60,16 @@ def prepare(session: Session, call: Call, tool: AnyTool | None) -> Preparation:
 
 
 def is_resuming(call: Call, tool: AnyTool) -> bool:
-    """Whether the call has paused in this version of its tool, and has not been cut off since."""
+    """Return True if the call paused in this version of its tool, and was not cut off since."""
     has_paused = call.status != "running" and bool(call.waiting_on) and not call.rerun_approved
     return has_paused and call.tool_version == tool.version and call.args is not None
 
 
 def _resumed(session: Session, call: Call, tool: AnyTool) -> Proposal:
-    """Describe the call with the facts of its start, since its own steps may upset its check."""
+    """Build the proposal of a resuming call, with the facts from its start.
+
+    Its check is not run again, since the call's own steps may have changed what the check sees.
+    """
     proposal, facts = as_started(call, tool), {}
     if call.facts is not None:
         facts = jsontext.loads_exactly(call.facts)

@@ -23,7 +23,10 @@ from sessions.state.matching import Signature
 
 
 def describe(slot: Slot, operation: Operation, evidence: tuple[StoredEvidence, ...]) -> Signature:
-    """The fingerprint covers all that a person's earlier answer may have rested on."""
+    """Build the signature by which an operation is matched with earlier runs.
+
+    The fingerprint covers everything that a person's earlier answer may have depended on.
+    """
     details: dict[str, object]
     may_write, summary, fingerprint_in_0_1 = False, slot.name, None
     match operation:
@@ -60,7 +63,7 @@ def describe(slot: Slot, operation: Operation, evidence: tuple[StoredEvidence, .
 
 
 def as_done(session_id: UUID, finished: CallFinished, order: int) -> Done:
-    """Reads the database if the value was stored apart."""
+    """Turn a stored result into what user code gets. A large value is read from the database."""
     value = finished.value
     if finished.whole and finished.whole.media_type == "application/json":
         value = files.load_value(session_id, finished.whole.key)

@@ -1,4 +1,4 @@
-"""Starts calls. A body is launched only after the commit that records its start."""
+"""Starts calls. Their code is launched only after the commit that records their start."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -61,7 +61,7 @@ def _start_tool(tick: TickContext, agent: Agent, call: Call) -> None:
     match prepared:
         case None:
             tick.in_flight.preparing.add(call.id)
-            work = partial(_prepare_apart, session, replace(call), tool, tick.run)
+            work = partial(_prepare_in_thread, session, replace(call), tool, tick.run)
             tick.effects.append(partial(in_thread, work))
         case Result():
             tick.finish(call, prepared)
@@ -72,7 +72,7 @@ def _start_tool(tick: TickContext, agent: Agent, call: Call) -> None:
             _pass_gate(tick, agent, call, prepared)
 
 
-def _prepare_apart(session: Session, call: Call, tool: AnyTool | None, run: RunHandle) -> None:
+def _prepare_in_thread(session: Session, call: Call, tool: AnyTool | None, run: RunHandle) -> None:
     run.post(Prepared(call.id, retry_on_outage(lambda: preparing.prepare(session, call, tool))))
 
 
@@ -85,7 +85,7 @@ def _pass_gate(tick: TickContext, agent: Agent, call: Call, ready: Ready) -> Non
         return
 
     verdict = _review(tick, call, ready)
-    # A rehearsed approval is nobody's approval, so the call it is about never runs.
+    # Nobody really gave a rehearsed approval, so its call never runs, even if it only reads.
     is_only_rehearsed = call.approved_in is not None and not call.attempt
     match verdict:
         case Denied():
@@ -135,7 +135,7 @@ def _start_workflow(tick: TickContext, agent: Agent, call: Call) -> None:
 
 
 def _start_step(tick: TickContext, step: Call) -> None:
-    """Only its function can run a step, so one that nobody waits at stays as it is."""
+    """Start a step, if its function is waiting at it. Only that function can run it."""
     waiter = tick.in_flight.waiters.get(step.id)
     if waiter is None:
         return
@@ -166,7 +166,7 @@ def _must_wait(tick: TickContext, call: Call, *, tool: str = "") -> bool:
 
 
 def _waits_for_held_calls(tick: TickContext, call: Call) -> bool:
-    """Whether entering a paused call would only bring it to calls that cannot start here now."""
+    """Return True if a paused call would only reach calls that cannot start here now."""
     if call.status != "paused":
         return False
     startable = plan.startable_inside(tick.state, call, tick.in_flight.executions)
@@ -198,7 +198,10 @@ def _matcher(state: State, call: Call) -> Matcher:
 def _reviewed(
     tool: AnyTool, args: JsonObject, invoke: Callable[[Context], Any], ctx: Context
 ) -> str:
-    """As a step, so that the pause after it does not run the tool again."""
+    """Run a tool, and ask a person to check its result before the agent reads it.
+
+    The tool runs as a step, so that resuming after the question does not run it again.
+    """
     text = ctx.step(tool.name, lambda: as_text(loops.resolved(invoke(ctx))), timeout=None)
     text = masking.mask_in_text(text, args, tool.secret)
     reason = f"Check the result of {tool.name} before the agent reads it."

@@ -50,7 +50,10 @@ def start_child(log: Log, state: State, call: Call, task: RunAgent) -> None:
 
 
 def _retry_child(log: Log, call: Call, child_id: str) -> bool:
-    """Go on with the child that failed. A new one would not know what that had done."""
+    """Retry a sub-agent's failed turn, and return False if it has not failed.
+
+    A new session would not know what the failed one had already done.
+    """
     if not log.session.children.filter(id=child_id, status=Status.FAILED).exists():
         return False
     with locked_log(child_id) as child:

@@ -1,4 +1,4 @@
-"""Serves running bodies: records what they reach and how they end, and answers them."""
+"""Records the operations that running user code reaches and how it ends, and answers it."""
 
 from functools import partial
 
@@ -53,7 +53,10 @@ def request_operation(tick: TickContext, requested: OperationRequested) -> None:
 
 
 def record_endings(tick: TickContext) -> None:
-    """An ending waits for the operations that its code left in flight, as `gather` can."""
+    """Record the executions and steps that have ended.
+
+    One that left operations running, as `gather` can, is recorded only after those end.
+    """
     in_flight = tick.in_flight
     for ended in list(in_flight.ended):
         if in_flight.executions.get(ended.call_id) is not ended.execution:
@@ -102,7 +105,7 @@ def time_out(tick: TickContext, timed_out: TimedOut) -> None:
 def answer_waiters(tick: TickContext) -> None:
     in_flight = tick.in_flight
     waiting = [(key, w, _entry(tick, w.scope, w.slot)) for key, w in in_flight.waiters.items()]
-    # In the order of the log, which is the order in which a later run gets them.
+    # Answer in the order of the log, since a later run gets the results in that order.
     for call_id, waiter, entry in sorted(waiting, key=lambda w: w[2].finished_at if w[2] else 0):
         call = tick.state.calls.get(call_id)
         if call and (call_id in in_flight.executions or call_id in in_flight.preparing):
@@ -145,7 +148,7 @@ def _open(tick: TickContext, call: Call, requested: OperationRequested) -> None:
 
 def _record(tick: TickContext, ended: Ended, blocked_on: tuple[str, ...]) -> None:
     call = tick.state.calls.get(ended.call_id)
-    # Otherwise a commit that seemed to fail has recorded it already.
+    # If this is false, a commit that seemed to fail has already recorded the ending.
     if call is not None and call.status == "running" and call.attempt == ended.attempt:
         match ended.ending:
             case _ if blocked_on:
