@@ -8,16 +8,15 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import SecretStr, ValidationError
 
-from agentconsole.client.schemas import admitting, respelled, with_defaults
+from agentconsole.client.schemas import admitting, respelled
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.argument_json import to_json
-from agentconsole.sdk.arguments import _merge, field_errors
+from agentconsole.sdk.arguments import field_errors, merge
 from agentconsole.sdk.errors import InvalidArguments, ToolError
+from agentconsole.sdk.schema_defaults import with_defaults
 
 T = TypeVar("T")
-
-merge = _merge
 
 _MASK = str(SecretStr("secret"))
 

@@ -24,25 +24,6 @@ _FORMATS: dict[str, TypeAdapter[Any]] = {
 }
 
 
-def with_defaults(args: JsonObject, schema: JsonObject) -> JsonObject:
-    """Fill in the schema's defaults, at every depth. One of null is left out."""
-
-    def fill(value: Any, place: Schema) -> Any:
-        if isinstance(value, list):
-            return [fill(each, place.member(index)) for index, each in enumerate(value)]
-        if not isinstance(value, dict):
-            return value
-        sides = [each for each in place.alternatives() if _may_describe(each, value)]
-        if len(sides) != 1:
-            return value
-        defaults = {name: sides[0].member(name).keywords.get("default") for name in sides[0].names}
-        missing = {k: v for k, v in defaults.items() if k not in value and v is not None}
-        return {key: fill(each, sides[0].member(key)) for key, each in value.items()} | missing
-
-    filled: JsonObject = fill(args, Schema.of(schema))
-    return filled
-
-
 def respelled(args: JsonObject, like: JsonObject, schema: JsonObject) -> JsonObject:
     """Write each value as `like` does where it means the same, as with `480` and `480.0`."""
 
@@ -76,12 +57,6 @@ def admitting(schema: JsonObject, args: JsonObject) -> JsonObject:
     }
     required = [name for name in schema.get("required", ()) if name in args]
     return schema | {"properties": known | widened, "required": required}
-
-
-def _may_describe(side: Schema, value: JsonObject) -> bool:
-    """Whether this side of a union can be the object's, by its names and its tag."""
-    tags = {name: side.member(name).keywords.get("const", value[name]) for name in value}
-    return bool(side.names) and side.required <= value.keys() and tags == value
 
 
 def _means_the_same(value: Any, other: Any, place: Schema) -> bool:

@@ -20,7 +20,7 @@ from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import InvalidArguments, SetupError, ToolError
 from agentconsole.sdk.operations import Effect
-from agentconsole.sdk.schemas import SchemaArguments
+from agentconsole.sdk.schemas import DefaultedArguments
 from agentconsole.sdk.tools import AnyTool, Tool, ToolOptions
 
 logger = logging.getLogger(__name__)
@@ -131,7 +131,7 @@ class McpTools:
             return await self._call(ctx, listed, options["effect"], arguments)
 
         call.__qualname__ = f"server_{self._identity}"
-        return Tool(call, arguments=SchemaArguments(listed.input_schema), **options)
+        return Tool(call, arguments=DefaultedArguments(listed.input_schema), **options)
 
     async def _call(
         self, ctx: Context, listed: types.Tool, effect: Effect, arguments: JsonObject

@@ -142,7 +142,7 @@ class TypedArguments:
                 return wanted
             if shown == wanted:
                 break
-            sent = _merge(wanted, shown, sent)
+            sent = merge(wanted, shown, sent)
         return sent
 
     def _shown(self, value: Any) -> JsonObject:
@@ -185,7 +185,7 @@ def _drop_null(value: Any, path: Path) -> Path | None:
     return None
 
 
-def _merge(wanted: Any, shown: Any, sent: Any) -> Any:
+def merge(wanted: Any, shown: Any, sent: Any) -> Any:
     """Apply the differences between `shown` and `wanted` to `sent`, which `shown` came from."""
     if wanted == shown:
         return sent
@@ -193,7 +193,7 @@ def _merge(wanted: Any, shown: Any, sent: Any) -> Any:
         merged = {key: each for key, each in sent.items() if key not in shown}  # other aliases
         for key, each in wanted.items():
             if key in shown and key in sent:
-                merged[key] = _merge(each, shown[key], sent[key])
+                merged[key] = merge(each, shown[key], sent[key])
             elif key not in shown or each != shown[key]:
                 merged[key] = each
         return merged
@@ -208,7 +208,7 @@ def _merge_row(row: Any, index: int, shown: list[Any], sent: list[Any]) -> Any:
         return row
     if shown[index : index + 1] != [row] and row in shown:
         index = shown.index(row)
-    return _merge(row, shown[index], sent[index]) if index < len(shown) else row
+    return merge(row, shown[index], sent[index]) if index < len(shown) else row
 
 
 def _fits(default: Any, hint: Any) -> bool:

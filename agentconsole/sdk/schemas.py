@@ -15,6 +15,7 @@ from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.schema_walker import Schema
 from agentconsole.sdk.argument_json import to_json
 from agentconsole.sdk.errors import FieldError, InvalidArguments
+from agentconsole.sdk.schema_defaults import with_defaults
 
 _MAX_ERRORS = 20
 _PATTERNS = FormatChecker(formats=())
@@ -41,6 +42,28 @@ class SchemaArguments:
     def encode(self, given: Mapping[str, Any]) -> JsonObject:
         encoded: JsonObject = to_json(given, skip_unset=True)
         return encoded
+
+
+class DefaultedArguments(SchemaArguments):
+    """Arguments of a tool whose server would fill in the schema's defaults unseen."""
+
+    def settle(self, proposed: Any, sent: Any = None) -> JsonObject:
+        given = super().settle(proposed, sent)
+        filled = with_defaults(given, self.schema)
+        if filled == given or self._fits(filled):
+            return filled
+        # A default need not fit its own schema, and the server would refuse to be sent that one.
+        for name, value in filled.items():
+            if self._fits(given | {name: value}):
+                given = given | {name: value}
+        return given
+
+    def _fits(self, args: JsonObject) -> bool:
+        try:
+            validate(args, self.schema)
+        except InvalidArguments:
+            return False
+        return True
 
 
 def check_schema(schema: JsonObject, *, dialect_of: JsonObject | None = None) -> None:

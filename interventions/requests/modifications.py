@@ -9,6 +9,7 @@ from agentconsole.runtime.jsontext import JsonObject, same
 from agentconsole.runtime.schema_walker import Schema
 from agentconsole.sdk.arguments import Arguments
 from agentconsole.sdk.errors import FieldError, InvalidArguments, SetupError, ToolError
+from agentconsole.sdk.schema_defaults import with_defaults
 from agentconsole.sdk.schemas import SchemaArguments
 from agentconsole.sdk.tools import AnyTool, defined_tool, plain_headline
 from interventions import request_context
@@ -127,7 +128,9 @@ def _settle(
     settled = arguments.settle(given | kept, sent)
     if _means_the_same(settled, current, Schema.of(arguments.schema)):
         return dict(current)  # unchanged, so this is an approval and earlier ones still count
-    _refuse([n for n in dict.fromkeys(fixed) if not same(settled.get(n), current.get(n))])
+    # An MCP call that release 0.1.0 stored lacks its defaults, and gaining one changes nothing.
+    new, old = (with_defaults(each, arguments.schema) for each in (settled, current))
+    _refuse([n for n in dict.fromkeys(fixed) if not same(new.get(n), old.get(n))])
     return settled
 
 

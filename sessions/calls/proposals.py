@@ -11,6 +11,7 @@ from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.plain_json import as_facts, as_text
 from agentconsole.sdk.errors import FieldError, InvalidArguments, ToolError
 from agentconsole.sdk.evidence import Evidence, Text
+from agentconsole.sdk.schema_defaults import with_defaults
 from agentconsole.sdk.tools import AnyTool, defined_tool
 from sessions import files, registry
 from sessions.models import Session
@@ -60,12 +61,17 @@ def propose(
     sent: Any = None,
     ref: str = "",
     model: str = "",
+    was_shown: bool = False,
 ) -> Proposal:
     """Validate the arguments, run the tool's hooks, and return the proposal.
 
+    `was_shown` says that these arguments were settled before, for this version of the tool.
     Raises `InvalidArguments` or `ToolError`.
     """
     args = tool.arguments.settle(proposed, sent)
+    # Release 0.1.0 showed an MCP call without its defaults. Adding them would void its approval.
+    if was_shown and args != proposed and _differ_only_by_defaults(args, proposed, tool):
+        args = proposed
     ctx = session.context(call_id)
     try:
         facts = as_facts(tool.run_check(ctx, args, sent))
@@ -98,6 +104,11 @@ def propose(
         ),
         model=model,
     )
+
+
+def _differ_only_by_defaults(one: JsonObject, other: JsonObject, tool: AnyTool) -> bool:
+    schema = tool.arguments.schema
+    return with_defaults(one, schema) == with_defaults(other, schema)
 
 
 def _masked_evidence(

@@ -7,10 +7,12 @@ from mcp import MCPError, types
 from pydantic import TypeAdapter
 
 from agentconsole import Agent
-from agentconsole.mcp import McpTools
+from agentconsole.mcp import McpTools, toolset
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.runtime import loops
+from agentconsole.sdk.schemas import SchemaArguments
 from agentconsole.testing import tool_context
+from interventions.policy import changes, files
 
 
 @pytest.fixture
@@ -122,3 +124,51 @@ def test_an_approval_does_not_pass_to_a_tool_that_takes_over_the_name(console, b
     console.decide(console.request(session))
 
     assert bank.ledger == []
+
+
+WITH_DEFAULTS = {
+    "type": "object",
+    "properties": {
+        "live": {"type": "boolean", "default": True},
+        "memo": {"type": "string"},
+        "tries": {"type": "integer", "default": "a few"},
+    },
+}
+
+
+def test_the_reviewer_and_the_server_get_the_defaults_that_fit_the_schema(console, bank, connect):
+    bank.schema = WITH_DEFAULTS
+    request = console.request(console.start(clerk(connect(), "pay")))
+    assert request.args == {"live": True}
+
+    console.decide(request, "modify", args={"memo": "Rent"})
+    assert bank.received == [{"memo": "Rent", "live": True}]
+
+
+def test_a_rule_sees_a_default(console, bank, connect):
+    bank.schema = WITH_DEFAULTS
+    rule = '[[rule]]\nname = "r"\ntool = "pay"\nwhen = "args.live"\nthen = "deny"\nreason = "No."'
+    agent = clerk(connect(), "pay")
+    console.add(agent)
+    changes.save(files.read_rules(rule), by="test")
+
+    assert [each.outcome for each in console.results(console.start(agent))] == ["denied"]
+
+
+@pytest.mark.parametrize(
+    ("decision", "sent"),
+    [({}, {}), ({"action": "modify", "args": {"memo": "Rent"}}, {"memo": "Rent", "live": True})],
+)
+def test_a_request_that_opened_without_the_defaults_is_asked_about_once(
+    console, bank, connect, monkeypatch, decision, sent
+):
+    bank.schema = WITH_DEFAULTS
+    options = {"pay": {"locked": ["live"]}}
+    with monkeypatch.context() as before:
+        before.setattr(toolset, "DefaultedArguments", SchemaArguments)
+        session = console.start(clerk(connect(options=options), "pay"))
+    console.add(clerk(connect(options=options), "pay"))
+
+    console.decide(console.request(session), **decision)
+
+    assert (bank.received, console.requests(session)) == ([sent], [])

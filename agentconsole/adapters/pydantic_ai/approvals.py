@@ -27,12 +27,12 @@ from pydantic_ai.toolsets import AbstractToolset
 from agentconsole.adapters.approver import ToolCallApprover
 from agentconsole.adapters.pydantic_ai import output_functions, outputs, tools, unguarded
 from agentconsole.client import scripts
-from agentconsole.client.arguments import merge
 from agentconsole.client.clients import BaseClient
 from agentconsole.client.proposals import Review
 from agentconsole.client.scripts import Script
 from agentconsole.client.values import Outcome, Request
 from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.sdk.arguments import merge
 
 # Only the text says which member of a union the model chose. It is read right after it is set.
 _raw_output: ContextVar[str | JsonObject | None] = ContextVar("raw_output", default=None)

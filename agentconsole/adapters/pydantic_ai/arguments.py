@@ -9,10 +9,10 @@ from pydantic_ai import RunContext
 from pydantic_ai.toolsets import ToolsetTool
 
 from agentconsole.client.arguments import validated
-from agentconsole.client.schemas import with_defaults
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.argument_json import to_json
+from agentconsole.sdk.schema_defaults import with_defaults
 
 
 class Layout:

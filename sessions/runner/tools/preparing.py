@@ -46,7 +46,14 @@ def prepare(session: Session, call: Call, tool: AnyTool | None) -> Preparation:
         sent = proposals.sent_arguments(call)
         proposed = sent if call.args is None else call.args
         proposal = proposals.propose(
-            session, tool, call.id, proposed, sent=sent, ref=call.ref, model=call.model
+            session,
+            tool,
+            call.id,
+            proposed,
+            sent=sent,
+            ref=call.ref,
+            model=call.model,
+            was_shown=call.args is not None and call.tool_version == tool.version,
         )
     except InvalidArguments as error:
         return Result("invalid", f"Not run: the arguments do not fit. {error}")
