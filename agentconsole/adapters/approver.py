@@ -65,7 +65,7 @@ class ToolCallApprover:
             warnings.warn(message, UnguardedWarning, stacklevel=2)
 
     def propose(self, tool_call: ToolCall) -> Script[Request | Outcome]:
-        return self._propose(self._call(tool_call), tool_call.arguments)
+        return self._propose(self._call(tool_call))
 
     def perform(
         self,
@@ -77,7 +77,7 @@ class ToolCallApprover:
         """The body's function gets the approved arguments, as JSON."""
         call = self._call(tool_call)
         while True:
-            request = yield from self._propose(call, tool_call.arguments)
+            request = yield from self._propose(call)
             if isinstance(request, Outcome):
                 return request
             try:
@@ -124,16 +124,11 @@ class ToolCallApprover:
     def _reviewed(self, call: Call) -> Call:
         return self.reviews.get(call.tool, Review()).applied(call, call.args)
 
-    def _propose(self, call: Call, arguments: CallArguments[Any]) -> Script[Request | Outcome]:
+    def _propose(self, call: Call) -> Script[Request | Outcome]:
         """Arguments that do not fit are the model's mistake, and go back to it."""
-        # The key covers all that the model sent, so these names only narrow the search.
-        fixed = [
-            name
-            for name, value in arguments.sent.items()
-            if call.args.get(name) == value and not isinstance(value, dict | list)
-        ]
         try:
-            return (yield from once.propose(self.console.transport, call, fixed=fixed))
+            # The key covers all that the model sent, so no argument needs to be compared.
+            return (yield from once.propose(self.console.transport, call, fixed=()))
         except ApiError as error:
             if not error.is_about("args"):
                 raise

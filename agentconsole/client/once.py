@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -22,7 +21,6 @@ from agentconsole.sdk.errors import ToolError
 logger = logging.getLogger(__name__)
 
 _KEPT_OF_A_HUGE_RESULT = 20_000
-_OTHER_ARGUMENTS = "sent before with other arguments"
 
 
 @dataclass(frozen=True)
@@ -53,27 +51,11 @@ def propose(http: Transport, call: Call, *, fixed: Collection[str]) -> Script[Re
     try:
         return (yield from _propose(http, call))
     except ApiError as error:
-        if error.status != 409 or _OTHER_ARGUMENTS not in error.detail:
+        earlier, differing = error.problem.get("interrupt_id"), error.problem.get("differing", ())
+        # The console never gives a secret back, so the first one could not be the one that runs.
+        if not earlier or not {*fixed, *call.secret}.isdisjoint(differing):
             raise
-        if earlier := (yield from _find_earlier(http, call, fixed)):
-            return earlier
-        raise
-
-
-def _find_earlier(http: Transport, call: Call, fixed: Collection[str]) -> Script[Request | None]:
-    """The key is taken, so proposing opens nothing. It succeeds with the first arguments alone."""
-    secret = {name: call.args[name] for name in call.secret if name in call.args}
-    query: JsonObject = {"agent": call.agent, "tool": call.tool}
-    while True:
-        page = yield from http.get("interrupts", query)
-        for args in ((each["proposed_args"] or {}) | secret for each in page["items"]):
-            if all(args.get(name) == call.args.get(name) for name in fixed):
-                bare = replace(call, args=args, schema=None, secret=[*secret], locked=())
-                with suppress(ApiError):
-                    return (yield from requests.propose(http, bare))
-        if not page["next"]:
-            return None
-        query["cursor"] = page["next"]
+    return (yield from requests.get(http, earlier))
 
 
 def _propose(http: Transport, call: Call) -> Script[Request]:

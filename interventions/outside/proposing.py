@@ -108,8 +108,13 @@ def _require_same(earlier: OutsideCall, log: Log, proposal: Proposal) -> None:
     first = earlier.beginning
     if first.tool != proposal.tool:
         raise Conflict(_TAKEN.format("another tool"))
-    # Compare digests, since Python treats True and 1 as equal.
-    if jsontext.digest(first.proposed_args) != jsontext.digest(proposal.args):
-        raise Conflict(_TAKEN.format("other arguments"))
     if earlier.session_id != log.session.id:
         raise Conflict(_TAKEN.format("another agent or conversation"))
+    # Compare digests, since Python treats True and 1 as equal.
+    old, new = (
+        {name: jsontext.digest(value) for name, value in args.items()}
+        for args in (first.proposed_args, proposal.args)
+    )
+    if differing := [name for name in old | new if old.get(name) != new.get(name)]:
+        detail = _TAKEN.format("other arguments")
+        raise Conflict(detail, interrupt_id=str(first.id), differing=differing)

@@ -184,3 +184,11 @@ def test_a_customer_is_erased_with_calls_open_done_and_never_claimed(console, pr
     erase_customer("c-17", by=console.person("admin"))
 
     assert (OutsideCall.objects.count(), Conversation.objects.count()) == (0, 0)
+
+
+def test_a_key_sent_with_other_arguments_names_its_request_and_what_differs(program):
+    request = program.propose()
+
+    refusal = program.send(args={"order_id": "A-1", "amount": 481, "note": "x"}).json()
+
+    assert (refusal["interrupt_id"], refusal["differing"]) == (str(request.id), ["amount", "note"])
