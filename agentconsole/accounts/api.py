@@ -96,7 +96,7 @@ class NewToken(Input):
 
 @router.get("me", response=Profile)
 def me(request: ApiRequest) -> Profile:
-    """Whose token this is."""
+    """Get the profile of this token's owner."""
     return Profile.of(request.auth)
 
 
@@ -162,7 +162,7 @@ def list_tokens(request: ApiRequest, cursor: str | None = None) -> Page[ApiToken
 
 @router.post("tokens", response={201: CreatedToken})
 def create_token(request: ApiRequest, body: NewToken) -> Status[CreatedToken]:
-    require(request.auth, Permission.ADMINISTER)  # before a 404 can tell who exists
+    require(request.auth, Permission.ADMINISTER)  # first, since a 404 reveals who exists
     owner = people.find_person(body.person)
     secret = tokens.create_token(
         owner, label=body.label, expires_at=body.expires_at, by=request.auth

@@ -23,7 +23,7 @@ class BearerToken(HttpBearer):
 
 
 def caller(request: ApiRequest) -> str | None:
-    """A name for whoever sent this, before its route has checked them."""
+    """Return a name for whoever sent this request, before its route has checked them."""
     if person := BearerToken()(request):
         request.auth = person
         return f"person.{person.pk}"

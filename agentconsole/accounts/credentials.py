@@ -1,4 +1,4 @@
-"""What a lasting connection was admitted on, and whether that still holds."""
+"""The credential that an open websocket was admitted with, and whether it is still valid."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -24,12 +24,12 @@ class Credential:
 
 
 def announce_change() -> None:
-    """Have every process look at its open sockets now, and not at its next round."""
+    """Have every process check its open sockets now, rather than at its next round."""
     publish.publish_on_commit(GROUP, {"type": "credentials.changed"})
 
 
 def holders(credentials: Collection[Credential]) -> dict[Credential, Person]:
-    """The credentials that still hold, each with its person as they are now."""
+    """Return the credentials that are still valid, each with its person as they are now."""
     people = Person.objects.filter(user__is_active=True).in_bulk(
         {each.person.pk for each in credentials}
     )

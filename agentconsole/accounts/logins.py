@@ -1,4 +1,4 @@
-"""Who is behind a login cookie."""
+"""Finds the person behind a login cookie, and ends logins."""
 
 from typing import Any
 
@@ -24,7 +24,10 @@ _FRESH_SECONDS = 300
 
 
 def signed_in(request: HttpRequest) -> Person | None:
-    """Nobody, while the login still has to set up the authenticator app that is required."""
+    """Return the person who is signed in.
+
+    That is None until they have set up a required authenticator app.
+    """
     person = holder_of(request)
     return None if person is None or owes_totp(request.session) else person
 
@@ -43,14 +46,15 @@ def owes_totp(session: SessionBase) -> bool:
 
 
 def is_fresh(session: SessionBase) -> bool:
-    """Whether the person proved who they are so lately that asking again would only annoy."""
+    """Return True if the person signed in so recently that they need not confirm it again."""
     return bool(clock.now().timestamp() - session.get(_SIGNED_IN_AT, 0) < _FRESH_SECONDS)
 
 
 def forget_if_ended(request: HttpRequest) -> None:
-    """Django knows nothing of epochs, so drop such a login before allauth takes it for good.
+    """Sign out a login that has been ended, before allauth accepts it.
 
-    One that owes an authenticator ends too, once another login has set that up.
+    Django knows nothing of login epochs. A login that still has to set up an authenticator also
+    ends, once another login has done that.
     """
     if request.user.is_authenticated:
         person = holder_of(request)
@@ -77,7 +81,7 @@ def people_with_sso() -> QuerySet[Person]:
 
 
 def sign_in(request: HttpRequest, person: Person) -> None:
-    """For a caller that has itself made sure of who this is."""
+    """Sign a person in. The caller must already have verified who they are."""
     auth.login(request, person.user)
 
 

@@ -16,14 +16,17 @@ def is_set_up() -> bool:
 
 
 def link_to(path: str, request: HttpRequest | None) -> str:
-    """The configured address comes first: a request's Host header is the sender's to choose."""
+    """Return an absolute URL.
+
+    The configured address comes first, since the sender of a request chooses its Host header.
+    """
     if settings.CONFIG.public_url or request is None:
         return settings.CONFIG.public_url + path
     return request.build_absolute_uri(path)
 
 
 def send(subject: str, template: str, *, to: User, link: str) -> bool:
-    """Say whether it left. A mail server that is down fails no request."""
+    """Send an email, and return whether it was sent. A mail server's failure does not raise."""
     if not (to.email and is_set_up() and link.startswith("http")):
         return False
     body = render_to_string(f"account/email/{template}.txt", {"user": to, "link": link})

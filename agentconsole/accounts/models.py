@@ -38,10 +38,11 @@ class Person(models.Model):
 
     @cached_property
     def visibility(self) -> Visibility:
-        """Say whose work this person may see. Every read and push for a person passes through here.
+        """Return whose work this person may see. Every read and push for a person passes through
+        here.
 
-        The answer is fixed for this instance, so that it can be shared. Each HTTP request loads
-        the person again, and a websocket is closed when their answer changes.
+        The answer is fixed for this instance, so that it can be shared. Each HTTP request loads the
+        person again, and a websocket is closed when their answer changes.
         """
         return EVERYTHING if self.may(Permission.READ) else Visibility(started_by=self.pk)
 

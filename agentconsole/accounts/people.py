@@ -1,4 +1,4 @@
-"""Adds, changes and disables people. No `by` means the command line."""
+"""Adds, changes and disables people. A `by` of None means the command line."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -20,7 +20,7 @@ from agentconsole.runtime.jsontext import JsonObject
 
 
 def list_people(*, by: Person) -> QuerySet[Person]:
-    """Each has `has_totp`, `has_sso` and `is_invited`."""
+    """Return all people, annotated with `has_totp`, `has_sso` and `is_invited`."""
     require(by, Permission.READ_SETTINGS)
     invitations = Invitation.objects.filter(person=OuterRef("pk"), expires_at__gt=clock.now())
     return Person.objects.annotate(
@@ -149,7 +149,7 @@ def enable_person(name: str, *, by: Person | None) -> Person:
 
 
 def _locked(name: str) -> Person:
-    """Lock the admins too, so that two of them cannot remove each other at once."""
+    """Lock a person's row, and the admins' too, so that two cannot remove each other at once."""
     pk = find_person(name).pk
     rows = Person.objects.filter(role=Role.ADMIN) | Person.objects.filter(pk=pk)
     list(rows.select_for_update(of=["self"], no_key=True).order_by("pk"))

@@ -51,7 +51,7 @@ def clean_skills(skills: Iterable[str]) -> list[str]:
 
 
 def clean_attributes(attributes: JsonObject) -> JsonObject:
-    """Rules read each as `person.NAME`, so its name must be one that they can spell."""
+    """Check that each attribute's name can be written in a rule as `person.NAME`."""
     for name in attributes:
         if not _ATTRIBUTE.fullmatch(name):
             message = f"“{name}” cannot be used in a rule. Write it like refund_limit."

@@ -30,12 +30,18 @@ Send = Callable[[Message], Awaitable[None]]
 
 
 def person_of(scope: Mapping[str, Any]) -> Person | None:
-    """Whom `Guard` recognised. A consumer refuses None, and checks the permission it needs."""
+    """Return the person that `Guard` recognised.
+
+    A consumer must refuse None, and check the permission that it needs.
+    """
     return scope.get("person")
 
 
 class Guard:
-    """ASGI middleware. One task watches all of its sockets, with a fixed number of queries."""
+    """ASGI middleware that authenticates websockets, and closes those that lose their access.
+
+    One task watches all of its sockets, with a fixed number of queries.
+    """
 
     def __init__(self, inner: Callable[..., Awaitable[None]]) -> None:
         self.inner = inner
@@ -63,7 +69,7 @@ class Guard:
         return None
 
     async def _watch(self) -> None:
-        """A push brings the next round forward. If it is lost, the round still comes."""
+        """Check the open sockets every `ROUND_SECONDS`, and at once when a change is pushed."""
         with subscribe.listen(GROUP) as changes:
             while True:
                 await changes.take(ROUND_SECONDS)
@@ -81,7 +87,7 @@ class Guard:
 
 
 class _Socket:
-    """Once closed, it passes nothing in either direction but the news of the disconnect."""
+    """Wraps a socket so that, once it is closed, only the disconnect message gets through."""
 
     def __init__(self, credential: Credential, receive: Receive, send: Send) -> None:
         self.credential = credential
@@ -134,6 +140,9 @@ def _credential_of(scope: Mapping[str, Any]) -> Credential | None:
 
 
 def _is_our_origin(origin: str, host: str) -> bool:
-    """A browser sends our cookie with any site's socket, so the page must be ours, port and all."""
+    """Return True if the origin is ours, including the port.
+
+    A browser sends our cookie with a socket that any site opens.
+    """
     scheme = "https" if settings.SESSION_COOKIE_SECURE else "http"
     return origin.lower() in (f"{scheme}://{host.lower()}", *settings.CSRF_TRUSTED_ORIGINS)

@@ -21,7 +21,7 @@ _LAST_USE_PRECISION = timedelta(minutes=5)
 
 
 def hash_secret(secret: str) -> str:
-    """For random secrets only: with 256 bits there is nothing for a slow hash to protect."""
+    """Hash a random secret. With 256 bits it needs no slow hash, so never pass a password."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -33,7 +33,10 @@ def list_tokens(*, by: Person) -> QuerySet[Token]:
 def create_token(
     person: Person, *, label: str = "", expires_at: datetime | None = None, by: Person | None = None
 ) -> str:
-    """Return the token itself, which nobody can see again. No `by` means the command line."""
+    """Create a token and return its secret, which nobody can see again.
+
+    A `by` of None means the command line.
+    """
     if by:
         require(by, Permission.ADMINISTER)
     if not person.user.is_active:
@@ -76,7 +79,10 @@ def authenticate(token: str) -> Person | None:
 
 
 def find_token(secret: str) -> Token | None:
-    """One query, but for a write every few minutes that notes the use."""
+    """Return the active token with this secret.
+
+    This takes one query, and a write every few minutes to record the use.
+    """
     token = (
         Token.objects.select_related("person__user")
         .filter(hash=hash_secret(secret.strip()))

@@ -21,7 +21,7 @@ class Visibility:
 
     @property
     def key(self) -> str:
-        """Name this value for something that is stored, such as a cached figure."""
+        """Return a key for this value, under which something such as a figure can be stored."""
         return jsontext.digest([self.started_by, sorted(self.hidden_agents)])
 
     def includes(self, owning_agent: str, started_by: int) -> bool:

@@ -66,13 +66,17 @@ def list_entries(
 def export(
     request: ApiRequest, wanted: Query[AuditQuery], format: Format = "jsonl"
 ) -> StreamingHttpResponse:
-    """Every matching entry, oldest first. The export is itself recorded."""
+    """Export every matching entry, oldest first. The export is itself recorded."""
     return Export(wanted.filters(), format, by=request.auth).response(request)
 
 
 @router.get("audit/head", response=ChainHead)
 def head(request: ApiRequest) -> ChainHead:
-    """Keep this outside the database, and a later verification can prove that no tail was cut."""
+    """Get the chain's last entry.
+
+    Keep it outside the database, and a later verification can prove that no entries were cut from
+    the end.
+    """
     require(request.auth, Permission.READ_AUDIT)
     return ChainHead(head=str(Head.current()))
 

@@ -32,8 +32,9 @@ def record(
     details: JsonObject | None = None,
     signed_with: keys.ChainKey | None = None,
 ) -> Entry:
-    """Call it last in the change's own transaction: the chain stays locked until the commit.
+    """Append an entry to the chain.
 
+    Call it last in the change's own transaction, since the chain stays locked until the commit.
     `subject`, `customer_id` and `details` are erased with the session or the customer.
     """
     authority = {"role": by.role, "skills": by.skills} if isinstance(by, Person) else {}
@@ -62,7 +63,7 @@ def record(
 
 
 def lock() -> None:
-    """Be the chain's only writer until this transaction ends. SQLite has one writer anyway."""
+    """Lock the chain until this transaction ends. SQLite has only one writer anyway."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])

@@ -22,9 +22,9 @@ def erase_details(
     """Delete the details that match, and list their entries in one that is never erased."""
     with transaction.atomic():
         chain.lock()
-        doomed = Details.objects.filter(matching).exclude(entry__action__in=ERASURES)
-        runs = list(_runs(doomed.order_by("pk").values_list("pk", flat=True)))
-        count, _ = doomed.delete()
+        to_erase = Details.objects.filter(matching).exclude(entry__action__in=ERASURES)
+        runs = list(_runs(to_erase.order_by("pk").values_list("pk", flat=True)))
+        count, _ = to_erase.delete()
         listed = details | {"entries": count, "erased": runs}
         return chain.record(action, by=by, subject=subject, details=listed)
 
@@ -35,7 +35,10 @@ def erased_by(details: Details) -> Iterator[int]:
 
 
 def customer_mark(customer_id: str, key: keys.ChainKey | None = None) -> str:
-    """Lets someone who knows the id find its erasure, and tells anyone else nothing."""
+    """Return a keyed hash of a customer's id.
+
+    Someone who knows the id can find its erasure by it, and it tells anyone else nothing.
+    """
     return (key or keys.check_key()).sign(b"customer " + storable(customer_id).encode())[:24]
 
 

@@ -34,7 +34,11 @@ _BATCH = 500
 
 
 class Export:
-    """It is on record before the first byte leaves, and holds nothing later than that entry."""
+    """An export of matching entries.
+
+    It is recorded in the chain before the first byte is sent, and holds nothing later than that
+    entry.
+    """
 
     def __init__(self, filters: Filters, kind: Format, *, by: Person | None) -> None:
         found = find_entries(filters, by=by)
@@ -43,7 +47,7 @@ class Export:
         self._entries = found.filter(seq__lte=self.end).order_by("seq")
 
     def chunks(self) -> Iterator[tuple[bytes, int]]:
-        """Each with the number of its last entry."""
+        """Yield the export in chunks, each with the number of its last entry."""
         if self.kind == "csv":
             # Without the byte order mark, Excel reads UTF-8 as the local code page.
             yield b"\xef\xbb\xbf" + _csv([_FIRST + _FROM_DETAILS + _LAST]), 0
@@ -104,7 +108,10 @@ def _row(entry: dict[str, Any]) -> list[str]:
 
 
 def _cell(value: Any) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
+    """Write a value as a CSV cell.
+
+    Text that a spreadsheet could run as a formula gets a leading apostrophe.
+    """
     text = value if isinstance(value, str) else "" if value is None else jsontext.dumps(value)
     start = unicodedata.normalize("NFKC", text.lstrip()[:1])
     risky = text.startswith(("\t", "\r", "\n")) or start in ("=", "+", "-", "@")

@@ -1,4 +1,4 @@
-"""Exactly what is hashed. Changing anything here breaks every chain that exists."""
+"""Defines exactly what is hashed. Changing anything here breaks every chain that exists."""
 
 import hashlib
 import json

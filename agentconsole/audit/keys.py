@@ -41,13 +41,13 @@ class ChainKey:
 
 
 def configured() -> dict[str, ChainKey]:
-    """This process's own keys by their ids, the one from its secret key first."""
+    """Return this process's own keys by their ids, with the one from its secret key first."""
     keys = map(ChainKey.derived_from, [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])
     return {key.id: key for key in keys}
 
 
 def keyring() -> dict[str, ChainKey]:
-    """The configured keys, and every retired key that they unseal."""
+    """Return the configured keys, and every retired key that they unseal."""
     keys = configured()
     for row in Key.objects.exclude(sealed_predecessor="").order_by("-number"):
         with suppress(KeyError, InvalidToken):

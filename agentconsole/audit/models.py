@@ -8,7 +8,7 @@ from agentconsole.core.fields import LabelField, WrittenJsonField
 
 
 class DetailsField(WrittenJsonField):
-    """Tampered text must load, or verification could not say which entry has it."""
+    """JSON that still loads after tampering, so that verification can name the entry."""
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
         with suppress(ValueError):
@@ -45,12 +45,12 @@ class Entry(models.Model):
 
     @property
     def kept_details(self) -> "Details | None":
-        """None once they have been erased."""
+        """Return the entry's details, or None if they have been erased."""
         return getattr(self, "details", None)
 
 
 class Details(models.Model):
-    """The erasable half of an entry. With the salt gone, its digest confirms no guess."""
+    """The erasable half of an entry. Once its salt is gone, the digest cannot confirm a guess."""
 
     entry = models.OneToOneField(
         Entry, models.DO_NOTHING, primary_key=True, related_name="details", db_constraint=False

@@ -63,7 +63,7 @@ def get_entry(seq: int, *, by: Person) -> Entry:
 
 
 def story_of(entry: Entry) -> list[Entry]:
-    """Every entry about the same request, from its proposal to its execution."""
+    """Return every entry about the same request, from its proposal to its execution."""
     details = entry.kept_details
     if not (details and entry.session_id and (request := details.data.get("interrupt_id"))):
         return []
@@ -72,7 +72,10 @@ def story_of(entry: Entry) -> list[Entry]:
 
 
 def values_of(column: str) -> list[str]:
-    """An indexed column's distinct values, by one index probe each: DISTINCT reads every row."""
+    """Return an indexed column's distinct values, with one index lookup for each.
+
+    DISTINCT would read every row.
+    """
     table, name = Entry._meta.db_table, connection.ops.quote_name(column)
     with connection.cursor() as cursor:
         cursor.execute(

@@ -21,7 +21,7 @@ _BATCH = 2000
 
 @dataclass(frozen=True)
 class Head:
-    """The chain's last entry at some moment. Kept elsewhere, it exposes a cut tail."""
+    """The chain's last entry at some moment. Kept elsewhere, it shows if entries were cut off."""
 
     seq: int
     hash: str
@@ -73,7 +73,10 @@ def verify(
 
 
 def is_intact(entry: Entry) -> bool:
-    """Whether one entry matches its own hash. Only `verify` can vouch for its place."""
+    """Return True if one entry matches its own hash.
+
+    Only `verify` checks its place in the chain.
+    """
     key, details = keys.keyring().get(entry.key_id), entry.kept_details
     signed = key is not None and hash_of(entry, key) == entry.hash
     return signed and (details is None or digest_of(details) == entry.digest)
@@ -142,7 +145,10 @@ class _Walk:
 
 
 def _batches() -> Iterator[list[Entry]]:
-    """Reads on to the very end, so that an erasure during the walk is seen with its entry."""
+    """Yield all entries in batches, including those appended meanwhile.
+
+    An erasure during the walk is then seen together with its entry.
+    """
     rest = entries = Entry.objects.select_related("details").order_by("seq")
     while batch := list(rest[:_BATCH]):
         yield batch

@@ -1,1 +1,1 @@
-"""What every Django layer of the console stands on."""
+"""The base that every Django layer of the console shares."""

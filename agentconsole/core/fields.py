@@ -20,7 +20,10 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def storable(text: str) -> str:
-    """Also needed for the text of a `contains` lookup, which Django does not prepare."""
+    """Replace the characters that a database cannot store with U+FFFD.
+
+    Also call it on the text of a `contains` lookup, which Django does not prepare.
+    """
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -46,7 +49,7 @@ class ExactJsonField(_AnyField):
 
 
 class WrittenJsonField(ExactJsonField):
-    """Also keeps the digits that each number was written with, for people to read."""
+    """JSON text that also keeps the digits that each number was written with."""
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
         return None if value is None else jsontext.loads_exactly(value)
@@ -56,7 +59,7 @@ class WrittenJsonField(ExactJsonField):
 
 
 class PackedJsonField(ExactJsonField):
-    """Also reads what release 0.1.0 stored for long JSON: "z" and its zlib stream in Base64."""
+    """JSON text that also reads the long values of release 0.1.0: "z", then zlib in Base64."""
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
         if value and value[0] == "z":
@@ -65,7 +68,10 @@ class PackedJsonField(ExactJsonField):
 
 
 def mentions(column: str, word: str) -> models.Q:
-    """The column has the word, in either case. SQLite's LIKE knows only the case of ASCII."""
+    """Return the condition that a column contains a word, in any case.
+
+    SQLite's LIKE ignores the case of ASCII letters only.
+    """
     if all(each.isascii() or each.lower() == each.upper() for each in word):
         return models.Q((f"{column}__icontains", word))
     return models.Q((f"{column}__regex", "".join(map(_in_either_case, word))))

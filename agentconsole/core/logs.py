@@ -50,7 +50,10 @@ class WithoutEchoes(logging.Filter):
 
 
 def _is_a_fault(record: logging.LogRecord) -> bool:
-    """Django logs every refusal, whose cause is the caller's news or already in the log."""
+    """Return False for Django's log of a refusal.
+
+    Its cause went to the caller, or is already in the log.
+    """
     return getattr(record, "status_code", 500) == 500
 
 

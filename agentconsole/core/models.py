@@ -17,7 +17,7 @@ class StoredAnswer(models.Model):
 
 
 class Heartbeat(models.Model):
-    """A process that runs turns. Its counters are here since `/metrics` is served by another."""
+    """A process that runs turns. Its counters are stored, since another one serves `/metrics`."""
 
     name = models.CharField(max_length=300, primary_key=True)
     seen_at = models.DateTimeField()

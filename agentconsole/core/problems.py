@@ -7,7 +7,7 @@ from agentconsole.sdk.errors import FieldError
 
 
 class Problem(Exception):
-    """`extra` becomes further members of the RFC 9457 answer."""
+    """A refusal with an HTTP status. `extra` becomes further members of the RFC 9457 answer."""
 
     status = 400
     title = "Bad request"

@@ -17,7 +17,10 @@ def alive() -> QuerySet[Heartbeat]:
 
 
 def warning() -> Banner | None:
-    """Without Redis, the process that shows the page runs the turns itself."""
+    """Return a banner if no worker is running.
+
+    Without Redis there is none, since the web process runs the turns itself.
+    """
     if settings.CONFIG.redis_url and not alive().exists():
         text = "No worker is running. Decisions are kept, but no agent goes on until one starts."
         return Banner(text, "danger")

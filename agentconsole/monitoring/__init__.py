@@ -1,1 +1,1 @@
-"""Whether the console is well: probes, metrics, and the checks behind `doctor`."""
+"""The console's health: probes, metrics, and the checks behind `doctor`."""

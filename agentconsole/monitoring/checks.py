@@ -1,4 +1,4 @@
-"""Each check says what it found, or raises `SetupError` with the fix."""
+"""Health checks. Each returns what it found, or raises `SetupError` with the fix."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -89,7 +89,10 @@ def agents() -> str:
 
 
 def model_keys() -> str:
-    """No model is called, so a key that is set but wrong shows only in a turn."""
+    """Check that each agent's model has a key.
+
+    No model is called, so a wrong key shows only in a turn.
+    """
     names = set()
     for agent in registry.agents().values():
         try:

@@ -1,4 +1,4 @@
-"""Counts what this process's runner does, and stores it with a sign of life."""
+"""Counts what this process's runner does, and stores the counts with its heartbeat."""
 
 import bisect
 import os
@@ -35,7 +35,10 @@ class Pulse:
         self._is_stopped = False
 
     def time_steps(self, log: Log, new: Sequence[events.Event]) -> None:
-        """A listener. It times from one model reply to the next, unless a person was waited for."""
+        """Time each step from one model reply to the next, unless it waited for a person.
+
+        This is a listener of the log.
+        """
         transaction.on_commit(partial(self._time, log.session.id, new))
 
     def _time(self, session_id: UUID, new: Sequence[events.Event]) -> None:
@@ -48,7 +51,7 @@ class Pulse:
                         self._began[session_id] = event.at
                     case events.InterruptOpened() | events.SessionHeld() | events.TurnFinished():
                         self._began.pop(session_id, None)
-            if len(self._began) > _MAX_TIMED:  # turns that another worker took over
+            if len(self._began) > _MAX_TIMED:  # drop turns that another worker continued
                 del self._began[next(iter(self._began))]
 
     def count_task(self) -> None:
@@ -56,7 +59,7 @@ class Pulse:
             self._tasks += 1
 
     def beat(self) -> None:
-        """A sweeper job."""
+        """Store the heartbeat and the counters, at most once per `BEAT`. The sweeper calls this."""
         self._sweeps += 1
         now = clock.now()
         if self._stored_at and now - self._stored_at < workers.BEAT:

@@ -15,7 +15,7 @@ from agentconsole.monitoring.metrics import exposition
 @csrf_exempt
 @require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
-    """Requests can be served. That takes only the database."""
+    """Answer 200 if requests can be served, which needs only the database."""
     checks.database()
     return JsonResponse({"status": "ok"})
 
@@ -23,7 +23,10 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @csrf_exempt
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
-    """Agents run at full speed, too. Anybody may ask, so it names no host and no cause."""
+    """Answer 200 if the database, Redis and a worker are all up.
+
+    Anybody may ask, so the answer names no host and no cause.
+    """
     parts = {"database": checks.database, "redis": checks.broker, "workers": checks.workers}
     found = {name: checks.finding(check).is_ok for name, check in parts.items()}
     return JsonResponse(found, status=200 if all(found.values()) else 503)

@@ -26,7 +26,7 @@ _BYTES_AT_ONCE = 2**20
 
 
 def back_up(archive: Path, stage: Stage) -> None:
-    """The archive appears whole or not at all, and only its owner can read it."""
+    """Write a backup. The archive appears whole or not at all, and only its owner can read it."""
     home = _embedded_home()
     if not (home / DATABASE_FILE).exists():
         raise SetupError(f"There is no database in {home}. Is AGENTCONSOLE_HOME right?")
@@ -48,7 +48,7 @@ def back_up(archive: Path, stage: Stage) -> None:
 
 
 def restore(archive: Path, stage: Stage) -> Path | None:
-    """Gives the folder into which it moved the store that was there, if there was one."""
+    """Restore a backup. Return the folder to which the old store was moved, if there was one."""
     home = _embedded_home()
     _refuse_while_running(home)
     with _scratch_in(home) as scratch:
@@ -83,10 +83,10 @@ def _snapshot(source: Path, target: Path, report: Report) -> None:
 
 def _pack(path: Path, packed: zipfile.ZipFile, report: Report) -> None:
     with path.open("rb") as source, packed.open(path.name, "w", force_zip64=True) as target:
-        _pour(source, target, path.stat().st_size, report)
+        _copy_stream(source, target, path.stat().st_size, report)
 
 
-def _pour(source: IO[bytes], target: IO[bytes], size: int, report: Report) -> None:
+def _copy_stream(source: IO[bytes], target: IO[bytes], size: int, report: Report) -> None:
     while chunk := source.read(_BYTES_AT_ONCE):
         target.write(chunk)
         report(source.tell(), size)
@@ -97,7 +97,7 @@ def _unpack(archive: Path, folder: Path, stage: Stage) -> None:
     try:
         with zipfile.ZipFile(archive) as packed, stage("Unpacking") as report:
             with packed.open(DATABASE_FILE) as source, copy.open("wb") as target:
-                _pour(source, target, packed.getinfo(DATABASE_FILE).file_size, report)
+                _copy_stream(source, target, packed.getinfo(DATABASE_FILE).file_size, report)
             if KEY_FILE in packed.namelist():
                 packed.extract(KEY_FILE, folder)
         with stage("Checking"), closing(sqlite3.connect(copy)) as database, database:
@@ -132,7 +132,7 @@ def _set_aside(home: Path) -> Path:
 
 @contextmanager
 def _scratch_in(folder: Path) -> Iterator[Path]:
-    """Beside the result, so that moving it there is one rename."""
+    """Make a temporary folder beside the result, so that moving it into place is one rename."""
     try:
         with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
             yield Path(scratch)

@@ -56,7 +56,7 @@ class BoundedServer(Server):  # type: ignore[misc]
             await asyncio.sleep(0.05)
 
     def kill_all_applications(self) -> None:
-        """Daphne's own raises on a connection whose application has already ended."""
+        """Cancel the running applications. Daphne's own method raises if one has already ended."""
         for details in self.connections.values():
             if application := details.get("application_instance"):
                 application.cancel()
@@ -75,7 +75,7 @@ class BoundedServer(Server):  # type: ignore[misc]
 
 
 class _Valve:
-    """Shut while Twisted's buffer for a websocket is full, which makes the sender wait."""
+    """Makes a websocket's sender wait while Twisted's buffer for it is full."""
 
     def __init__(self, transport: Any) -> None:
         self.is_open = asyncio.Event()
@@ -94,7 +94,10 @@ class _Valve:
 
 
 class _BoundedRequest(WebRequest):  # type: ignore[misc]
-    """Daphne takes in a whole body, of any size, before the application sees its headers."""
+    """Refuses a body that is too large, as it arrives.
+
+    Daphne would take in a whole body, of any size, before the application sees its headers.
+    """
 
     _size = 0
     _is_refused = False
@@ -113,7 +116,7 @@ class _BoundedRequest(WebRequest):  # type: ignore[misc]
             super().handleContentChunk(data)
 
     def process(self) -> Any:
-        if self._is_refused:  # only now: closing earlier could discard the answer unread
+        if self._is_refused:  # close only now, or the client might never read the answer
             return self.channel.loseConnection()
         self.requestHeaders.removeHeader(b"daphne-root-path")  # it would prefix our links
         return super().process()

@@ -13,7 +13,10 @@ from watchfiles.main import FileChange
 
 
 def serve_and_watch(host: str, port: int) -> None:
-    """A child that fails, on a syntax error say, is started again at the next change."""
+    """Run `serve`, and restart it when a Python file changes.
+
+    A child that fails, such as on a syntax error, is started again at the next change.
+    """
     serve = [sys.executable, "-m", "agentconsole", "serve", "--host", host, "--port", str(port)]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     changes = watchfiles.watch(*_folders(), watch_filter=watchfiles.PythonFilter())
@@ -34,7 +37,7 @@ def _run_until_changed(command: list[str], changes: Iterator[set[FileChange]]) -
 
 
 def _folders() -> set[Path]:
-    """A module's name is looked up from the current folder."""
+    """Return the folders to watch. For a module's name, that is the current folder."""
     sources = [source.strip() for source in settings.CONFIG.agents.split(",")]
     folders = {
         Path(source).expanduser().resolve().parent if source.endswith(".py") else Path.cwd()

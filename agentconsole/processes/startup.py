@@ -9,7 +9,10 @@ from sessions import registry
 
 
 def prepare(*, runs_turns: bool = True) -> None:
-    """Raises `SetupError`. A new SQLite database is made here; an upgrade waits for `migrate`."""
+    """Check that this process can start, or raise `SetupError`.
+
+    A new SQLite database is created here, but an upgrade waits for `migrate`.
+    """
     try:
         registry.agents()
         if runs_turns:

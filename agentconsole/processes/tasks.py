@@ -46,7 +46,10 @@ class _Sender:
                 self._drop_waiting()
 
     def _drop_waiting(self) -> None:
-        """Each would wait out a timeout of its own, long after the sweeper has found it."""
+        """Drop the queued tasks.
+
+        Each would wait for its own timeout, and the sweeper finds their sessions sooner.
+        """
         with suppress(queue.Empty):
             while self._waiting.get_nowait():
                 pass
@@ -55,6 +58,9 @@ class _Sender:
 
 @functools.cache
 def send_wakes_to_celery() -> None:
-    """Without Redis this does nothing: the sweeper inside `serve` finds the work."""
+    """Wake sessions through Celery.
+
+    Without Redis this does nothing, and the sweeper inside `serve` finds the work.
+    """
     if settings.CONFIG.redis_url:
         wake.send_with(_Sender().add)

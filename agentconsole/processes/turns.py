@@ -1,4 +1,4 @@
-"""The runner as a process hosts it: with a pulse, its chores, and an orderly end."""
+"""Hosts the runner in a process, with its heartbeat, its sweeps and an orderly stop."""
 
 import logging
 

@@ -69,7 +69,7 @@ def serve(host: str, port: int, *, on_ready: Callable[[str], object] = lambda ur
         runner.begin()
     else:
         send_wakes_to_celery()
-    gc.freeze()  # or each full collection walks all the code that was loaded
+    gc.freeze()  # otherwise each full collection walks all the loaded code
     server.run()
 
 

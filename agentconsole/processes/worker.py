@@ -79,7 +79,7 @@ def work() -> None:
     runner.begin()
     consumer = threading.Thread(target=consume, name="agentconsole-celery", daemon=True)
     consumer.start()
-    gc.freeze()  # or each full collection walks all the code that was loaded
+    gc.freeze()  # otherwise each full collection walks all the loaded code
     stopping.wait()
 
     state.should_stop = 0  # type: ignore[assignment]  # an exit status

@@ -1,4 +1,4 @@
-"""A JSON Schema validator that no schema can keep busy.
+"""A JSON Schema validator that finishes in bounded time for any schema.
 
 Every keyword checks a budget of CPU time, and those that could overrun it in one go are replaced.
 """
@@ -26,7 +26,7 @@ from agentconsole.runtime.jsontext import JsonObject
 
 SECONDS = 1.0
 
-_MAX_REPEATS = 100_000  # compiling writes counted repeats out in full
+_MAX_REPEATS = 100_000  # compiling expands counted repeats in full
 _MAX_UNEVALUATED = 2_000  # finding them takes quadratic time
 _TOKEN = regex.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(\d+)(?:,\d*)?\}|.", regex.DOTALL)
 
@@ -36,11 +36,11 @@ Errors = Iterator[ValidationError]
 
 
 class TooCostly(Exception):
-    """The message names the cause."""
+    """Validation would take too long. The message names the cause."""
 
 
 def dialect(schema: JsonObject) -> Any:
-    """The class of validator that the schema asks for."""
+    """Return the validator class for the schema's dialect."""
     if not isinstance(schema.get("$schema"), str):
         return Draft202012Validator
     try:
@@ -51,12 +51,12 @@ def dialect(schema: JsonObject) -> Any:
 
 
 def new_deadline() -> float:
-    """When a budget that starts now is spent, on this thread's CPU clock."""
+    """Return the deadline of a budget that starts now, on this thread's CPU clock."""
     return time.thread_time() + SECONDS
 
 
 def errors(schema: JsonObject, value: Any) -> Errors:
-    """Raises `TooCostly`. A remote `$ref` is never fetched."""
+    """Yield a value's validation errors. Raises `TooCostly`. A remote `$ref` is never fetched."""
     text = jsontext.dumps(schema)
     if '"patternProperties":' in text and '"unevaluatedProperties":' in text:
         raise TooCostly("patternProperties cannot be checked together with unevaluatedProperties")
@@ -68,7 +68,7 @@ def errors(schema: JsonObject, value: Any) -> Errors:
 
 
 def matches(pattern: str, text: str, deadline: float) -> bool:
-    """Raises `regex.error` or `TooCostly`."""
+    """Search the text for a pattern before the deadline. Raises `regex.error` or `TooCostly`."""
     try:
         if (left := deadline - time.thread_time()) > 0:
             return compiled(pattern).search(text, timeout=left, concurrent=True) is not None
@@ -79,14 +79,17 @@ def matches(pattern: str, text: str, deadline: float) -> bool:
 
 @lru_cache(maxsize=64)
 def compiled(pattern: str) -> "regex.Pattern[str]":
-    """Raises `regex.error` or `TooCostly`."""
+    """Compile a pattern, unless it is too large. Raises `regex.error` or `TooCostly`."""
     if _written_out_size(pattern) > _MAX_REPEATS:
         raise TooCostly(f"The pattern {pattern[:100]!r} repeats too often to be checked")
     return regex.compile(pattern, cache_pattern=False)
 
 
 def _written_out_size(pattern: str) -> int:
-    """An upper bound. Flags and comments could hide a group's end, so then all counts multiply."""
+    """Return an upper bound on a pattern's size once its counted repeats are expanded.
+
+    Flags and comments could hide a group's end, so with those all counts are multiplied together.
+    """
     nested = not regex.search(r"\(\?[a-zA-Z0-9-]*[xV#]|\[:", pattern)
     groups, last = [0], 0
     for token in _TOKEN.finditer(pattern if nested else regex.sub(r"[\s\[\]]", "", pattern)):
@@ -103,7 +106,7 @@ def _written_out_size(pattern: str) -> int:
 
 
 def _without_dialects(schema: Any) -> Any:
-    """At a `$schema`, jsonschema would go back to its own, unbounded class."""
+    """Remove every `$schema`, at which jsonschema would switch to its own, unbounded class."""
     if isinstance(schema, list):
         return [_without_dialects(each) for each in schema]
     if not isinstance(schema, dict):
@@ -172,6 +175,6 @@ def _unique_items(checker: Any, unique: bool, value: Any, schema: Any) -> Errors
 
 
 def _multiple_of(checker: Any, unit: float, value: Any, schema: Any) -> Errors:
-    """In decimal: as floats, 19.99 is no multiple of 0.01."""
+    """Check `multipleOf` in exact decimals. As floats, 19.99 is not a multiple of 0.01."""
     if checker.is_type(value, "number") and Fraction(repr(value)) % Fraction(repr(unit)):
         yield ValidationError(f"The value is not a multiple of {unit}")

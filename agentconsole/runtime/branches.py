@@ -20,7 +20,7 @@ from weakref import WeakKeyDictionary
 # level of `gather` or `wait_for` takes two or three.
 _LOOP_TURNS = 10
 # How long to wait for a branch that is busy outside any operation, as in a sleep or at a lock.
-_PATIENCE_SECONDS = 1.0
+_BUSY_WAIT_SECONDS = 1.0
 
 
 class Stage(IntEnum):
@@ -54,13 +54,16 @@ class Scope:
 class Branch:
     scope: Scope
     path: str = ""  # ".1.2" is the second task that the function's first task started
-    started: int = 0  # tasks
+    started: int = 0  # the tasks that it has started
     live_children: int = 0
     waits: int = 0
 
     @property
     def is_running(self) -> bool:
-        """A branch with live children is taken to be waiting for them."""
+        """Return True unless the branch waits.
+
+        One with live children counts as waiting for them.
+        """
         return not (self.waits or self.live_children)
 
 
@@ -116,7 +119,7 @@ class Scheduler:
         self._scope = scope
         self._waiting: list[tuple[Stage, int, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
-        self._operations = 0  # that the runner or a step's function is working on
+        self._operations = 0  # how many the runner or a step's function is working on
         self._last_active = time.monotonic()
         self._next_look: asyncio.Handle | None = None
 
@@ -159,17 +162,17 @@ class Scheduler:
         elif turn.cancelled() or stage == Stage.RESULT or self._scope.is_suspended:
             self._release_next()
         elif stage == Stage.PAUSE and self._operations:
-            pass  # each looks again when it ends
-        elif (delay := self._patience_left()) > 0:
+            pass  # each operation checks again when it ends
+        elif (delay := self._busy_wait_left()) > 0:
             self._next_look = loop.call_later(delay, self._look, 0)
         else:
             self._scope.is_suspended |= stage == Stage.PAUSE
             self._release_next()
 
-    def _patience_left(self) -> float:
+    def _busy_wait_left(self) -> float:
         if not any(branch.is_running for branch in self._scope.branches):
             return 0
-        return self._last_active + _PATIENCE_SECONDS - time.monotonic()
+        return self._last_active + _BUSY_WAIT_SECONDS - time.monotonic()
 
     def _release_next(self) -> None:
         *_, turn = heapq.heappop(self._waiting)

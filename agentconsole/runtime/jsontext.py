@@ -66,13 +66,13 @@ def loads_exactly(text: str | bytes) -> Any:
 
 
 def digest(value: Any) -> str:
-    """A short name for a JSON value, the same for any order of its keys."""
+    """Return a short hash of a JSON value, which is the same for any order of its keys."""
     canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()[:24]
 
 
 def same(one: Any, other: Any) -> bool:
-    """Whether two JSON values are equal. Python counts `True` equal to 1, and JSON does not."""
+    """Compare two JSON values. Python counts `True` equal to 1, and JSON does not."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):

@@ -1,4 +1,4 @@
-"""Event loops and threads for users' code, apart from those that drive turns."""
+"""Event loops and threads for user code, separate from those that drive turns."""
 
 import asyncio
 import inspect
@@ -34,7 +34,7 @@ class BackgroundLoop:
             return self._started[1]
 
     def submit(self, awaitable: Awaitable[T]) -> Future[T]:
-        """Cancelling the future cancels the work."""
+        """Run an awaitable on the loop. Cancelling the returned future cancels the work."""
 
         async def run() -> T:
             try:
@@ -51,7 +51,7 @@ _tool_threads = Threads("agentconsole-tool", idle_seconds=10)
 
 
 def in_thread(function: Callable[[], T]) -> Future[T]:
-    """Run in a daemon thread: a tool that hangs makes no other wait, and blocks no exit."""
+    """Run a function on a daemon thread, so that a hung tool blocks no other tool and no exit."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
     context = copy_context()
@@ -67,5 +67,5 @@ def in_thread(function: Callable[[], T]) -> Future[T]:
 
 
 def resolved(value: Any) -> Any:
-    """Let blocking code take the result of a function that may be `async def`."""
+    """Return the value, and first wait for it if it is awaitable. This blocks."""
     return tool_loop.submit(value).result() if inspect.isawaitable(value) else value

@@ -26,7 +26,7 @@ def mask_in_text(text: str, args: Mapping[str, Any], secret: Collection[str]) ->
 
 
 def mask_in_value(value: Any, args: Mapping[str, Any], secret: Collection[str]) -> Any:
-    """The same for a JSON value, which keeps its shape."""
+    """Mask secret values wherever a JSON value repeats them. The value keeps its shape."""
     if not secret or value is None or isinstance(value, bool):
         return value
     if isinstance(value, dict):
@@ -41,7 +41,7 @@ def mask_in_value(value: Any, args: Mapping[str, Any], secret: Collection[str]) 
 
 
 def _spellings(leaf: str) -> list[str]:
-    """A quote, a backslash or a line break is escaped in JSON and in a `repr`."""
+    """Return the ways that a secret may be written: plain, or escaped by JSON or `repr`."""
     return [leaf, *(write(leaf)[1:-1] for write in (jsontext.dumps, json.dumps, repr))]
 
 

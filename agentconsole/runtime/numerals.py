@@ -19,12 +19,15 @@ def is_numeral(text: str) -> bool:
 
 
 def has_leading_zero(text: str) -> bool:
-    """Text like `00421` is more likely a code than an amount, and its zeros matter."""
+    """Return True for text like `00421`, which is more likely a code than an amount."""
     return _LEADING_ZERO.match(text) is not None
 
 
 def is_in_range(number: str | Decimal) -> bool:
-    """Whether a numeral has the size of a float. Written out, 1e999999999 would fill a gigabyte."""
+    """Return True if a numeral is within the range of a float.
+
+    Written out, 1e999999999 would fill a gigabyte.
+    """
     try:
         exact = Decimal(number)
     except InvalidOperation:  # an exponent too large even for Decimal
@@ -33,11 +36,14 @@ def is_in_range(number: str | Decimal) -> bool:
 
 
 def is_huge_decimal(text: str) -> bool:
-    """Whether `Decimal` would take this text for a number out of range, as it takes " 1_0e999"."""
+    """Return True if `Decimal` would read this text, such as " 1_0e999", as out of range."""
     digits = text.strip().replace("_", "")
     return _ANY_SCRIPT.fullmatch(digits) is not None and not is_in_range(digits)
 
 
 def is_too_long(number: int) -> bool:
-    """A long whole number can be a key or an id. It is refused only if Python cannot print it."""
+    """Return True if an integer is too long for Python to print.
+
+    Any shorter one is accepted, since it may be a key or an id.
+    """
     return abs(number) >= _UNPRINTABLE

@@ -14,17 +14,20 @@ from agentconsole.runtime import jsontext, numerals
 
 
 def jsonable(value: Any) -> Any:
-    """What JSON has no form for becomes text."""
+    """Convert a value to plain JSON. What JSON has no form for becomes text."""
     return _converted(value, _leaf)
 
 
 def as_text(value: Any) -> str:
-    """A `str` as it is, and anything else as JSON."""
+    """Return a `str` as it is, and anything else as JSON text."""
     return value if isinstance(value, str) else jsontext.dumps(jsonable(value))
 
 
 def as_facts(value: Any) -> Any:
-    """No schema says which text in facts is a decimal, so a number stays one at any depth."""
+    """Convert a value to JSON in which numbers stay numbers at any depth.
+
+    Facts have no schema that could say which text is a decimal.
+    """
     return _converted(value, _fact)
 
 
@@ -84,7 +87,10 @@ def _attribute(original: Any, key: str) -> Any:
 
 
 def _number(text: str, original: Any) -> Any:
-    """A number out of range stays text, so that only a rule that uses it fails."""
+    """Convert a number's text back to a number.
+
+    One that is out of range stays text, so that only a rule that uses it fails.
+    """
     if not isinstance(original, Decimal | Real):
         return text
     if isinstance(original, Fraction):

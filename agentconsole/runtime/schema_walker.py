@@ -39,22 +39,26 @@ class Subschema:
         return cls(schema, Registry().resolver_with_root(resource), dialect)
 
     def inner(self, contents: Any) -> Self:
-        """A part that is written inside this one. Its `$id` moves the base of its references."""
+        """Return a part that is nested in this one.
+
+        Its `$id` changes the base of its references.
+        """
         resolver = self.resolver
         if isinstance(contents, dict) and self.dialect.id_of(contents):
             resolver = resolver.in_subresource(self.dialect.create_resource(contents))
         return type(self)(contents, resolver, self.dialect)
 
     def lookup(self, ref: str) -> Self | None:
-        """What a reference points at, or None if that is not in this schema."""
+        """Return what a reference points at, or None if that is not in this schema."""
         try:
             found = self.resolver.lookup(ref)
-        except (Unresolvable, AttributeError, TypeError, ValueError):  # the rest: a malformed path
+        # all but the first mean a malformed path
+        except (Unresolvable, AttributeError, TypeError, ValueError):
             return None
         return replace(self, contents=found.contents, resolver=found.resolver)
 
     def under(self, keyword: str) -> list[Self]:
-        """The subschemas of a keyword that holds one, or a list of them."""
+        """Return the subschemas of a keyword that holds one, or a list of them."""
         held = self.contents.get(keyword, [])
         return [self.inner(each) for each in (held if isinstance(held, list) else [held])]
 
@@ -80,13 +84,13 @@ class Schema:
 
     @classmethod
     def of(cls, schema: JsonObject) -> Self:
-        """Make one for each walk: all its patterns share one budget of time."""
+        """Wrap a schema. Make a new one for each walk, since its patterns share one time budget."""
         return cls(
             [Subschema.root(schema)] if schema else [], [], bounded_validation.new_deadline()
         )
 
     def member(self, key: str | int) -> "Schema":
-        """The schema of an object's property or a list's item."""
+        """Return the schema of an object's property or a list's item."""
         if not self.possible:
             return self
         if isinstance(key, int):
@@ -107,7 +111,7 @@ class Schema:
         return found
 
     def alternatives(self) -> list["Schema"]:
-        """One schema for each side of its `anyOf` or `oneOf`, or else itself."""
+        """Return one schema for each side of its `anyOf` or `oneOf`, or else itself."""
         for part in self.certain:
             if sides := [each for keyword in _ALTERNATIVES for each in part.under(keyword)]:
                 shared = [_own_keywords(each) for each in self.certain]
@@ -116,11 +120,11 @@ class Schema:
 
     @cached_property
     def keywords(self) -> JsonObject:
-        """The keywords of the certain parts. One beside a `$ref` wins over its target's."""
+        """Return the keywords of the certain parts. One beside a `$ref` overrides its target's."""
         return {k: v for part in reversed(self.certain) for k, v in part.contents.items()}
 
     def values_of(self, keyword: str) -> list[Any]:
-        """The keyword's value in each possible part that has it."""
+        """Return the keyword's value in each possible part that has it."""
         return [part.contents[keyword] for part in self.possible if keyword in part.contents]
 
     @cached_property
@@ -130,7 +134,7 @@ class Schema:
 
     @cached_property
     def names(self) -> list[str]:
-        """The properties that it may have, in the order in which they are written."""
+        """Return the properties that it may have, in the order in which they are written."""
         return list(dict.fromkeys(n for part in self.possible for n in part.named("properties")))
 
     @cached_property
@@ -145,18 +149,18 @@ class Schema:
 
     @property
     def takes_other_names(self) -> bool:
-        """Whether this object is meant to have properties that it does not list."""
+        """Return True if this object is meant to have properties that it does not list."""
         extras = ("additionalProperties", "patternProperties", "unevaluatedProperties")
         said = [each for keyword in extras for each in self.values_of(keyword)]
         return any(said) or not (self.values_of("properties") or False in said)
 
     @cached_property
     def leading_items(self) -> int:
-        """How many items at a list's start have a schema of their own, as in a tuple."""
+        """Count the items at a list's start that have their own schema, as in a tuple."""
         return max((len(_leading(part)) for part in self.possible), default=0)
 
     def _tells_apart(self, name: str) -> bool:
-        """Whether this property could have another schema than any unlisted one."""
+        """Return True if this property's schema could differ from that of an unlisted one."""
         return any(
             name in part.named("properties") or "patternProperties" in part.contents
             for part in self.possible
@@ -166,7 +170,7 @@ class Schema:
 def _reachable(
     start: Iterable[Subschema], neighbours: Callable[[Subschema], Iterator[Subschema]]
 ) -> list[Subschema]:
-    """Each part once, so a schema that refers to itself ends too."""
+    """Return the parts reachable from `start`, each once, so that a recursive schema ends too."""
     found: dict[int, Subschema] = {}
     waiting = list(start)[::-1]
     while waiting:
@@ -194,7 +198,7 @@ def _maybe_applied(part: Subschema) -> Iterator[Subschema]:
 
 
 def _own_keywords(part: Subschema) -> Subschema:
-    """The part without its alternatives, and without the references that could lead to them."""
+    """Return the part without its alternatives, or the references that could lead to them."""
     dropped = (*_REFERENCES, *_ALTERNATIVES, "allOf")
     return replace(part, contents={k: v for k, v in part.contents.items() if k not in dropped})
 

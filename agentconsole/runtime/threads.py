@@ -1,4 +1,4 @@
-"""A pool of threads with what the standard one lacks: they end when idle, and block no exit."""
+"""A thread pool whose threads end when idle and do not block exit, unlike the standard one."""
 
 import os
 import threading
@@ -12,7 +12,10 @@ _pools: WeakSet["Threads"] = WeakSet()
 
 
 class Threads:
-    """The thread that worked last is used first, so the others can end. Jobs must not raise."""
+    """A pool of daemon threads.
+
+    Jobs must not raise. The thread that worked last is used first, so that the others can end.
+    """
 
     def __init__(
         self, name: str, *, idle_seconds: float, most: int | None = None, at_end: Job = lambda: None
@@ -32,7 +35,10 @@ class Threads:
             self._jobs.append(job)
 
     def close(self) -> None:
-        """Wait for the jobs that there are. A later one gets a thread that ends with it."""
+        """Wait for the current jobs.
+
+        A job that is submitted later gets a thread that ends with it.
+        """
         with self._lock:
             self._idle_seconds, serving = 0, list(self._serving)
             while self._idle:
@@ -49,7 +55,7 @@ class Threads:
     def _serve(self) -> None:
         while job := self._next_job():
             job()
-            del job  # or an idle thread would keep its result
+            del job  # otherwise an idle thread would keep its result
         self._at_end()
 
     def _next_job(self) -> Job | None:
@@ -57,13 +63,13 @@ class Threads:
             with self._lock:
                 if self._jobs:
                     return self._jobs.popleft()
-                bell = threading.Lock()
-                bell.acquire()
-                self._idle.append(bell)
-            if not bell.acquire(timeout=self._idle_seconds):
+                wakeup = threading.Lock()
+                wakeup.acquire()
+                self._idle.append(wakeup)
+            if not wakeup.acquire(timeout=self._idle_seconds):
                 with self._lock:
-                    if bell in self._idle:
-                        self._idle.remove(bell)
+                    if wakeup in self._idle:
+                        self._idle.remove(wakeup)
                         self._serving.remove(threading.current_thread())
                         return None
 

@@ -20,7 +20,7 @@ Toolset = Callable[[Context], Iterable[AnyTool] | Awaitable[Iterable[AnyTool]]]
 
 @dataclass(kw_only=True, eq=False)
 class Agent:
-    """Instructions, a model and tools. A list of models is tried in order."""
+    """An agent: instructions, a model and tools. A list of models is tried in order."""
 
     name: str
     model: str | Model | Sequence[str | Model]
@@ -53,7 +53,7 @@ class Agent:
 
     @property
     def is_dynamic(self) -> bool:
-        """Whether building a model request runs the author's code."""
+        """Return True if building a model request runs user code."""
         return bool(self.toolsets) or callable(self.instructions)
 
     def current_instructions(self, ctx: Context) -> str:
@@ -68,7 +68,7 @@ class Agent:
         return self._by_name([*self.fixed_tools.values(), *offered])
 
     def as_tool(self, *, name: str | None = None, description: str | None = None) -> "AgentTool":
-        """Offer this agent to another. Its own risky calls still wait for a person."""
+        """Make this agent a tool for another agent. Its own risky calls still wait for a person."""
         default = self.description or f"Give a task to the {self.name} agent, and get its answer."
         return AgentTool(self, name or self.name, description or default)
 
@@ -128,7 +128,7 @@ def workflow(**options: Any) -> Callable[[Callable[[Context, str], Any]], Workfl
 
 
 def workflow(function: Callable[[Context, str], Any] | None = None, /, **options: Any) -> Any:
-    """Make a function of the context and the message a resumable agent."""
+    """Turn a function that takes `(ctx, message)` into a resumable agent."""
 
     def build(decorated: Callable[[Context, str], Any]) -> Workflow:
         if len(inspect.signature(decorated).parameters) != 2:

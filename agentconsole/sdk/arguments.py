@@ -29,16 +29,20 @@ from agentconsole.sdk.errors import FieldError, InvalidArguments, SetupError
 
 
 class Arguments(Protocol):
-    """In each method, `sent` is the call's arguments as the model or the code first wrote them.
+    """Validates and converts the arguments of one tool.
 
-    JSON alone cannot say which fields were left out, or undo a validator. So wherever the settled
+    In each method, `sent` is the call's arguments as the model or the code first wrote them. JSON
+    alone cannot say which fields were left out, or undo a validator. So wherever the settled
     arguments still say what `sent` said, `sent` is what gets validated for the tool.
     """
 
     schema: JsonObject
 
     def settle(self, proposed: Any, sent: Any = None) -> JsonObject:
-        """Validate, fill in defaults and convert, as JSON. Raises `InvalidArguments`."""
+        """Validate and convert the arguments, fill in defaults, and return them as JSON.
+
+        Raises `InvalidArguments`.
+        """
 
     def values(self, settled: JsonObject, sent: Any = None) -> dict[str, Any]:
         """Return the keyword arguments for the tool's function."""
@@ -120,7 +124,7 @@ class TypedArguments:
         raise InvalidArguments([FieldError((), message)])
 
     def _restores(self, encoded: JsonObject, models: Mapping[str, BaseModel]) -> bool:
-        """Whether validating the JSON gives these model instances back."""
+        """Return True if validating the JSON gives these model instances back."""
         try:
             restored = self.values(encoded)
         except InvalidArguments:
@@ -203,7 +207,10 @@ def merge(wanted: Any, shown: Any, sent: Any) -> Any:
 
 
 def _merge_row(row: Any, index: int, shown: list[Any], sent: list[Any]) -> Any:
-    """Find the row's origin, which moves when a reviewer removes a row before it."""
+    """Merge one row of a list with the row that it came from.
+
+    That row's index moves when a reviewer removes a row before it.
+    """
     if not isinstance(row, dict):
         return row
     if shown[index : index + 1] != [row] and row in shown:
@@ -212,7 +219,7 @@ def _merge_row(row: Any, index: int, shown: list[Any], sent: list[Any]) -> Any:
 
 
 def _fits(default: Any, hint: Any) -> bool:
-    """Whether a default can be converted like a given value. `remark: str = None` cannot."""
+    """Return True if a default is valid for its type hint. In `remark: str = None` it is not."""
     if default is ...:
         return True
     value = default.default if isinstance(default, FieldInfo) else default
@@ -229,7 +236,7 @@ def field_errors(error: ValidationError) -> list[FieldError]:
 
 
 class _WithoutTitles(GenerateJsonSchema):
-    """A title only repeats its field's name, and costs tokens in every request."""
+    """Leaves titles out of a schema. They repeat field names, and cost tokens in each request."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

@@ -27,7 +27,10 @@ def name_of(function: Callable[..., Any]) -> str:
 
 
 def parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """Return the parameters still to be filled. A model must not override what a partial bound."""
+    """Return the parameters that are still to be filled.
+
+    Those that a partial bound are left out, so that a model cannot override them.
+    """
     bound = function.keywords if isinstance(function, functools.partial) else {}
     found = inspect.signature(function).parameters
     return [each for name, each in found.items() if name not in bound]

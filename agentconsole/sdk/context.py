@@ -66,10 +66,11 @@ class _Agent(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Context(captures.Ignored):
-    """Given to a tool whose first parameter has this type.
+    """The session of a tool or a workflow, and the methods with which it pauses.
 
-    After a pause the function runs again from the top. Finished asks, steps and calls return
-    their stored results; all other code runs again, so effects belong inside steps.
+    A tool gets it if its first parameter has this type. After a pause the function runs again from
+    the top. Finished asks, steps and calls return their stored results. All other code runs again,
+    so effects belong inside steps.
     """
 
     session_id: str
@@ -82,7 +83,7 @@ class Context(captures.Ignored):
 
     @property
     def idempotency_key(self) -> str:
-        """The same on every attempt at one call, and different for every other call."""
+        """A key that is the same on every attempt at one call, and different for every other."""
         return f"{self.session_id}:{self.call_id}"
 
     @property
@@ -130,7 +131,10 @@ class Context(captures.Ignored):
         effect: Effect | None = None,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> T:
-        """Run the function once and return its stored result ever after. No rule sees it."""
+        """Run the function once, and return its stored result on every replay.
+
+        The policy does not judge steps.
+        """
         result: T = run_blocking(self._step(name, function, effect, timeout))
         return result
 
@@ -267,7 +271,7 @@ class Context(captures.Ignored):
 
 
 def run_with(ctx: Context, function: Callable[[], T]) -> T:
-    """Run the tool or workflow that was given this context. For the runner alone."""
+    """Run the tool or workflow that was given this context. Only the runner calls this."""
     return ctx._replay.run(function)
 
 

@@ -1,15 +1,15 @@
-"""The exceptions that an agent's author raises or meets."""
+"""The exceptions that an agent's author raises or catches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 
 class ToolError(Exception):
-    """Raise this when nothing happened. The model is told why."""
+    """Raise this from a tool that failed without changing anything. The model is told why."""
 
 
 class Rejected(ToolError):
-    """A question or a call got no yes: it was rejected, denied by a rule, or expired."""
+    """A question or a call was rejected by a person, was denied by a rule, or expired."""
 
     def __init__(self, message: str, *, outcome: str = "rejected", comment: str = "") -> None:
         super().__init__(message)

@@ -30,7 +30,7 @@ class Link:
 
 @dataclass(frozen=True)
 class File:
-    """A file on a request or a message. Without a `media_type`, its name decides."""
+    """A file on a request or a message. By default `media_type` is guessed from the name."""
 
     name: str
     content: bytes = field(repr=False)

@@ -1,4 +1,4 @@
-"""What the runner and a model say to each other."""
+"""The messages, requests and replies that pass between the runner and a model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,10 @@ from agentconsole.sdk.evidence import File
 
 @dataclass(frozen=True)
 class ToolCall:
-    """In a `Reply` the id is the provider's, and may be empty. In a history it is ours."""
+    """A model's call of a tool.
+
+    In a `Reply` the id is the provider's, and may be empty. In a history it is ours.
+    """
 
     name: str
     arguments: str  # the model's own text, which may not be JSON
@@ -54,14 +57,14 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class ModelRequest:
-    """Every call in `messages` is followed by its result, in call order."""
+    """One request to a model. Every call in `messages` is followed by its result, in order."""
 
     instructions: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     allows_calls: bool = True  # if not, the tools only explain the history
     settings: Mapping[str, Any] = field(default_factory=dict)
-    requires_images: bool = False  # if so, the model fails rather than go on without one
+    requires_images: bool = False  # if so, fail rather than go on without an image
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class ReasoningDelta:
 
 @dataclass(frozen=True)
 class AttemptFailed:
-    """What was streamed so far is void, and another attempt follows."""
+    """An attempt failed. What it streamed must be discarded, and another attempt follows."""
 
     model: str
     error: str

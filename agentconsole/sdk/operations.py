@@ -1,4 +1,4 @@
-"""What user code asks of whatever runs it, and the answers that it can get."""
+"""The operations that user code can ask its host for, and the answers that it can get."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -29,7 +29,8 @@ class Suspend(BaseException):
     """Unwinds user code at a pause or a stop. `except Exception` cannot swallow it."""
 
 
-# The branches of operations made on a thread that user code started: outside a step, and inside.
+# The branch names for operations on a thread that user code started. `THREAD` is used outside a
+# step, and `DETACHED` inside one.
 THREAD, DETACHED = "thread", "detached"
 # What a person can choose when a run does not match the earlier ones.
 GO_ON, REUSE, STOP = "Go on", "It is the same: use the earlier result", "Stop"
@@ -93,7 +94,7 @@ Operation = Ask | HandOver | Step | CallTool | RunAgent | Receive
 
 @dataclass(frozen=True)
 class Done:
-    """`value` is in the form of `values.encode`; `text` says what went wrong."""
+    """An operation's result. `value` is from `values.encode`, and `text` says what went wrong."""
 
     outcome: Outcome
     value: Any = None
@@ -104,7 +105,7 @@ class Done:
 
 @dataclass(frozen=True)
 class Enter:
-    """The step's start is on record, and its function may run."""
+    """The step's start is recorded, and its function may run."""
 
     step_id: str
 
@@ -151,7 +152,7 @@ class Host(Protocol):
     def begin(self, slot: Slot, operation: Operation) -> Future[Answer]: ...
 
     def check_finished(self, scope: str) -> Confirm | None:
-        """Called when a function returns, in case it has passed over a finished write."""
+        """Return a question if a function ended without reaching a write that it made before."""
 
     def leave(self, step_id: str, exit: Exit) -> Future[Done | Wait]: ...
 

@@ -1,4 +1,4 @@
-"""Tools that let the model itself turn to a person."""
+"""Tools with which the model itself can ask a person or hand over to one."""
 
 from typing import Any, Literal
 

@@ -37,7 +37,7 @@ class SchemaArguments:
         return proposed
 
     def values(self, settled: JsonObject, sent: Any = None) -> dict[str, Any]:
-        return deepcopy(settled)  # the log's own must not change
+        return deepcopy(settled)  # a copy, so that the log's own values cannot change
 
     def encode(self, given: Mapping[str, Any]) -> JsonObject:
         encoded: JsonObject = to_json(given, skip_unset=True)
@@ -83,7 +83,10 @@ def check_schema(schema: JsonObject, *, dialect_of: JsonObject | None = None) ->
 
 
 def validate(value: Any, schema: JsonObject) -> None:
-    """Raise `InvalidArguments` unless the value fits. It fetches nothing, and ends in a second."""
+    """Raise `InvalidArguments` unless the value fits the schema.
+
+    This fetches nothing, and ends within a second.
+    """
     try:
         refuse_out_of_range(value, schema)
         found = islice(bounded_validation.errors(schema, value), _MAX_ERRORS)

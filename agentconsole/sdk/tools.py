@@ -36,7 +36,10 @@ _defined_lock = threading.Lock()
 
 
 class ToolOptions(TypedDict, total=False):
-    """A hook (`check`, `preview`, `evidence`, `summary`) names just the arguments it needs."""
+    """The options of `@tool`.
+
+    `summary`, `check`, `preview` and `evidence` can each declare any of the tool's arguments.
+    """
 
     name: str
     description: str
@@ -52,7 +55,10 @@ class ToolOptions(TypedDict, total=False):
 
 
 class Tool(Generic[P, R]):
-    """Calling it calls the plain function, with no check and no policy."""
+    """A function that an agent can call.
+
+    Calling it directly runs the plain function, with no check and no policy.
+    """
 
     def __init__(
         self,
@@ -99,7 +105,8 @@ class Tool(Generic[P, R]):
         self._refuse_mistakes()
         self._captured = captures.digest(function)
         self._defined_at = time.time()
-        # One made while a tool or workflow runs may belong to one customer, so no lookup finds it.
+        # A tool that is made while another tool or a workflow runs may belong to one customer, so
+        # no lookup may find it.
         self._is_local = current_branch.get() is not None and "<locals>" in self.ref
         if not self._needs_instance:
             with _defined_lock:
@@ -110,7 +117,8 @@ class Tool(Generic[P, R]):
         if not self._needs_instance or instance is None:
             return self
         bound = getattr(instance, "__dict__", {}).setdefault("_bound_tools", {})
-        if self not in bound or bound[self].function.__self__ is not instance:  # or it is a copy
+        # the instance may be a copy
+        if self not in bound or bound[self].function.__self__ is not instance:
             bound[self] = Tool(MethodType(self.function, instance), **self._options)
         return bound[self]  # type: ignore[no-any-return]
 
@@ -130,7 +138,10 @@ class Tool(Generic[P, R]):
         return callables.run_generator(function(ctx, **values))
 
     def headline(self, args: JsonObject, sent: Any = None) -> str:
-        """What a reviewer reads first. A faulty summary never keeps a request from opening."""
+        """Return the summary that a reviewer reads first.
+
+        If `summary` raises, the tool's name is used, so that the request still opens.
+        """
         plain = plain_headline(self.name)
         if self.summary is None:
             return plain
@@ -143,7 +154,7 @@ class Tool(Generic[P, R]):
             return plain
 
     def run_check(self, ctx: Context, args: JsonObject, sent: Any = None) -> Mapping[str, Any]:
-        """Return the facts, or raise `ToolError`. Blocks."""
+        """Run the tool's check and return its facts, or raise `ToolError`. This blocks."""
         facts = self._run(self.check, ctx, args, sent)
         if facts is None:
             return {}
@@ -242,7 +253,10 @@ def _is_receiver(first: inspect.Parameter, function: Callable[..., Any]) -> bool
 
 
 def _call_hook(hook: Callable[..., Any], ctx: Context | None, values: dict[str, Any]) -> Any:
-    """A parameter that names no argument gets the context, or else all the arguments."""
+    """Call a hook with the arguments that it declares.
+
+    Any other required parameter gets all the arguments as a dict, unless it is the context.
+    """
     given: dict[str, Any] = {}
     for name, parameter in inspect.signature(hook).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:

@@ -1,4 +1,4 @@
-"""One's own account, and the way into a new one."""
+"""The pages for one's own account, and for accepting an invitation."""
 
 from allauth.account.utils import perform_login
 from django.conf import settings

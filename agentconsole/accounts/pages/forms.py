@@ -1,4 +1,4 @@
-"""The forms only read what was typed. The actions judge it."""
+"""The forms for people and tokens. They only read what was typed, and the actions validate it."""
 
 import re
 from typing import Any

@@ -110,7 +110,7 @@ def require_of_everyone(request: HttpRequest, person: Person) -> HttpResponse:
 
 
 def _invite(request: HttpRequest, person: Person, name: str) -> HttpResponse:
-    """Answer with the link itself: a redirect would have to store it somewhere."""
+    """Invite a person, and show the link in this response. A redirect would have to store it."""
     invited = invitations.invite(name, by=person, request=request)
     context = {"invited": invited, "shown": people.find_person(name)}
     return render(request, "people/invited.html", context)

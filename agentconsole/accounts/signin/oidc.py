@@ -88,7 +88,10 @@ def _admit(request: HttpRequest, login: SocialLogin, claims: JsonObject) -> bool
 
 
 def _known_person(login: SocialLogin, verified_email: str) -> Person | None:
-    """A name proves nothing, since people can often choose theirs. A verified address does."""
+    """Find the person for a login, by their linked account or their verified email address.
+
+    A name proves nothing, since people can often choose theirs.
+    """
     humans = Person.objects.exclude(role=Role.SERVICE)
     if login.is_existing:
         return humans.filter(user=login.user).first()
@@ -97,7 +100,10 @@ def _known_person(login: SocialLogin, verified_email: str) -> Person | None:
 
 
 def _groups(claims: JsonObject) -> list[str]:
-    """The claim's name may itself have dots, or be a path such as `realm_access.roles`."""
+    """Return the groups in the claims.
+
+    The claim's name may itself have dots, or be a path such as `realm_access.roles`.
+    """
     name = settings.OIDC.groups_claim if settings.OIDC else ""
     found: Any = claims.get(name)
     if found is None:

@@ -47,7 +47,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         return response
 
     def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
-        # What matches nobody is not recorded: it is often a password in the wrong box.
+        # A name that matches nobody is not recorded, since it is often a password in the wrong box.
         user = _named(credentials)
         record_failure(request, user.get_username() if user else "An unknown name", _WRONG)
 

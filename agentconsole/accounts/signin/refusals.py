@@ -5,6 +5,6 @@ from agentconsole.accounts.signin.audit_entries import record_failure
 
 
 def refuse(request: HttpRequest, who: str, reason: str) -> HttpResponse:
-    """Turn away someone who has proved who they are."""
+    """Refuse the sign-in of someone who has proved who they are, and record it."""
     record_failure(request, who, reason)
     return render(request, "account/refused.html", {"reason": reason}, status=403)

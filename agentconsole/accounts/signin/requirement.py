@@ -19,7 +19,7 @@ def get_requirement(*, by: Person) -> Requirement:
 
 @transaction.atomic
 def set_requirement(requirement: Requirement, *, by: Person | None) -> None:
-    """Whoever may have signed in with less than this has to sign in again."""
+    """Set the requirement, and sign out everyone who may have used a weaker method."""
     if by:
         require(by, Permission.ADMINISTER)
     before = SignInRule.current()

@@ -16,7 +16,7 @@ from agentconsole.core.problems import Conflict
 
 
 class MfaAdapter(DefaultMFAAdapter):  # type: ignore[misc]
-    """Seeds are encrypted with the audit chain's keys, and so outlive a change of key."""
+    """Encrypts TOTP seeds with the audit chain's keys, so that they survive a key rotation."""
 
     error_messages = DefaultMFAAdapter.error_messages | {
         "incorrect_code": "That code is wrong, or has been used. Try the next one.",
@@ -36,7 +36,10 @@ class MfaAdapter(DefaultMFAAdapter):  # type: ignore[misc]
 
 @transaction.atomic
 def remove_authenticator(name: str, *, by: Person | None) -> Person:
-    """For someone who has lost their phone and their recovery codes. It ends their logins."""
+    """Remove a person's authenticator app, and end their logins.
+
+    This is for someone who has lost their phone and their recovery codes.
+    """
     if by:
         require(by, Permission.ADMINISTER)
     person = find_person(name)

@@ -31,7 +31,7 @@ class _Login(account.LoginView):  # type: ignore[misc]
         return form
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        # allauth's own looks for a sign-up page to link to.
+        # Skip allauth's own method, which looks for a sign-up page to link to.
         context: dict[str, Any] = super(account.LoginView, self).get_context_data(**kwargs)
         sso_only = settings.OIDC is not None and SignInRule.current() == Requirement.SSO
         return context | {"sso": settings.OIDC, "sso_only": sso_only}

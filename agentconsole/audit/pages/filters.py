@@ -53,7 +53,7 @@ class FilterForm(forms.Form):
         return self.cleaned_data
 
     def filters(self) -> Filters:
-        """Dates that were typed beat the time range."""
+        """Return the filters. Typed dates override the time range."""
         data = self.cleaned_data
         since, through = data["since"], data["through"]
         if data["days"] and not (since or through):

@@ -99,7 +99,10 @@ def _results(form: FilterForm, person: Person) -> dict[str, Any]:
 
 
 def _choices(request: HttpRequest, name: str) -> list[tuple[str, str]]:
-    """With the chosen value even if no entry has it, so that the bar shows what is applied."""
+    """Return a filter's choices.
+
+    They include the chosen value even if no entry has it, so that the bar shows what is applied.
+    """
     values = {*search.values_of(name), request.GET.get(name, "")} - {""}
     return [(value, value) for value in sorted(values, key=str.lower)]
 

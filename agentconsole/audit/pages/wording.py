@@ -88,7 +88,7 @@ def look_of(action: str) -> Look:
 
 
 class Line:
-    """An entry, as the templates want it."""
+    """An entry, prepared for the templates."""
 
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
@@ -98,7 +98,7 @@ class Line:
 
     @property
     def actor_icon(self) -> str:
-        """Nothing for a person, who gets their initials."""
+        """Return the actor's icon. It is empty for a person, who is shown by their initials."""
         if self.entry.actor in (SYSTEM, COMMAND_LINE):
             return "policy"
         return "agent" if self.entry.actor == self.entry.agent and "role" not in self.data else ""
@@ -117,12 +117,15 @@ class Line:
 
     @property
     def args(self) -> JsonObject | None:
-        """Those that ran, less the changed ones, which the page shows side by side."""
+        """Return the arguments that ran, without the changed ones, which are shown side by side."""
         args = self.data.get("executed_args", self.data.get("proposed_args"))
         return args and {name: value for name, value in args.items() if name not in self.changed}
 
     def is_execution_of(self, other: "Line") -> bool:
-        """An approval that a second person rejected, or changed again, never ran."""
+        """Return True if this entry records a run with the other entry's arguments.
+
+        An approval that a second person rejected, or changed again, never ran.
+        """
         same_args = self.data.get("executed_args") == other.data.get("executed_args")
         return self.entry.action == "call.executed" and same_args
 

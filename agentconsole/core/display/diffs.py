@@ -38,7 +38,10 @@ def differences(before: Any, after: Any, path: str = "") -> Iterator[Difference]
 
 
 def _item_differences(before: list[Any], after: list[Any], path: str) -> Iterator[Difference]:
-    """Items are aligned first, so that removing one does not change all that follow it."""
+    """Yield the differences between two lists.
+
+    Items are aligned first, so that removing one does not change all that follow it.
+    """
     old, new = ([jsontext.digest(item) for item in side] for side in (before, after))
     for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         pairs = zip_longest(before[start:end], after[new_start:new_end], fillvalue=_ABSENT)

@@ -1,4 +1,4 @@
-"""Text that a model, a tool or a customer wrote. It may be trying to look like something else."""
+"""Shows text that a model, a tool or a customer wrote, and that may try to mislead."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 _UNUSUAL = re.compile(r"[^\n\t\x20-\x7e]")
 _UNSEEN_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp"}
-# Letters, marks and symbols by category, which nonetheless draw nothing.
+# Characters that draw nothing, although their category is letter, mark or symbol.
 _BLANKS = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200a\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\ufff0-\ufff8\ufffc\U000e0000-\U000e0fff]"
@@ -45,17 +45,17 @@ def visible(text: object) -> SafeString:
 
 
 def spelled(text: object, keep: str = "") -> str:
-    """The same without markup, for a title, an attribute or an option."""
+    """Name each invisible character in plain text, for a title, an attribute or an option."""
     return _replace_unseen(str(text), "[{}]".format, keep)
 
 
 def shortened(text: str, longest: int) -> str:
-    """For a headline or a quotation. Arguments are never shortened."""
+    """Cut text to a length, for a headline or a quotation. Never use it on arguments."""
     return text if len(text) <= longest else f"{text[:longest]}…"
 
 
 def markdown(text: object) -> SafeString:
-    """No HTML, no images, and no headings that could pass for the page's own."""
+    """Render Markdown with no HTML, no images, and no headings that look like the page's own."""
     html = _markdown.render(spelled(text, keep=_SPELLING))
     html = _HEADING.sub(lambda tag: "</strong></p>" if tag[1] else "<p><strong>", html)
     # An entity such as &#x202E; has only now become a character.

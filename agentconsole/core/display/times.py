@@ -12,7 +12,7 @@ from agentconsole.core import clock
 
 
 def duration(length: timedelta | float | None) -> str:
-    """The two largest units, as in `4m 12s`. A number is seconds."""
+    """Format a duration in its two largest units, as in `4m 12s`. A number means seconds."""
     if length is None or isinstance(length, str):
         return ""
     seconds = max(0, length.total_seconds() if isinstance(length, timedelta) else length)
@@ -31,7 +31,11 @@ def duration(length: timedelta | float | None) -> str:
 
 
 def local_time(moment: datetime | str | None, style: str = "short") -> SafeString:
-    """Styles: `short`, `seconds`, `full` and `date`; and, ticking, `ago`, `since` and `left`."""
+    """Render a `<time>` element that the browser shows in its own zone.
+
+    The styles are `short`, `seconds`, `full` and `date`, and also `ago`, `since` and `left`, which
+    keep counting.
+    """
     if not moment:
         return SafeString("")
     moment = (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).astimezone(UTC)
@@ -43,7 +47,7 @@ def local_time(moment: datetime | str | None, style: str = "short") -> SafeStrin
 
 
 def viewer_zone(request: HttpRequest) -> tzinfo:
-    """For reading a date that the viewer typed. Every page sets the cookie."""
+    """Return the viewer's time zone, from the cookie that every page sets."""
     try:
         return ZoneInfo(unquote(request.COOKIES.get("timezone", "UTC")))
     except (KeyError, ValueError, OSError):

@@ -11,13 +11,13 @@ from agentconsole.core.display.text import spelled, visible
 from agentconsole.runtime import jsontext
 
 _MAX_COLUMNS = 6
-_DEEPEST = 6
+_MAX_DEPTH = 6
 _LONGEST_INLINE = 48
 _FIGURE = re.compile(r"-?\d+(\.\d+)?")
 
 
 def value_table(values: Any) -> SafeString:
-    """An object's members, one to a row."""
+    """Render an object as a table, with a row for each member."""
     if not isinstance(values, Mapping):
         return format_html('<div class="card__body">{}</div>', value(values))
     row = '<tr><th scope="row"><code>{}</code>{}</th><td>{}</td></tr>'
@@ -49,7 +49,7 @@ def result_table(result: Any) -> SafeString:
 def value(shown: Any, depth: int = 0) -> SafeString:
     if not isinstance(shown, Mapping | list | tuple) or not shown:
         return _scalar(shown)
-    if depth >= _DEEPEST:
+    if depth >= _MAX_DEPTH:
         return exact_json(shown)
     if isinstance(shown, Mapping):
         return _pairs(shown, depth + 1)
@@ -64,7 +64,7 @@ def in_a_line(shown: Any, style: str = "", depth: int = 0) -> SafeString:
 
     The style "brief" leaves out the keys of plain words, and "values" all of an object's own.
     """
-    if not isinstance(shown, Mapping | list) or not shown or depth >= _DEEPEST:
+    if not isinstance(shown, Mapping | list) or not shown or depth >= _MAX_DEPTH:
         return value(shown, depth)
     if isinstance(shown, list):
         items = format_html_join(", ", "{}", ((in_a_line(e, style, depth + 1),) for e in shown))
@@ -91,7 +91,7 @@ def exact_json(shown: Any) -> SafeString:
 
 
 def key_name(name: str) -> SafeString:
-    """It may wrap after an underscore."""
+    """Render a key's name so that it can wrap after an underscore."""
     return SafeString(visible(name).replace("_", "_<wbr>"))
 
 

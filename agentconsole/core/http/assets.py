@@ -5,7 +5,10 @@ from pathlib import Path
 
 
 def static_url(folder: Path) -> str:
-    """The version is in the prefix, so it also covers what modules and styles import."""
+    """Return a URL prefix that holds a hash of all static files.
+
+    As a prefix, the version also covers what modules and styles import.
+    """
     digest = hashlib.sha256()
     for path in sorted(folder.rglob("*")):
         if path.is_file():

@@ -19,6 +19,6 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
 
 
 def show_errors(form: BaseForm, invalid: Invalid) -> None:
-    """Each goes under the field that it names, or else above them all."""
+    """Put each error under the field that it names, or else above all the fields."""
     for error in invalid.errors:
         form.add_error(error.field if error.field in form.fields else None, error.message)

@@ -1,4 +1,4 @@
-"""Whole addresses of our pages, for email, chat and the terminal."""
+"""Builds absolute URLs of our pages, for email, chat and the terminal."""
 
 from contextlib import suppress
 
@@ -13,7 +13,7 @@ def absolute(url_name: str, *args: object) -> str:
 
 
 def base_url() -> str:
-    """Without a public URL, where `serve` last listened."""
+    """Return the public URL, or else the address at which `serve` last listened."""
     with suppress(OSError):
         return str(
             settings.CONFIG.public_url or (settings.CONFIG.home / _ADDRESS_FILE).read_text().strip()
@@ -22,6 +22,6 @@ def base_url() -> str:
 
 
 def remember(url: str) -> None:
-    """For the workers and commands that share this home folder."""
+    """Store the server's address, for the workers and commands that share this home folder."""
     with suppress(OSError):
         (settings.CONFIG.home / _ADDRESS_FILE).write_text(url)

@@ -26,7 +26,7 @@ def is_for_programs(path: str) -> bool:
 
 
 def as_problem(error: BaseException) -> Problem | None:
-    """None for a fault of our own."""
+    """Return the `Problem` for an error, or None if the error is a bug of ours."""
     if isinstance(error, Problem):
         return error
     if isinstance(error, OUTAGES):
@@ -99,7 +99,10 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Also reached by an outage inside a middleware, which `process_exception` never sees."""
+    """Answer an unhandled error.
+
+    An outage inside a middleware also ends here, since `process_exception` never sees it.
+    """
     error = sys.exception()
     problem = as_problem(error) if error else None
     return refuse(request, problem or _Fault("The server's log has the cause."))

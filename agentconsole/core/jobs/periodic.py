@@ -60,7 +60,7 @@ def log_errors(work: Callable[[], object]) -> None:
 
 
 def at_most_every(interval: timedelta, work: Callable[[], bool]) -> Callable[[], None]:
-    """Make a sweep that rests for `interval` once `work` returns False, for "nothing is left"."""
+    """Make a sweep that calls `work` until it returns False, and then waits for `interval`."""
     finished_at: datetime | None = None
 
     @wraps(work)

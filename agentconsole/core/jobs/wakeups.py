@@ -1,4 +1,4 @@
-"""Tells the dispatchers that a job is due. It is only a hint: they also look once a second."""
+"""Tells the dispatchers that a job is due. If that is lost, they still poll once a second."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""Publishes hints to websockets. One may be lost: every listener can read the database."""
+"""Publishes messages to websockets. One may be lost, so every listener can read the database."""
 
 import asyncio
 import logging
@@ -18,7 +18,8 @@ logger = logging.getLogger(__name__)
 _MAX_WAITING = 10_000
 _SEND_SECONDS = 2
 
-# A function is called when its turn comes, which keeps the work off the publishing thread.
+# A function is called just before its message is sent, which keeps that work off the publishing
+# thread.
 Message = dict[str, Any] | Callable[[], dict[str, Any]]
 
 
@@ -69,7 +70,10 @@ _own_loop = BackgroundLoop("agentconsole-push")
 
 
 def listen_here() -> None:
-    """Call on the server's loop before subscribing: the in-memory layer works only on it."""
+    """Publish from this loop if the layer is in memory, since that works on one loop only.
+
+    Call it on the server's loop before subscribing.
+    """
     global _publisher
     loop = asyncio.get_running_loop()
     if _is_embedded() and (_publisher is None or _publisher.loop is not loop):
@@ -77,7 +81,7 @@ def listen_here() -> None:
 
 
 def publish(group: str, message: Message) -> None:
-    """Never blocks or raises, on any thread."""
+    """Send a message to a group. This is safe on any thread, and never blocks or raises."""
     global _publisher
     if not _is_embedded() and (_publisher is None or _publisher.loop is not _own_loop.loop):
         _publisher = _Publisher(_own_loop.loop)

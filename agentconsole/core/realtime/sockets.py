@@ -21,19 +21,19 @@ _open: Counter[str] = Counter()
 
 
 class LiveSocket(AsyncWebsocketConsumer):
-    """A subclass gives `admit` and `stream`.
+    """A websocket that streams frames. A subclass implements `admit` and `stream`.
 
     A `Problem` from `admit` refuses the handshake. One from `stream` closes the socket with
     4000 plus its status.
     """
 
-    channel_layer_alias = "none"  # `hints` shares one channel, and works while Redis is away
+    channel_layer_alias = "none"  # `subscribe` shares one channel, and works without Redis
 
     _serving: asyncio.Task[None] | None = None
 
     @classmethod
     def at(cls, route: str) -> Any:
-        """An entry for `websocket_urlpatterns`."""
+        """Return an entry for `websocket_urlpatterns`."""
         application: Any = cls.as_asgi()
         return path(route, application)
 

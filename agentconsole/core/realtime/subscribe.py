@@ -1,7 +1,7 @@
-"""Hears what `push` publishes, over one channel for the whole process.
+"""Receives what `publish` sends, over one channel for the whole process.
 
-Listening never waits for Redis and never fails with it: a listener then hears only silence, and
-reads the database. Each message is decoded once and shared, so listeners must not change it.
+Listening never waits for Redis and never fails with it. A listener then gets no messages, and reads
+the database. Each message is decoded once and shared, so listeners must not change it.
 """
 
 import asyncio
@@ -32,7 +32,10 @@ class Hints:
         self._missed = False
 
     async def take(self, seconds: float) -> list[Message]:
-        """Wait for messages, and take all. None at all means: read the database."""
+        """Wait up to `seconds` for messages, and return all that are unread.
+
+        An empty list means that some may have been missed, so the caller must read the database.
+        """
         if not self._arrived.is_set():
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
@@ -128,7 +131,10 @@ _hub: _Hub | None = None
 
 @contextmanager
 def listen(*groups: str) -> Iterator[Hints]:
-    """Enter this on the server's loop, before the first read of what the messages are about."""
+    """Listen to these groups.
+
+    Enter this on the server's loop, before first reading what the messages are about.
+    """
     global _hub
     publish.listen_here()
     if _hub is None or _hub.loop is not asyncio.get_running_loop():

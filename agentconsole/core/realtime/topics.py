@@ -6,5 +6,5 @@ GROUP = "pages"
 
 
 def announce(topic: str) -> None:
-    """After the commit, every region marked `data-live="TOPIC"` is fetched again."""
+    """After the commit, have every page fetch its regions marked `data-live="TOPIC"` again."""
     publish.publish_on_commit(GROUP, {"type": "topic.changed", "topic": topic})

@@ -79,7 +79,7 @@ def nav_link(
 
 @register.inclusion_tag("shell/field.html", name="field")
 def form_field(field: BoundField) -> dict[str, Any]:
-    """One field of a Django form, with its label, help and errors."""
+    """Render one field of a Django form, with its label, help and errors."""
     classes = f"input {field.field.widget.attrs.get('class', '')}".strip()
     return {"field": field, "control": field.as_widget(attrs={"class": classes})}
 

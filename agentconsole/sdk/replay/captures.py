@@ -30,7 +30,7 @@ class Ignored:
 
 
 def digest(function: Callable[..., Any]) -> str:
-    """Return a short name for the captured values, the same in every process."""
+    """Return a digest of a function's captured values, which is the same in every process."""
     return jsontext.digest(sorted(_values(function, _MAX_DEPTH)))[:12]
 
 
@@ -69,7 +69,10 @@ def _members(value: Any) -> Iterator[tuple[object, Any]]:
 
 
 def _captured_by(function: Any) -> Iterator[tuple[object, Any]]:
-    """Variables are not named, so that a deploy can rename them."""
+    """Yield a function's name and captured values, without the names of its variables.
+
+    A deploy can then rename them.
+    """
     yield "", function.__name__
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # the variable has no value yet

@@ -1,7 +1,7 @@
 """The logic of pausing and replaying, written once for blocking and for async code.
 
 A script is a generator. It yields a future to wait for, a function to call or a `Queue` to join,
-and one of the two drivers at the bottom sends back what came of it.
+and `run_blocking` or `run_async` sends back the result.
 """
 
 import asyncio
@@ -42,7 +42,7 @@ from agentconsole.sdk.replay import sets, values
 
 T = TypeVar("T")
 
-_THREAD_PATIENCE_SECONDS = 0.2
+_THREAD_WAIT_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Replay:
         exit = yield from self._run_step(Scope(answer.step_id), function)
         answer = yield self._host.leave(answer.step_id, exit)
         if isinstance(exit, Raised) and isinstance(answer, Done) and answer.outcome == "crashed":
-            raise _blame(exit.error, answer)
+            raise _with_cause(exit.error, answer)
         return (yield from _deliver(branch, answer))
 
     def _run_step(self, scope: Scope, function: Callable[[], Any]) -> Script[Exit]:
@@ -162,10 +162,10 @@ def _deliver(branch: Branch, answer: Done | Wait) -> Script[Any]:
         case Done(outcome="invalid", value="unstorable"):
             raise Unstorable(answer.text)
         case _:
-            raise _blame(ToolError(answer.text), answer)
+            raise _with_cause(ToolError(answer.text), answer)
 
 
-def _blame(error: BaseException, failed: Done) -> BaseException:
+def _with_cause(error: BaseException, failed: Done) -> BaseException:
     vars(error)["_failed_operation"] = failed.order
     return error
 
@@ -195,7 +195,7 @@ def run_blocking(script: Script[T]) -> T:
         except StopIteration as stop:
             return stop.value  # type: ignore[no-any-return]
         try:
-            resume, given = script.send, _meet_blocking(need)
+            resume, given = script.send, _resolve_blocking(need)
         except BaseException as error:
             resume, given = script.throw, error
 
@@ -215,22 +215,22 @@ async def run_async(script: Script[T]) -> T:
                 await need.branch.scope.scheduler.wait(need.branch, need.stage, need.order)
             else:
                 with scheduler.working():
-                    given = await _meet_async(need)
+                    given = await _resolve_async(need)
         except BaseException as error:
             resume, given = script.throw, error
 
 
-def _meet_blocking(need: Need) -> Any:
+def _resolve_blocking(need: Need) -> Any:
     if isinstance(need, Future):
         return need.result()
     if not isinstance(need, Queue):
         return loops.resolved(callables.run_generator(need()))
     if need.stage == Stage.MATCH and need.branch.path == THREAD:
-        time.sleep(_THREAD_PATIENCE_SECONDS)  # threads have no scheduler
+        time.sleep(_THREAD_WAIT_SECONDS)  # threads have no scheduler
     return None
 
 
-async def _meet_async(need: Future[Any] | Callable[[], Any]) -> Any:
+async def _resolve_async(need: Future[Any] | Callable[[], Any]) -> Any:
     if isinstance(need, Future):
         return need.result() if need.done() else await asyncio.wrap_future(need)
     if inspect.iscoroutinefunction(need):

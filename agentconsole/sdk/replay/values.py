@@ -33,7 +33,7 @@ _SETS: dict[str, type] = {"set": set, "frozenset": frozenset}
 
 
 def encode(value: Any) -> Any:
-    """Raises `Unstorable`."""
+    """Return a value as tagged JSON. Raises `Unstorable`."""
     try:
         return _encode(value)
     except RecursionError:
@@ -41,7 +41,7 @@ def encode(value: Any) -> Any:
 
 
 def decode(stored: Any) -> Any:
-    """Raises `Unstorable` when a class that the value needs is gone."""
+    """Restore a value from tagged JSON. Raises `Unstorable` if a class that it needs is gone."""
     if isinstance(stored, list):
         return [decode(each) for each in stored]
     if not isinstance(stored, dict):
@@ -61,7 +61,7 @@ def decode(stored: Any) -> Any:
 
 
 def has_set_of_varying_order(stored: Any) -> bool:
-    """Whether a stored value holds a set that Python orders differently in each process."""
+    """Return True if a stored value holds a set whose order differs between processes."""
     if isinstance(stored, dict) and str(stored.get(TAG)) in _SETS:
         return sets.order_varies(stored["value"])
     members = stored.values() if isinstance(stored, dict) else stored
@@ -113,7 +113,7 @@ def _name_class(kind: type) -> str:
 
 
 def _find_class(name: str) -> Any:
-    """Only modules that are already loaded are searched: stored data never causes an import."""
+    """Find a class among the loaded modules, so that stored data never causes an import."""
     module, _, path = name.partition(":")
     found: Any = sys.modules.get(module)
     for part in path.split("."):
@@ -124,7 +124,7 @@ def _find_class(name: str) -> Any:
 
 
 def _rebuild(kind: Any, content: Any, unset: Collection[str]) -> Any:
-    """Validators ran when the value was made, and are not run on it again."""
+    """Rebuild an instance without running its validators, which ran when it was first made."""
     if issubclass(kind, Enum):
         return kind(content)
     if issubclass(kind, BaseModel):

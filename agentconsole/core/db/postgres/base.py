@@ -85,7 +85,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 limit = f"SET LOCAL idle_in_transaction_session_timeout = {int(seconds * 1000)}"
                 self.connection.execute(limit)
         except BaseException:
-            self.close()  # or the next `atomic` would take itself for an inner one, and not commit
+            self.close()  # otherwise the next `atomic` would count as nested, and not commit
             raise
 
     def chunked_cursor(self) -> Any:
@@ -94,7 +94,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
 
 def _has_hung_up(connection: psycopg.Connection[Any]) -> bool:
-    """An idle connection has something to read only once the server has ended it."""
+    """Return True if the server has closed an idle connection, which makes it readable."""
     with _Selector() as selector:
         selector.register(connection.fileno(), selectors.EVENT_READ)
         return bool(selector.select(0))

@@ -37,7 +37,7 @@ def prepare_unless_pooled(connection: psycopg.Connection[Any]) -> None:
     """Choose once for each connection whether it prepares statements.
 
     A pooler such as PgBouncer may run each transaction on another server connection, which lacks
-    them. It shows itself by greeting its client with a made-up process id.
+    them. A pooler is detected by the made-up process id that it gives its client.
     """
     if connection.prepare_threshold is None or connection.cursor_factory is PreparingCursor:
         return

@@ -49,7 +49,7 @@ class ConsoleApi(NinjaAPI):
         return operation.view_func.__name__
 
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
-        """Adds what holds for every route."""
+        """Add the error response and the `Idempotency-Key` header to the routes that have them."""
         document = super().get_openapi_schema(**options)
         problem = ProblemDetails.model_json_schema(ref_template="#/components/schemas/{model}")
         document["components"]["schemas"] |= problem.pop("$defs") | {"ProblemDetails": problem}

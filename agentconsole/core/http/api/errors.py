@@ -18,7 +18,7 @@ class FieldProblem(BaseModel):
 
 
 class ProblemDetails(BaseModel):
-    """RFC 9457."""
+    """A refusal, in the format of RFC 9457."""
 
     type: str
     title: str

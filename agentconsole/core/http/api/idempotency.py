@@ -1,8 +1,8 @@
 """Gives a repeated POST its first answer, and no second effect.
 
-The key is inserted in the effect's own transaction. A twin that arrives meanwhile waits on that
-row, and a crash leaves neither. An answer may hold a new token or a customer's data, so it is
-sealed with the caller's key, of which only a hash is kept.
+The key is inserted in the effect's own transaction. A duplicate that arrives meanwhile waits on
+that row, and a crash leaves neither key nor effect. An answer may hold a new token or a customer's
+data, so it is encrypted with the caller's key, of which only a hash is kept.
 """
 
 import base64
@@ -33,9 +33,9 @@ View = Callable[..., Any]
 def idempotent(
     identify: Callable[[Any], str | None], *, in_parts: tuple[str, ...] = ()
 ) -> Callable[[View], View]:
-    """A decorator for whole API operations. `identify` names the caller, if there is one.
+    """Make API operations honour `Idempotency-Key`. `identify` names the caller, if there is one.
 
-    Paths that start with one of `in_parts` commit row by row, and each row bears repeating. One
+    Paths that start with one of `in_parts` commit row by row, and each row is safe to repeat. One
     transaction around them would take locks out of order, so their answer is stored afterwards.
     """
 
@@ -107,7 +107,7 @@ def _in_parts(attempt: _Attempt, act: Callable[[], HttpResponse]) -> HttpRespons
         return first
     response = act()
     if not _is_transient(response):
-        with suppress(IntegrityError):  # a twin was quicker
+        with suppress(IntegrityError):  # a duplicate stored its answer first
             attempt.keep(response)
     return response
 

@@ -39,9 +39,10 @@ def serve_programs(get_response: Handler) -> Handler:
 
 
 def _replace_unknown_host(request: HttpRequest) -> None:
-    """A probe or a program on the inner network does not use the public host's name.
+    """Replace a host name that is not allowed with our own.
 
-    The name that it sent is replaced rather than allowed, so that no link is ever built from it.
+    A probe or a program on the internal network does not use the public name. The name that it sent
+    is replaced rather than allowed, so that no link is ever built from it.
     """
     try:
         request.get_host()

@@ -1,4 +1,4 @@
-"""Keyset pages: a deep one costs what the first does, and new rows shift nothing."""
+"""Keyset pagination: a deep page costs the same as the first, and new rows shift nothing."""
 
 import base64
 import json
@@ -34,9 +34,10 @@ def paginate(
     size: int = PAGE_SIZE,
     also: QuerySet[Row] | None = None,
 ) -> Page[T]:
-    """`order` names columns of the row itself that are never null, and ends in a unique one.
+    """Return the page of `rows` that follows `cursor`.
 
-    The rows of `also`, which has the same columns, are listed among the others.
+    `order` names columns of the row itself that are never null, and ends in a unique one. The rows
+    of `also`, which has the same columns, are listed among the others.
     """
     sources = [rows] if also is None else [rows, also]
     try:
