@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
 from agentconsole.accounts.models import Person
+from agentconsole.core.display.spelling import nearest
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.numerals import is_numeral
 from agentconsole.runtime.schema_walker import Schema
@@ -15,7 +16,7 @@ from agentconsole.sdk.agent import Agent, Workflow
 from agentconsole.sdk.context import Context, Customer
 from agentconsole.sdk.tools import AnyTool, defined_tools
 from interventions.policy import conditions
-from interventions.policy.mistakes import Mistake, nearest
+from interventions.policy.mistakes import Mistake
 from interventions.policy.rules import Rule
 from sessions import registry
 

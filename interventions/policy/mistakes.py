@@ -1,7 +1,6 @@
 """What is wrong with some rules, by rule and key."""
 
-import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentconsole.core.problems import Invalid
@@ -28,14 +27,6 @@ class BadRules(Invalid):
         self.mistakes = tuple(mistakes)
         self.detail = "\n".join(map(str, mistakes))
         self.args = (self.detail,)
-
-
-def nearest(wrong: str, known: Iterable[str], plural: str) -> str:
-    """Return a sentence that suggests the closest known name, or else lists the known names."""
-    names = sorted(known)
-    if close := difflib.get_close_matches(wrong[:100].lower(), names, n=1):
-        return f"Did you mean {close[0]!r}?"
-    return f"The {plural} are: {', '.join(names[:30])}." if names else f"There are no {plural}."
 
 
 def _path(mistake: Mistake) -> tuple[str | int, ...]:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from agentconsole.core.display.spelling import nearest
 from agentconsole.core.problems import Invalid
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.errors import FieldError, InvalidArguments
 from interventions.policy import catalog
 from interventions.policy.cases import Case
-from interventions.policy.mistakes import nearest
 from interventions.policy.rules import Action
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Allow, Ask, Deny, Finding, HandOver, Policy

@@ -6,8 +6,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from agentconsole.core.display.spelling import nearest
 from agentconsole.core.fields import storable
-from interventions.policy.mistakes import BadRules, Mistake, nearest
+from interventions.policy.mistakes import BadRules, Mistake
 from interventions.policy.rules import Action, Rule
 
 MAX_RULES = 500
