@@ -1,4 +1,4 @@
-"""The Celery app. Its one task is a hint, so losing it or getting it twice does no harm."""
+"""The Celery app. Its one task only wakes a session, so it may be lost or sent twice."""
 
 from typing import Any
 from urllib.parse import urlsplit

@@ -20,7 +20,7 @@ CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 class Variables(BaseSettings):
     @classmethod
     def read(cls) -> Self:
-        """Raises `SetupError`, which names the variable and never repeats its value."""
+        """Read the variables. A `SetupError` names a wrong one, and never repeats its value."""
         try:
             return cls()
         except ValidationError as error:
@@ -135,7 +135,7 @@ def _with_tls_options(url: str) -> str:
 
 
 def _origin(url: str) -> str:
-    """In the form in which a browser sends `Origin`."""
+    """Normalize a URL to the form in which a browser sends `Origin`."""
     parts = urlsplit(_url(url, ("http", "https"), "https://example.com").lower())
     if not parts.hostname or parts.path.strip("/") or parts.query or parts.username:
         raise ValueError("give only a scheme and a host, like https://example.com")

@@ -1,4 +1,7 @@
-"""Loaded before Django's settings, which must see none of the user's own configuration."""
+"""`agentconsole demo`.
+
+This loads before Django's settings, which must see none of the user's own configuration.
+"""
 
 import importlib
 import os
@@ -61,7 +64,10 @@ def command(
 
 @contextmanager
 def _own_folder(home: Path | None) -> Iterator[Path]:
-    """Demo accounts must never be added to a real console's database."""
+    """Yield a temporary folder, or `home` if it is empty or holds an earlier demo.
+
+    Demo accounts must never be added to a real console's database.
+    """
     if home is None:
         with tempfile.TemporaryDirectory("-agentconsole-demo", ignore_cleanup_errors=True) as made:
             yield Path(made)

@@ -5,7 +5,7 @@ import click
 from agentconsole.cli.options import agents_option
 from agentconsole.monitoring import checks
 
-# Each with the check that must have passed for it to mean anything.
+# Each check, with the one that must pass before it can run.
 _CHECKS: dict[str, tuple[Callable[[], str], str | None]] = {
     "Database": (checks.database, None),
     "Migrations": (checks.migrations, "Database"),

@@ -10,7 +10,7 @@ from rich.progress import Progress
 
 @contextmanager
 def progress(label: str, *, hidden: bool = False) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with how much is done, and how much there is."""
+    """Yield a function to call with how much is done, and how much there is in all."""
     console = Console(stderr=True)
     # With FORCE_COLOR set, as in many CI jobs, rich takes a pipe for a terminal.
     if hidden or not (sys.stderr.isatty() and console.is_interactive):

@@ -32,7 +32,7 @@ class CallArguments(Generic[T]):
     validate: Callable[[JsonObject], T]
 
     def approved(self, args: JsonObject) -> T:
-        """The value to run with. Raises `ToolError` if none is equal to these arguments."""
+        """Return the value to run with. Raises `ToolError` if none equals these arguments."""
         if _is_equal(respelled(_json(self.value), args, self.schema), args):
             return self.value
         try:
@@ -44,9 +44,9 @@ class CallArguments(Generic[T]):
         raise ToolError(f"Not run: the changed arguments do not fit. {problems}")
 
     def input_for(self, args: JsonObject) -> JsonObject:
-        """What to validate to get these arguments: the changes alone, applied to what was sent.
+        """Return what to validate to get these arguments: what was sent, with just the changes.
 
-        So a field that nobody set stays unset, and no validator works on its own result.
+        That way a field that nobody set stays unset, and no validator works on its own result.
         """
         wanted = with_defaults(args, self.schema)
         made = _with_made(self.sent, with_defaults(self.sent, self.schema), self.shown)
@@ -68,11 +68,14 @@ class CallArguments(Generic[T]):
         )
 
     def _gains_mask(self, attempt: JsonObject) -> bool:
-        """A pydantic secret is shown as asterisks, which must never become its value."""
+        """Return True if the input has more masks than what was sent.
+
+        A pydantic secret is shown as asterisks, which must never become its value.
+        """
         return jsontext.dumps(attempt).count(_MASK) > jsontext.dumps(self.sent).count(_MASK)
 
     def _differences(self, value: JsonObject, wanted: JsonObject) -> list[str]:
-        """The arguments that are not as wanted. One that was left out may default to nothing."""
+        """Name the arguments that are not as wanted. One that was left out may default to empty."""
         value = _without_empty_extras(respelled(value, wanted, self.schema), wanted)
         return [name for name in value | wanted if not _is_equal(value.get(name), wanted.get(name))]
 
@@ -80,19 +83,22 @@ class CallArguments(Generic[T]):
 def validated(
     sent: JsonObject, value: T, schema: JsonObject, validate: Callable[[JsonObject], T]
 ) -> CallArguments[T]:
-    """Arguments that a framework has turned into `value`. Raises `InvalidArguments`."""
+    """Wrap arguments that a framework has turned into `value`. Raises `InvalidArguments`."""
     shown = respelled(_json(value), sent, schema)
     return CallArguments(sent, value, shown, admitting(schema, shown), validate)
 
 
 def unvalidated(sent: JsonObject, schema: JsonObject) -> CallArguments[JsonObject]:
-    """Arguments that only a JSON Schema describes. The console checks them against it."""
+    """Wrap arguments that only a JSON Schema describes. The console checks them against it."""
     filled = with_defaults(sent, schema)
     return CallArguments(sent, filled, filled, schema, lambda args: with_defaults(args, schema))
 
 
 def _with_made(sent: Any, filled: Any, shown: Any) -> Any:
-    """Add what default factories made, which no schema's default explains, so none runs again."""
+    """Add the values that default factories made to `sent`, so that no factory runs again.
+
+    They are those that no default in the schema explains.
+    """
     if all(isinstance(each, dict) for each in (sent, filled, shown)):
         made = {key: each for key, each in shown.items() if each and key not in filled}
         return {key: _with_made(v, filled[key], shown.get(key)) for key, v in sent.items()} | made
@@ -111,10 +117,10 @@ def _without_empty_extras(value: Any, like: Any) -> Any:
 
 
 def _is_equal(one: Any, other: Any) -> bool:
-    return jsontext.digest(one) == jsontext.digest(other)  # Python takes True for 1
+    return jsontext.digest(one) == jsontext.digest(other)  # Python treats True and 1 as equal
 
 
 def _json(value: Any) -> JsonObject:
-    """As the console will give it back, with NaN as text."""
+    """Convert a value to JSON as the console will give it back, with NaN as text."""
     converted: JsonObject = json.loads(jsontext.dumps(to_json(value)))
     return converted

@@ -42,7 +42,10 @@ class _Operation(Generic[P, T]):
 
 
 class BaseClient:
-    """`url` and `token` default to `AGENTCONSOLE_URL` and `AGENTCONSOLE_TOKEN`."""
+    """The methods of both clients.
+
+    `url` and `token` default to `AGENTCONSOLE_URL` and `AGENTCONSOLE_TOKEN`.
+    """
 
     def __init__(
         self,
@@ -86,15 +89,16 @@ class BaseClient:
     ) -> Guard:
         """Decorate a function, sync or async, so that it runs only as the console allows.
 
-        `key`, a format string or a function of the arguments, names the call: made again, in
-        any process, it gets the first result. `hidden` parameters (and `self`) pass through
-        unseen. After `wait` seconds the request is withdrawn. No yes raises `Rejected`.
+        `key`, a format string or a function of the arguments, names the call. If it is made again,
+        in any process, it gets the first result. `hidden` parameters (and `self`) are not sent to
+        the console. After `wait` seconds the request is withdrawn. A call that is not allowed
+        raises `Rejected`.
         """
         return Guard(self.transport, agent, review or Review(), tool, key, hidden, wait)
 
 
 class Client(BaseClient):
-    """Blocks. One may be shared between threads."""
+    """The blocking client. One may be shared between threads."""
 
     def __enter__(self) -> Self:
         return self
@@ -107,7 +111,7 @@ class Client(BaseClient):
 
 
 class AsyncClient(BaseClient):
-    """Works on any event loop. Inside `async with` it keeps its connections."""
+    """The async client. It works on any event loop, and keeps connections inside `async with`."""
 
     async def __aenter__(self) -> Self:
         self.transport.open_async_pool()

@@ -4,7 +4,7 @@ from agentconsole.runtime.jsontext import JsonObject
 
 
 class ConsoleError(Exception):
-    """The console did not say yes. A guarded function that raises this did not run."""
+    """A request to the console failed. A guarded function that raises this did not run."""
 
 
 class Unreachable(ConsoleError):
@@ -27,6 +27,6 @@ class ApiError(ConsoleError):
         return str(self.problem.get("detail", ""))
 
     def is_about(self, field: str) -> bool:
-        """Whether the refusal names this field of the body, or something inside it."""
+        """Return True if the refusal names this field of the body, or something inside it."""
         errors = self.problem.get("errors", ())
         return any(each.get("field", "").partition(".")[0] == field for each in errors)

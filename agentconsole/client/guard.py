@@ -88,7 +88,10 @@ class Guard:
 
 
 def _checked(arguments: TypedArguments, given: JsonObject) -> CallArguments[JsonObject]:
-    """The caller's spelling is not kept, so that with one key `480` and `480.0` are one call."""
+    """Validate the caller's arguments.
+
+    Their spelling is not kept, so that with one key `480` and `480.0` are the same call.
+    """
     checked = validated({}, arguments.values(given), arguments.schema, arguments.values)
     return replace(checked, sent=to_json(given, skip_unset=True))
 
@@ -101,5 +104,6 @@ def _recalled(outcome: Outcome, function: Callable[..., Any]) -> Any:
     try:
         hint = callables.type_hints(function, include_extras=False).get("return", Any)
         return TypeAdapter(hint).validate_python(outcome.result)
-    except (ValidationError, PydanticUserError):  # a person's own words, say: it did happen
+    # such as a person's own words; the call did happen
+    except (ValidationError, PydanticUserError):
         return outcome.result

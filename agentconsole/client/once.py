@@ -1,4 +1,4 @@
-"""Takes a call from its proposal to its outcome, running its body at most once per approval."""
+"""Takes a call from its proposal to its outcome, and runs it at most once per approval."""
 
 import logging
 import math
@@ -46,7 +46,7 @@ def propose(http: Transport, call: Call, *, fixed: Collection[str]) -> Script[Re
     """Open the call's request, or find the one that it opened before.
 
     Only the arguments named in `fixed` must be as they were. The others may come from a default
-    factory or a hook, and then the values that were shown first stand.
+    factory or a hook, and then the values that were shown first are kept.
     """
     try:
         return (yield from _propose(http, call))
@@ -59,7 +59,7 @@ def propose(http: Transport, call: Call, *, fixed: Collection[str]) -> Script[Re
 
 
 def _propose(http: Transport, call: Call) -> Script[Request]:
-    """A schema that was derived, not written for the console, may be one that it refuses."""
+    """Propose a call. If the console refuses its derived schema, send it again without types."""
     try:
         return (yield from requests.propose(http, call))
     except ApiError as error:
@@ -79,10 +79,11 @@ def perform(
     pause: Callable[[Request], object] | None = None,
     timeout: float | None = None,
 ) -> Script[Ran | Outcome]:
-    """An `Outcome` is a refusal, or what an earlier attempt or a person reported.
+    """Wait until the call is allowed, run it, and report how it ended.
 
-    A harmless exception of the body is raised again. After any other, this waits for a person
-    to say what happened. `pause` replaces waiting, for a framework that unwinds instead.
+    An `Outcome` is a refusal, or what an earlier attempt or a person reported. A harmless exception
+    from the function is raised again. After any other, this waits for a person to say what
+    happened. `pause` replaces waiting, for a framework that unwinds instead.
     """
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     state: Claim | Outcome | Request | Held = request
@@ -143,7 +144,10 @@ def _attempt(
 
 
 def _report(http: Transport, request: str, claim: Claim, **outcome: Any) -> Script[None]:
-    """Never raises: the body has run, and the console asks a person if it hears nothing."""
+    """Report an outcome, and only log a failure to do so.
+
+    The call has already run, and the console asks a person if it gets no report.
+    """
     try:
         try:
             yield from requests.report(http, request, claim, **outcome)

@@ -44,7 +44,7 @@ class Call:
 
 @dataclass(frozen=True, kw_only=True)
 class Review:
-    """How one tool's calls are put before people. Functions get the arguments as a mapping."""
+    """How one tool's calls are shown to reviewers. Functions get the arguments as a mapping."""
 
     summary: str | Callable[[Mapping[str, Any]], str] = ""
     facts: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None
@@ -54,7 +54,10 @@ class Review:
     timeout: float = DEFAULT_TIMEOUT  # with no outcome this long after its start, a person is asked
 
     def applied(self, call: Call, values: Mapping[str, Any]) -> Call:
-        """`values` are the call's arguments, perhaps as Python objects."""
+        """Return the call with this review's options.
+
+        `values` are its arguments, which may be Python objects.
+        """
         facts = self.facts(values) if self.facts else {}
         return replace(
             call,

@@ -27,7 +27,7 @@ def get(http: Transport, request: str, *, wait: float = 0) -> Script[Request]:
 def find(
     http: Transport, *, status: RequestStatus | None = None, session: str | None = None
 ) -> Script[list[Request]]:
-    """Every match, newest first."""
+    """Return every matching request, the newest first."""
     found: list[Request] = []
     query = {"status": status, "session": session}
     while True:
@@ -75,7 +75,7 @@ def assign(http: Transport, request: str, to: str, *, note: str = "") -> Script[
 
 
 def propose(http: Transport, call: Call) -> Script[Request]:
-    """The policy answers at once, or the request is open."""
+    """Propose a call. The policy answers at once, or the returned request is open."""
     return Request.model_validate((yield from http.post("interrupts", asdict(call))))
 
 
@@ -86,7 +86,7 @@ def withdraw(http: Transport, request: str, *, reason: str = "") -> Script[Outco
 
 
 def start(http: Transport, request: str) -> Script[Claim | Outcome | Request | Held]:
-    """Run the call only on a `Claim`. A `Request` is open, and must be waited for."""
+    """Ask to start a call, and run it only on a `Claim`. A `Request` is open: wait for it."""
     try:
         return Claim.model_validate((yield from http.post(f"interrupts/{request}/start", {})))
     except ApiError as error:
@@ -109,7 +109,10 @@ def report(
     error: str | None = None,
     unknown: str | None = None,
 ) -> Script[None]:
-    """`error` says that nothing happened, and `unknown` that something may have."""
+    """Report how a call ended.
+
+    `error` says that nothing happened, and `unknown` that something may have.
+    """
     body: JsonObject = {"result": result}
     if error is not None:
         body = {"error": error}
@@ -118,6 +121,7 @@ def report(
     yield from http.post(
         f"interrupts/{request}/outcome",
         body | {"attempt": claim.attempt},
-        # The next `start`, or the call's timeout, comes to the same as an `unknown`.
+        # An `unknown` is not retried, since the next `start` or the call's timeout has the same
+        # effect.
         retries=_REPORT_RETRIES if unknown is None else 0,
     )

@@ -79,7 +79,7 @@ def _sorted(items: list[Any]) -> list[str]:
 
 
 def _misfits(args: JsonObject, schema: JsonObject) -> set[str | int]:
-    """The names of the arguments that do not fit. An error about them all has the name ""."""
+    """Name the arguments that do not fit. An error about all of them has the name ""."""
     try:
         schemas.validate(args, schema)
     except InvalidArguments as invalid:

@@ -27,7 +27,7 @@ def sleep(seconds: float) -> Step:
 
 
 def invoke(function: Callable[[], Any]) -> Step:
-    """Call a function that is async just when the driver is."""
+    """Return a step that calls a function, which must be async exactly when the driver is."""
     return Step(function, function)
 
 

@@ -59,7 +59,7 @@ def fork(http: Transport, session: str, *, at: int | None = None) -> Script[Sess
 
 
 def events(http: Transport, session: str, *, after: int = 0) -> Script[list[Event]]:
-    """Every event after that `seq`, oldest first."""
+    """Return every event after that `seq`, the oldest first."""
     found: list[Event] = []
     while True:
         page = yield from http.get(f"sessions/{session}/events", {"after": after})

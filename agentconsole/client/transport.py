@@ -41,14 +41,14 @@ class Transport:
         self._async_pool: httpx.AsyncClient | None = None
 
     def get(self, path: str, query: Mapping[str, Any], *, wait: float = 0) -> Script[JsonObject]:
-        """`wait` is how long the console may hold its answer back."""
+        """Send a GET. `wait` is how long the console may take before it answers."""
         params = {name: value for name, value in query.items() if value is not None}
         return self._exchange(self._request("GET", path, wait, params=params))
 
     def post(
         self, path: str, body: Mapping[str, Any], *, retries: int | None = None
     ) -> Script[JsonObject]:
-        """Every try carries the same `Idempotency-Key`."""
+        """Send a POST. Every attempt carries the same `Idempotency-Key`."""
         request = self._request("POST", path, 0, content=jsontext.dumps_exactly(body))
         request.headers["Content-Type"] = "application/json"
         request.headers["Idempotency-Key"] = str(uuid.uuid4())
@@ -101,7 +101,10 @@ class Transport:
 
     @asynccontextmanager
     async def _borrowed_async_pool(self) -> AsyncIterator[httpx.AsyncClient]:
-        """Connections belong to one event loop, so they are kept only inside `async with`."""
+        """Yield the open pool, or else a temporary one.
+
+        Connections belong to one event loop, so they are kept only inside `async with`.
+        """
         if self._async_pool:
             yield self._async_pool
         else:

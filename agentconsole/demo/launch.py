@@ -1,4 +1,4 @@
-"""Fills a new demo, serves it, and prints the ways in."""
+"""Fills a new demo, serves it, and prints its sign-in links."""
 
 import logging
 from datetime import timedelta
@@ -38,7 +38,7 @@ def run(host: str, port: int, *, model: str | None, history: int, traffic: bool)
     if not Person.objects.exists():
         _fill(url, history)
     connection.close()
-    _cast(real_model)
+    _set_models(real_model)
     speaker = f"the model {model}" if model else "a scripted model"
     notice = f"A demo, with invented data and {speaker}."
     banners.sources.append(lambda: Banner(notice))
@@ -56,7 +56,7 @@ def run(host: str, port: int, *, model: str | None, history: int, traffic: bool)
 
 
 def _fill(url: str, history: int) -> None:
-    """Always with the scripted model, so that filling spends nothing."""
+    """Add the staff, the policy and past sessions. Scripted models do it, so it costs nothing."""
     clock.offset = -past.SPAN - timedelta(hours=1)
     staff.hire()
     rules = [rule for path in POLICY_FILES for rule in read_rules(path.read_bytes())]
@@ -69,7 +69,7 @@ def _fill(url: str, history: int) -> None:
         logging.disable(logging.NOTSET)
 
 
-def _cast(real_model: Model | None) -> None:
+def _set_models(real_model: Model | None) -> None:
     for agent in AGENTS:
         if isinstance(agent.model, ScriptedModel):
             agent.model.delay = _SECONDS_PER_WORD

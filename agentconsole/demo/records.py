@@ -27,7 +27,7 @@ class Records(Generic[R]):
         return self._required(self.find(key), key)
 
     def add(self, key: str, record: R) -> bool:
-        """Returns False, and changes nothing, if the key is taken."""
+        """Add a record. If the key is taken, change nothing and return False."""
         with _transaction() as database:
             row = (self._noun, ascii(key), record.model_dump_json())
             return (
@@ -36,7 +36,7 @@ class Records(Generic[R]):
 
     @contextmanager
     def changing(self, key: str) -> Iterator[R]:
-        """Saves the record at the end of the block, unless the block raises."""
+        """Yield a record, and save it at the end of the block unless the block raises."""
         with _transaction() as database:
             record = self._required(self._read(database, key), key)
             yield record

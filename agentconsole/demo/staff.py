@@ -18,20 +18,24 @@ class Post(NamedTuple):
     refund_limit: int = 0
 
 
-_DESK = ("billing", "credit", "inspection")
+_OPERATOR_SKILLS = ("billing", "credit", "inspection")
 
 POSTS = {
-    "operator": Post(Role.OPERATOR, "decides requests; refunds up to $500", _DESK, 500),
-    "operator2": Post(Role.OPERATOR, "the second approver; up to $2,000", _DESK, 2_000),
+    "operator": Post(Role.OPERATOR, "decides requests; refunds up to $500", _OPERATOR_SKILLS, 500),
+    "operator2": Post(Role.OPERATOR, "the second approver; up to $2,000", _OPERATOR_SKILLS, 2_000),
     "risk-officer": Post(Role.OPERATOR, "releases or blocks bank reports", ("risk",)),
     "doctor": Post(Role.OPERATOR, "sees sensitive symptoms", ("doctor",)),
-    "supervisor": Post(Role.SUPERVISOR, "runs the queue; starts sessions", (*_DESK, "risk"), 5_000),
-    "admin": Post(Role.ADMIN, "policy, people and the audit log", (*_DESK, "risk"), 5_000),
+    "supervisor": Post(
+        Role.SUPERVISOR, "runs the queue; starts sessions", (*_OPERATOR_SKILLS, "risk"), 5_000
+    ),
+    "admin": Post(
+        Role.ADMIN, "policy, people and the audit log", (*_OPERATOR_SKILLS, "risk"), 5_000
+    ),
     "auditor": Post(Role.AUDITOR, "reads everything, changes nothing"),
 }
 SIMULATED = {
-    "simulated-reviewer-1": Post(Role.OPERATOR, "", (*_DESK, "risk"), 5_000),
-    "simulated-reviewer-2": Post(Role.OPERATOR, "", (*_DESK, "risk"), 5_000),
+    "simulated-reviewer-1": Post(Role.OPERATOR, "", (*_OPERATOR_SKILLS, "risk"), 5_000),
+    "simulated-reviewer-2": Post(Role.OPERATOR, "", (*_OPERATOR_SKILLS, "risk"), 5_000),
     "simulated-doctor": Post(Role.OPERATOR, "", ("doctor",)),
 }
 WEBSITE = "shop-website"

@@ -22,7 +22,7 @@ class ScriptedTurn:
         self.said = self.messages[-1] if self.messages else ""
 
     def find(self, pattern: str) -> str:
-        """The first match in the message, or its group if it has one."""
+        """Return the first match in the message, or its group if it has one."""
         found = re.search(pattern, self.said, re.IGNORECASE)
         return found[found.lastindex or 0] if found else ""
 
@@ -30,7 +30,7 @@ class ScriptedTurn:
         return json.loads(self.results[tool].text)
 
     def sentence(self, tool: str) -> str:
-        """The tool's own words, which follow any note about a modification."""
+        """Return the last line of a tool's result, which follows any note about a modification."""
         return self.results[tool].text.strip().splitlines()[-1]
 
     def failed(self, tool: str) -> bool:

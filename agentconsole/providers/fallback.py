@@ -18,14 +18,17 @@ from agentconsole.sdk.model import (
 
 
 class Fallback:
-    """Each model uses up its own retries before the next is asked."""
+    """Tries several models in order. Each uses up its own retries before the next is asked."""
 
     def __init__(self, models: Sequence[Model]) -> None:
         self.models = tuple(models)
         self.name = " or ".join(model.name for model in self.models)
 
     async def complete(self, request: ModelRequest, on_progress: OnProgress) -> Reply:
-        """A later model that takes the images comes before an earlier one that does without."""
+        """Return the first reply that a model gives.
+
+        A later model that accepts the images is preferred to an earlier one that would drop them.
+        """
         has_images = any(isinstance(each, UserMessage) and each.images for each in request.messages)
         whole = replace(request, requires_images=True) if has_images else request
         queue = deque((model, whole) for model in self.models)
@@ -42,11 +45,11 @@ class Fallback:
                 if queue:
                     is_outage = not isinstance(error, BadRequest)
                     on_progress(AttemptFailed(model.name, str(error), transient=is_outage))
-        raise _most_hopeful(errors)
+        raise _combined_error(errors)
 
 
-def _most_hopeful(errors: Sequence[ModelError]) -> ModelError:
-    """If compacting or waiting would help with any one model, the caller should hear that."""
+def _combined_error(errors: Sequence[ModelError]) -> ModelError:
+    """Combine the errors. If compacting or waiting would help any model, the result says so."""
     message = " Then: ".join(map(str, errors))
     if any(isinstance(error, ContextOverflow) for error in errors):
         return ContextOverflow(message)

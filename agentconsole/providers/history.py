@@ -20,12 +20,15 @@ def call_id(ours: str) -> str:
 
 
 def tool_name(call: ToolCall) -> str:
-    """A model can invent a name that its own vendor then refuses to be shown."""
+    """Return a call's name in a form that vendors accept.
+
+    A model can invent a name that its own vendor then refuses in the history.
+    """
     return _NOT_IN_A_NAME.sub("_", call.name)[:64] or "unnamed"
 
 
 def arguments_of(call: ToolCall) -> JsonObject | None:
-    """None unless the model wrote a JSON object."""
+    """Return a call's arguments, or None unless the model wrote a JSON object."""
     try:
         arguments = jsontext.loads_exactly(call.arguments)
     except ValueError:
@@ -34,7 +37,10 @@ def arguments_of(call: ToolCall) -> JsonObject | None:
 
 
 def quoted_arguments(call: ToolCall) -> JsonObject:
-    """Servers parse the history's arguments, so broken ones would fail every later request."""
+    """Wrap broken arguments in a valid object.
+
+    Servers parse the history's arguments, so broken ones would fail every later request.
+    """
     return {"invalid_json": call.arguments} if call.arguments.strip() else {}
 
 
@@ -45,7 +51,7 @@ def arguments_text(call: ToolCall) -> str:
 
 
 def own_state(state: JsonObject | None, model: str) -> JsonObject:
-    """Signatures and reasoning go back only to the model that wrote them."""
+    """Return the state only if this model wrote it. Signatures and reasoning go to no other."""
     return state if state and state.get("model") == model else {}
 
 

@@ -43,7 +43,7 @@ def text_and_images(message: UserMessage) -> tuple[str, list[EncodedImage]]:
 
 
 def suspects(request: ModelRequest, model: str, *, singly: bool) -> Iterator[list[File]]:
-    """Yield ever larger groups of images to leave out, since a refusal seldom says which it means.
+    """Yield ever larger groups of images to leave out, since a refusal seldom names the bad one.
 
     Those that came after the model's last reply are first, as it has accepted the others.
     """
@@ -77,7 +77,7 @@ def without_refused(request: ModelRequest, model: str) -> ModelRequest:
 
 
 def record_refused(reply: Reply, images: Collection[File]) -> Reply:
-    """Keep it in the reply's state, where any worker finds it at any later step."""
+    """Record refused images in the reply's state, where any worker finds them at later steps."""
     return history.with_state(reply, {_REFUSED: [_digest(image) for image in images]})
 
 

@@ -1,4 +1,4 @@
-"""From what an agent gives as its `model` to something that can be asked."""
+"""Turns what an agent gives as its `model` into a `Model`."""
 
 import functools
 import os
@@ -26,7 +26,10 @@ _VARIABLES = (
 
 
 def resolve(model: str | Model | Sequence[str | Model]) -> Model:
-    """Raises `SetupError`, with the fix, for a wrong name or a missing key."""
+    """Return the model for a name, a model or a list of them.
+
+    Raises `SetupError`, with the fix, for a wrong name or a missing key.
+    """
     if isinstance(model, str):
         model = _named(model)
     if isinstance(model, ServedModel):
@@ -56,5 +59,5 @@ def _named(name: str) -> ServedModel:
 
 @functools.lru_cache(maxsize=256)
 def _built(provider: str, model: str, environment: tuple[str | None, ...]) -> ServedModel:
-    """The environment is in the cache's key, so that a changed variable is not missed."""
+    """Build and cache a model. The environment is in the key, so a changed variable counts."""
     return _PROVIDERS[provider](model)

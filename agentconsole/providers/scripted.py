@@ -38,10 +38,11 @@ def call(tool: str | AnyTool, /, **arguments: Any) -> ToolCall:
 
 
 class ScriptedModel:
-    """Gives the entry whose position is the number of replies already in the conversation.
+    """A model that replies from a script.
 
-    It keeps no place of its own, so one script serves any number of sessions and processes.
-    `delay` is the pause before each word, in seconds.
+    It gives the entry whose position is the number of replies already in the conversation. It keeps
+    no position of its own, so one script serves any number of sessions and processes. `delay` is
+    the pause before each word, in seconds.
     """
 
     def __init__(

@@ -33,7 +33,10 @@ _LONGEST_ERROR = 600
 
 
 class ServedModel(ABC):
-    """The environment is read on first use, so that an agents module imports without a key."""
+    """The base of the models behind an HTTP API.
+
+    The environment is read on first use, so that an agents module imports without a key.
+    """
 
     vendor: ClassVar[Vendor]
     _stale_reasoning: ClassVar[re.Pattern[str]]  # how the server refuses its earlier reasoning
@@ -111,7 +114,7 @@ class ServedModel(ABC):
             wait = self.retries.wait_after(attempt, failure)
             if wait is None:
                 tries = f" after {attempt} attempts" if attempt > 1 else ""
-                # Raised out here, so that it has no context, whose text is not scrubbed.
+                # Raised outside the `except`, so that it does not chain to the unmasked error.
                 raise type(failure)(
                     f"{self.name} failed{tries}: {reason.rstrip('.')}.",
                     transient=failure.transient,

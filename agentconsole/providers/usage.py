@@ -26,7 +26,7 @@ _Rate = Annotated[Decimal, pydantic.Field(ge=0)]
 
 
 class Price(pydantic.BaseModel, frozen=True, extra="forbid"):
-    """For a million tokens. Reading and writing the cache cost as much as input unless given."""
+    """The price of a million tokens. Reading and writing the cache default to `input`."""
 
     input: _Rate
     output: _Rate
@@ -36,7 +36,7 @@ class Price(pydantic.BaseModel, frozen=True, extra="forbid"):
 
 @dataclass(frozen=True)
 class Tokens:
-    """As a server counted them. No token is in two of these."""
+    """Token counts as a server reported them. No token is in two of these."""
 
     input: int = 0
     output: int = 0
@@ -66,7 +66,7 @@ class Tokens:
 
 
 def count(source: Any, key: str) -> int:
-    """A number of tokens, or 0. Odd accounting is no reason to throw a reply away."""
+    """Read a count of tokens, or 0 if it is malformed. That is no reason to discard a reply."""
     value = source.get(key) if isinstance(source, dict) else None
     return int(value) if isinstance(value, int | float) and 0 < value < 2**31 else 0
 

@@ -14,7 +14,7 @@ DATABASE_FILE = "console.sqlite3"
 
 
 def secret_key(config: Config) -> str:
-    """Creates the folder and the key, where they are needed and missing."""
+    """Return the secret key, and create the home folder and the key if they are needed."""
     try:
         if not (config.secret_key and config.database_url):
             config.home.mkdir(mode=0o700, parents=True, exist_ok=True)

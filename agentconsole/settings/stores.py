@@ -74,7 +74,7 @@ def _postgres(config: Config) -> dict[str, Any]:
         "IDLE_TRANSACTION_SECONDS": None if url_sets_idle else idle_seconds,
         "OPTIONS": {
             "application_name": "agentconsole",
-            # `core.postgres.prepared` chooses the statements.
+            # `core.db.postgres.prepared` chooses the statements.
             "prepare_threshold": 1 if config.prepare_statements else None,
             **_NETWORK,
             **own,

@@ -1,4 +1,4 @@
-"""The console inside a test. Each action returns once every session has come to rest."""
+"""The console inside a test. Each action returns once every session is idle or waiting."""
 
 import copy
 import time
@@ -51,19 +51,19 @@ class Console:
             self.add(child)
 
     def script(self, agent: Agent, script: Script) -> ScriptedModel:
-        """Stand in for an agent's model. The result's `requests` has what it was sent."""
+        """Replace an agent's model with a script. The result's `requests` has what it was sent."""
         self.add(agent)
         model = self._agents[agent.name].model = ScriptedModel(script)
         return model
 
     def load_policy(self, path: str | Path) -> None:
-        """Refuses what `agentconsole policy load` would."""
+        """Load a policy file, with the same checks as `agentconsole policy load`."""
         changes.save(files.read_rules(Path(path).read_bytes()), by="test")
 
     def add_person(
         self, name: str, role: str = Role.OPERATOR, *, skills: Sequence[str] = (), **attributes: Any
     ) -> None:
-        """Only needed for skills, attributes or another role: any other name is an operator."""
+        """Add a person with skills, attributes or a role. Any other name is a plain operator."""
         people.add_person(name, role, skills=skills, attributes=attributes)
 
     def start(

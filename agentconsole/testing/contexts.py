@@ -26,9 +26,10 @@ def tool_context(
     answers: Mapping[str, Any] | None = None,
     cancelled: bool = False,
 ) -> Context:
-    """Steps run at once. All else that would pause or reach out is looked up in `answers`.
+    """Return a context for calling a tool or a workflow directly.
 
-    Its keys are a question's code, a callback's, a tool's or an agent's name, "hand_over" and
+    Steps run at once. Everything else that would pause or reach out is looked up in `answers`. Its
+    keys are a question's code, a callback's, a tool's or an agent's name, "hand_over" and
     "generate". An answer that is an exception, such as `Rejected("No")`, is raised.
     """
     return Context(

@@ -56,7 +56,10 @@ def _set_up() -> sqlite3.Connection:
 
 
 def _settings_in(home: str) -> dict[str, object]:
-    """The variables are hidden only for this moment: the user's tools may need them."""
+    """Load the settings for a temporary home, with the console's variables hidden.
+
+    They are hidden only during the import, since the user's tools may need them.
+    """
     kept = {
         name: value
         for name, value in os.environ.items()
@@ -68,4 +71,4 @@ def _settings_in(home: str) -> dict[str, object]:
         raise SetupError("Something imported agentconsole.settings before open_console did.")
     module.DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
     given = {name: value for name, value in vars(module).items() if name.isupper()}
-    return given | {"LOGGING_CONFIG": None}  # the test runner keeps its hold on the logs
+    return given | {"LOGGING_CONFIG": None}  # the test runner configures logging

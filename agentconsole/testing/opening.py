@@ -1,4 +1,4 @@
-"""The way in. Nothing here loads Django's models before Django is set up."""
+"""`open_console`. Nothing here loads Django's models before Django is set up."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
@@ -20,7 +20,7 @@ def open_console(
     real_models: bool = False,
     own_database: bool = True,
 ) -> Iterator["Console"]:
-    """A console with these agents, this policy file and an empty, temporary database.
+    """Open a console with these agents, this policy file and an empty, temporary database.
 
     Unless `real_models` is set, only scripted models are ever asked. A Django project whose test
     runner provides the database passes `own_database=False`.

@@ -45,7 +45,7 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """As a reviewer saw it. A decision that the console would refuse raises its `Problem`."""
+    """A request as a reviewer saw it. A decision that is refused raises its `Problem`."""
 
     console: "Console" = field(repr=False)
     id: UUID = field(repr=False)
@@ -117,7 +117,7 @@ class Run:
 
     @property
     def requests(self) -> list[Request]:
-        """The open ones, oldest first."""
+        """The open requests, the oldest first."""
         found = Interrupt.objects.open().filter(session_id__in=self._family())
         return [self._shown(each) for each in found.order_by("opened_at", "opened_seq")]
 
@@ -130,7 +130,7 @@ class Run:
 
     @property
     def executed(self) -> list[Executed]:
-        """Each tool call whose body started, once, with the JSON arguments that it got."""
+        """Each tool call that started, once, with the JSON arguments that it got."""
         proposed: dict[tuple[UUID, str], Executed | ProposedCall] = {}
         started: dict[tuple[UUID, str], Executed] = {}
         for session_id, payload in self._payloads():
@@ -152,7 +152,7 @@ class Run:
 
     @property
     def events(self) -> list[JsonObject]:
-        """As the API gives them."""
+        """The session's events, as the API gives them."""
         return [frames.public(event) for event in read_events(self.id)]
 
     def send(self, text: str, *, if_busy: IfBusy | None = None) -> None:
@@ -202,7 +202,10 @@ class Run:
 
 
 def _executed(call: Executed | ProposedCall, args: JsonObject | None) -> Executed:
-    """The start of a plain read does not repeat the arguments that were proposed."""
+    """Pair a call's tool with its arguments.
+
+    A plain read's start event does not repeat them, so they come from its proposal.
+    """
     if args is None:
         args = call.args if isinstance(call, Executed) else json.loads(call.arguments or "{}")
     return Executed(call.tool, args)

@@ -74,7 +74,7 @@ def _changed(subject: Subject, found: dict[ids.Path, tuple[Mention, Found]]) -> 
     """Choose the record that the call changes: the one that most of its arguments are about."""
     guess = ids.target(subject.tool, subject.args, subject.customer_id)
     if guess and guess.is_named_as_id and guess.path not in found:
-        return None  # another record must not pass for one that was never read
+        return None  # so that no other record is mistaken for one that was never read
 
     def likelihood(pair: tuple[Mention, Found]) -> tuple[bool, int]:
         mention, fields = pair[0], pair[1].match.fields

@@ -73,7 +73,10 @@ def _has_arguments(call: PastCall, args: JsonObject) -> bool:
 
 
 def _gives(call: PastCall, pattern: re.Pattern[str]) -> bool:
-    """A result that repeats the id from its own call, as an error does, gives nothing."""
+    """Return True if a call's result supplied the id.
+
+    One that only repeats an id from its own arguments, as an error does, does not count.
+    """
     return bool(call.outcome and not pattern.search(call.args_text) and pattern.search(call.text))
 
 

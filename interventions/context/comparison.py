@@ -53,7 +53,7 @@ def before(name: str, args: JsonObject, record: JsonObject) -> Before | None:
 
 
 def is_same(old: Any, new: Any) -> bool:
-    """Whether the new value changes nothing. An object may leave out what it keeps."""
+    """Return True if the new value changes nothing. An object may leave out what it keeps."""
     if isinstance(old, dict) and isinstance(new, dict):
         shared = old.keys() & new.keys()
         return bool(shared) and all(is_same(old[key], new[key]) for key in shared)
@@ -76,7 +76,7 @@ def pair_items(
         if (twin := next((at for at in left if is_same(old[at], item)), None)) is not None:
             kept[index] = twin
             left.remove(twin)
-    # Only if as many go as come can one be said to take another's place.
+    # Items count as replaced only if as many were removed as were added.
     replaced = iter(left if len(left) == len(new) - len(kept) else [])
     pairs: list[tuple[int | None, int | None]] = [
         (kept[index] if index in kept else next(replaced, None), index) for index in range(len(new))

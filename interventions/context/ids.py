@@ -48,7 +48,10 @@ class Mention:
 
     @property
     def is_id(self) -> bool:
-        """Whether its name or its look says so. Other text names a record only by a lookup."""
+        """Return True if its name or its form marks it as an id.
+
+        Other text names a record only if it was looked up.
+        """
         is_code = not _CODE_WORDS.isdisjoint(words(self.key)[-1:])
         return self.is_named_as_id or is_code or (not self.is_number and looks_like_id(self.value))
 

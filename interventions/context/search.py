@@ -165,7 +165,7 @@ def _is_entry_of_a_mapping(value: Any, holder: JsonObject) -> bool:
 
 
 def _adds_something(match: Match) -> bool:
-    """A tool that gives the model its own words back is no source."""
+    """Return True if a match says more than its call's own arguments did."""
     sent = match.source.args_text
     if isinstance(match.fields, str):
         return len(set(match.fields.split()) - set(sent.split())) > (0 if match.among else 2)
@@ -187,14 +187,17 @@ def _can_be(match: Match, mention: Mention) -> bool:
 
 
 def _is_of_its_kind(match: Match, mention: Mention) -> bool:
-    """Whether the names around the match speak of the same thing as the argument's name."""
+    """Return True if the names around the match are about the same thing as the argument."""
     wanted = ids.subject_words(mention.key)
     around = ids.subject_words(f"{match.key} {match.place or match.source.tool}")
     return not wanted or bool(wanted & around)
 
 
 def _agrees_with_siblings(match: Match, mention: Mention) -> bool:
-    """In a row such as a train and a date, the date tells two runs of the train apart."""
+    """Return True if the match agrees with the values beside the id in a row.
+
+    In a row such as a train and a date, the date tells two runs of the train apart.
+    """
     if len(mention.path) < 3 or not isinstance(match.fields, dict):
         return True
     known = match.source.args | match.fields

@@ -51,7 +51,7 @@ class PastCall:
 
     @property
     def has_failed(self) -> bool:
-        """Many tools return their error as text, where they could raise it."""
+        """Return True if the call failed, or returned an error as text, as many tools do."""
         says_so = self.outcome == "ok" and re.match(
             r'\W{0,4}(error|failed)\b(?!"?: *(null|false))', self.text[:30], re.I
         )

@@ -94,7 +94,7 @@ def command(
 
 
 def _check_agent(name: str) -> None:
-    """Other agents' keys are not needed here."""
+    """Check that the agent exists and that its model is set up. Other agents are not checked."""
     agent = registry.agents().get(name)
     if agent is None:
         raise NotFound(registry.explain_missing(name))
@@ -118,7 +118,10 @@ def _object(text: str) -> JsonObject:
 
 
 def _starter() -> Person:
-    """A service, so that nothing can be decided in its name."""
+    """Return the account that starts sessions, and add it if it is missing.
+
+    It is a service, so that nothing can be decided in its name.
+    """
     with suppress(NotFound):
         return people.find_person(STARTER)
     with suppress(Invalid):  # another run has just added it

@@ -16,20 +16,20 @@ _loop = BackgroundLoop("agentconsole-deltas")
 class Deltas:
     def __init__(self, session_id: UUID) -> None:
         self._group = frames.group(session_id)
-        self._heard: queue.Queue[JsonObject | None] = queue.Queue()
+        self._received: queue.Queue[JsonObject | None] = queue.Queue()
 
     def __enter__(self) -> Self:
         self._listening = _loop.submit(self._listen())
-        self.next(1)  # the first thing heard is that the subscription stands
+        self.next(1)  # wait until the subscription is ready
         return self
 
     def __exit__(self, *error: object) -> None:
         self._listening.cancel()
 
     def next(self, seconds: float) -> JsonObject | None:
-        """None means: read the log."""
+        """Wait for the next delta. None means that the caller should read the log."""
         try:
-            return self._heard.get(timeout=seconds)
+            return self._received.get(timeout=seconds)
         except queue.Empty:
             return None
 
@@ -40,6 +40,6 @@ class Deltas:
                 pushed = [frame for message in messages for frame in message["frames"]]
                 for seq, text in pushed:
                     if seq is None:
-                        self._heard.put(json.loads(text))
+                        self._received.put(json.loads(text))
                 if not pushed or any(seq is not None for seq, _ in pushed):
-                    self._heard.put(None)
+                    self._received.put(None)

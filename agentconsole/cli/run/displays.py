@@ -20,7 +20,7 @@ from sessions.log.events import Event
 from sessions.models import Session
 
 _JOINERS = "\u200c\u200d\ufe0e\ufe0f"  # emoji and several scripts are spelt with these
-_LONGEST_GLIMPSE = 200
+_MAX_PREVIEW_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Display(Protocol):
 
 
 class JsonLines:
-    """The websocket's frames, each with its session's id, and a last line that sums up."""
+    """Prints the websocket's frames, each with its session's id, and then a summary line."""
 
     def __init__(self, session: Session) -> None:
         self._id = session.id
@@ -79,7 +79,7 @@ class JsonLines:
 
 
 class Terminal:
-    """What the agent says goes to standard output, and all else to standard error.
+    """Prints what the agent says to standard output, and all else to standard error.
 
     Streamed text is shown as a draft that is then erased, so nothing of a failed attempt stays.
     """
@@ -129,7 +129,7 @@ class Terminal:
         self._live, self._draft = None, Text()
 
     def _tail(self) -> Text:
-        """A draft taller than the screen could not be erased."""
+        """Return the end of the draft, since one taller than the screen could not be erased."""
         width, height = self._console.size
         lines = self._draft[-width * height :].wrap(self._console, width)
         return Text("\n").join(lines[-max(height - 2, 1) :])
@@ -141,7 +141,7 @@ def _print_line(frame: JsonObject, session_id: object) -> None:
 
 
 def _said(payload: events.Payload, last_said: str) -> str:
-    """A workflow's answer stands only in the turn's end."""
+    """Return the agent's text in an event. A workflow's answer is only in the turn's end."""
     match payload:
         case events.AgentReplied(text=text):
             return text
@@ -155,15 +155,15 @@ def _remarks(payload: events.Payload, public: JsonObject) -> list[tuple[str, str
         case events.AgentReplied():
             calls = public["calls"]
             return [
-                (f"→ {_glimpse(each['tool'] + ' ' + each['arguments'])}", "dim") for each in calls
+                (f"→ {_preview(each['tool'] + ' ' + each['arguments'])}", "dim") for each in calls
             ]
         case events.CallFinished(kind="tool" | "step", tool=tool, outcome="ok", result=result):
-            return [(f"✓ {tool} {_glimpse(result)}", "dim")]
+            return [(f"✓ {tool} {_preview(result)}", "dim")]
         case events.CallFinished(kind="tool" | "step", tool=tool, outcome=outcome, result=result):
-            return [(f"✗ {tool} ({outcome}) {_glimpse(result)}", "red")]
+            return [(f"✗ {tool} ({outcome}) {_preview(result)}", "red")]
         case events.InterruptOpened(summary=summary, reason=reason, interrupt_id=request_id):
             link = absolute("request", request_id)
-            return [(f"? {_glimpse(summary or reason)}", "yellow"), (f"  {link}", "dim")]
+            return [(f"? {_preview(summary or reason)}", "yellow"), (f"  {link}", "dim")]
         case events.InterruptResolved(outcome=outcome, by=by):
             return [(f"{outcome.capitalize()}{f' by {by}' if by else ''}.", "yellow")]
         case events.ModelFailed(model=model, error=error, retry_in=float()):
@@ -177,5 +177,5 @@ def _remarks(payload: events.Payload, public: JsonObject) -> list[tuple[str, str
     return []
 
 
-def _glimpse(text: str) -> str:
-    return shortened(" ".join(text.split()), _LONGEST_GLIMPSE)
+def _preview(text: str) -> str:
+    return shortened(" ".join(text.split()), _MAX_PREVIEW_CHARS)

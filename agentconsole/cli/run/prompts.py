@@ -38,7 +38,7 @@ class Prompter:
         self._person = person
 
     def offer(self, request: Interrupt) -> int:
-        """Return the revision that this person is done with."""
+        """Ask the person to decide a request. Return the revision that they have dealt with."""
         _show(request)
         while action := _choose(request):
             given = _details(request, action)
@@ -64,7 +64,10 @@ class Prompter:
         return request.revision
 
     def _who(self) -> Person:
-        """Whoever has this shell has the database, and could add any account anyway."""
+        """Return the person who decides, and ask for their name the first time.
+
+        No password is needed: whoever has this shell has the database, and could add any account.
+        """
         if self._person is None:
             name = _ask("Decide as", _login_name())
             try:
@@ -77,7 +80,7 @@ class Prompter:
 
 
 def _show(request: Interrupt) -> None:
-    """Whole and exact: what is read here is what runs."""
+    """Print a request whole and exactly, since what the person reads here is what runs."""
     _say("")
     _say(request.summary or request.reason, bold=True)
     _say(f"{request.reason} ({request.code}, {request.priority} priority)")
@@ -95,7 +98,10 @@ def _show(request: Interrupt) -> None:
 
 
 def _choose(request: Interrupt) -> Action | None:
-    """There is no default, and what was typed before the request showed does not count."""
+    """Ask for an action, or return None to leave the request open.
+
+    There is no default, and keys that were typed before the request showed are discarded.
+    """
     offered = {_KEYS[action]: action for action in request.actions}
     words = _WORDS[request.kind]
     menu = [f"[{key}] {words.get(action, action.value)}" for key, action in offered.items()]
@@ -131,7 +137,7 @@ def _details(request: Interrupt, action: Action) -> dict[str, Any]:
 
 
 def _value(name: str, schema: Schema, current: Any) -> Any:
-    """Text is typed as it is, anything else as JSON, and Enter keeps the value."""
+    """Ask for one value. Text is typed as it is, anything else as JSON, and Enter keeps it."""
     kind = schema.keywords.get("type")
     choices = " or ".join(map(str, ["yes", "no"] if kind == "boolean" else schema.choices))
     shown = (
@@ -156,7 +162,7 @@ def _ask(label: str, default: str) -> str:
 
 
 def _say(text: str, **style: Any) -> None:
-    """A second line is indented, so that no text can pass for a line of ours."""
+    """Print text with its later lines indented, so that none can be mistaken for one of ours."""
     click.secho(spelled(text).replace("\n", "\n    │ "), err=True, **style)
 
 

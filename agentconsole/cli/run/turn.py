@@ -1,4 +1,4 @@
-"""Runs a session and its sub-agents here, and follows their logs until they come to rest."""
+"""Runs a session and its sub-agents here, and follows their logs until they stop or wait."""
 
 import heapq
 import signal
@@ -29,7 +29,10 @@ _POLL_SECONDS = 0.25
 
 
 class TerminalTurn:
-    """The log is the truth, so it does not matter if another process takes the session over."""
+    """Runs and shows one turn.
+
+    It follows the log, so it also works if another process runs the session.
+    """
 
     def __init__(
         self,
@@ -54,7 +57,7 @@ class TerminalTurn:
         self._worker = Worker()
 
     def follow(self) -> int:
-        """Return the exit status. Ctrl+C and SIGTERM stop the turn."""
+        """Follow the turn to its end, and return the exit status. Ctrl+C and SIGTERM stop it."""
         on_sigterm = signal.signal(signal.SIGTERM, signal.default_int_handler)
         self._worker.start(sweeps=False)
         try:
@@ -93,7 +96,7 @@ class TerminalTurn:
                     self._display.delta(delta)
 
     def _catch_up(self) -> list[Session]:
-        """Show what is new, and run what is due. The session itself is first in the result."""
+        """Show the new events, and run what is due. Return the session and then its sub-agents."""
         family = self._family()
         logs = [
             [
@@ -131,7 +134,10 @@ class TerminalTurn:
             self._finished = event.payload
 
     def _offer_a_request(self, family: list[Session]) -> bool:
-        """Each revision is offered once: a request that stays open needs somebody else."""
+        """Prompt for one open request, and return True if there was one.
+
+        Each revision is offered once, since a request that stays open needs somebody else.
+        """
         if self._prompter is None:
             return False
         for request in _open_requests(family):
@@ -164,7 +170,7 @@ def _is_unattended(session: Session) -> bool:
 
 
 def _is_busy(session: Session) -> bool:
-    """One that a pause holds is due later, and waits for a person as much as a request does."""
+    """Return True if a session is running. A paused one is waiting for a person, so it is not."""
     is_due = session.due_at is not None and session.due_at <= clock.now()
     is_held = bool(session.held_for) and session.lease_until is None and not is_due
     return session.status == Status.RUNNING and not is_held

@@ -14,7 +14,7 @@ Frame = list[bytearray]
 
 
 def capture(serial: str) -> Frame:
-    """A lit panel in shades of grey. One with an odd serial number has a scratch."""
+    """Draw a lit panel in shades of grey. One with an odd serial number has a scratch."""
     frame = [bytearray([22]) * WIDTH for _ in range(HEIGHT)]
     for y in range(_BEZEL, HEIGHT - _BEZEL):
         frame[y][_BEZEL:-_BEZEL] = (70 + (x + y) // 12 for x in range(_BEZEL, WIDTH - _BEZEL))
@@ -28,7 +28,7 @@ def capture(serial: str) -> Frame:
 
 
 def find_defect(frame: Frame) -> Region | None:
-    """The box around every pixel that stands out from its neighbour."""
+    """Return the box around every pixel that stands out from its neighbour."""
     spots = [
         (x, y)
         for y in range(_BEZEL, HEIGHT - _BEZEL)

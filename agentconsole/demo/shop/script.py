@@ -61,7 +61,7 @@ def _wish(text: str) -> Callable[[ScriptedTurn], Entry] | None:
 
 
 def _order(turn: ScriptedTurn, likely_status: str) -> Order | str:
-    """The order that the customer means, or the question to ask them."""
+    """Return the order that the customer means, or the question to ask them."""
     orders = [Order.model_validate(each) for each in turn.data("list_orders")]
     if number := turn.find(r"(?:order|#|^)\s*(\d{4,6})\b(?! \w+ \w+,)"):
         named = [order for order in orders if order.id == number]

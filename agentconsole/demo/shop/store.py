@@ -76,7 +76,7 @@ def shopper(customer_id: str) -> Shopper:
 
 
 def open_account(customer_id: str, delivered: list[str], first_number: int = 0) -> Shopper:
-    """One order with the `delivered` SKUs, one on its way, and one not yet packed."""
+    """Add a customer with three orders: the `delivered` SKUs, one shipped and one not packed."""
     dice = random.Random(customer_id)
     number = first_number or dice.randrange(11_000, 99_000)
     others = dice.sample([sku for sku in CATALOGUE if sku not in [*delivered, "MER-14"]], 2)

@@ -27,7 +27,10 @@ def customer_id(ctx: Context) -> str:
 
 
 def own_order(ctx: Context, order_id: str) -> Order:
-    """The customer comes from whoever started the session, so the model cannot forge it."""
+    """Return an order if it is this customer's.
+
+    The customer comes from whoever started the session, so the model cannot forge it.
+    """
     if order_id not in shopper(customer_id(ctx)).order_ids:
         raise ToolError(f"This customer has no order {order_id}.")
     return orders.get(order_id)

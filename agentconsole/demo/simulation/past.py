@@ -21,7 +21,7 @@ _RECENT = timedelta(hours=1)  # left free for the requests that are still waitin
 _MAX_DECISIONS = 8  # in one session
 
 
-class _Stage:
+class _Simulation:
     """A runner, and a clock that moves only forwards and only while nothing runs."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class _Stage:
 
 def play(url: str, sessions: int) -> None:
     """Run this many sessions to their end, then leave a few requests waiting."""
-    stage, dice = _Stage(), random.Random(7)
+    stage, dice = _Simulation(), random.Random(7)
     try:
         _finished_sessions(stage, Visits(url, dice, simulated=True), sessions, dice)
         _waiting_requests(stage, Visits(url, dice, simulated=False))
@@ -51,7 +51,7 @@ def play(url: str, sessions: int) -> None:
         clock.offset = timedelta()
 
 
-def _finished_sessions(stage: _Stage, visits: Visits, count: int, dice: random.Random) -> None:
+def _finished_sessions(stage: _Simulation, visits: Visits, count: int, dice: random.Random) -> None:
     ages = sorted((_RECENT + (SPAN - _RECENT) * dice.random() for _ in range(count)), reverse=True)
     terminal = Console(stderr=True)
     quiet = not terminal.is_terminal
@@ -62,14 +62,14 @@ def _finished_sessions(stage: _Stage, visits: Visits, count: int, dice: random.R
         for _ in range(_MAX_DECISIONS):
             if (request := waiting.first()) is None:
                 break
-            thought = timedelta(seconds=min(dice.lognormvariate(4, 0.9), 900))
-            stage.skip_to(max(-clock.offset - thought, _RECENT))
+            review_time = timedelta(seconds=min(dice.lognormvariate(4, 0.9), 900))
+            stage.skip_to(max(-clock.offset - review_time, _RECENT))
             if not reviewers.review(request, dice):
                 break
             stage.settle()
 
 
-def _waiting_requests(stage: _Stage, visits: Visits) -> None:
+def _waiting_requests(stage: _Simulation, visits: Visits) -> None:
     def minutes_ago(minutes: float) -> None:
         stage.skip_to(timedelta(minutes=minutes))
 

@@ -17,7 +17,7 @@ Choice = tuple[str, dict[str, Any]]
 
 
 def review(request: Interrupt, dice: random.Random) -> bool:
-    """Returns False if none of them may decide it."""
+    """Have a simulated reviewer decide a request. Return False if none of them may."""
     action, details = _choose(request, dice)
     reviewers = [find_person(name) for name in staff.SIMULATED]
     fit = [each for each in reviewers if not authority.objection(each, request, action)]

@@ -24,7 +24,10 @@ _MAX_WAITING = 100
 
 
 class Traffic:
-    """Simulated reviewers take only these sessions' requests, and only what nobody else has."""
+    """Starts sessions in the background, and has simulated reviewers decide their requests.
+
+    They take only these sessions' requests, and only those that are assigned to nobody.
+    """
 
     def __init__(self, url: str) -> None:
         self._dice = random.Random()

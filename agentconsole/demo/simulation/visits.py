@@ -79,7 +79,7 @@ class Visits:
         return self._start("clinic-triage", message, self._customer("clinic", name))
 
     def storm(self, size: int = 14) -> None:
-        """A courier's strike: everyone asks for a coupon at once, and one asks for too much."""
+        """Start a storm: after a courier's strike, all ask for a coupon, and one for too much."""
         for place in range(size):
             amount = 90 if place == size - 4 else self._dice.choice([10, 15, 15])
             self.shop(self._dice.choice(_STRIKE_MESSAGES).format(amount))

@@ -33,7 +33,7 @@ def chart_key(ctx: Context) -> str:
 
 
 def severity(symptom: str) -> dict[str, Any]:
-    """Code grades the words, so that a model cannot talk an emergency down."""
+    """Grade a symptom in code, so that a model cannot play an emergency down."""
     if re.search(EMERGENCY, symptom, re.IGNORECASE):
         return {"severity": "emergency"}
     return {"severity": "sensitive" if re.search(SENSITIVE, symptom, re.IGNORECASE) else "mild"}

@@ -36,7 +36,7 @@ class _Block:
 
 
 class BlockAssembler:
-    """Events and blocks of kinds that it does not know are passed over, as Anthropic asks."""
+    """Builds a reply from Anthropic's events. It ignores unknown kinds, as Anthropic asks."""
 
     def __init__(self, model: str, on_progress: OnProgress) -> None:
         self.tokens: Tokens | None = None
@@ -97,7 +97,10 @@ class BlockAssembler:
                 self._on_progress((TextDelta if block.kind == "text" else ReasoningDelta)(piece))
 
     def _count(self, usage: object) -> None:
-        """Each figure is a running total, and is left out while it stays the same."""
+        """Update the token counts.
+
+        Each is a running total, and is left out while it is unchanged.
+        """
         before = self.tokens or Tokens()
         tokens = Tokens(
             input=count(usage, "input_tokens") or before.input,

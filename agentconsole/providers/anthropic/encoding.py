@@ -47,14 +47,17 @@ def encode_tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:
 
 
 def tools_named_in(messages: Sequence[JsonObject]) -> list[JsonObject]:
-    """A history with calls needs tools to be declared, even when none may be used."""
+    """Declare the tools that the history calls. The API needs them even if none may be used."""
     blocks = (block for message in messages for block in message["content"])
     names = dict.fromkeys(block["name"] for block in blocks if block["type"] == "tool_use")
     return [{"name": name, "input_schema": {"type": "object"}} for name in names]
 
 
 def turn_began_without_thinking(messages: Sequence[JsonObject]) -> bool:
-    """Thinking with a budget cannot start in the middle of a turn, as after a fallback."""
+    """Return True if the current turn's first reply has no thinking, as after a fallback.
+
+    Thinking with a budget cannot start in the middle of a turn.
+    """
     opening = None
     for message in reversed(messages):
         if message["role"] == "assistant":
@@ -67,8 +70,10 @@ def turn_began_without_thinking(messages: Sequence[JsonObject]) -> bool:
 def mark_for_caching(
     tools: list[JsonObject], system: list[JsonObject], messages: list[JsonObject], mark: JsonObject
 ) -> None:
-    """Four marks are allowed. The one on the previous request's end finds that request's cache
-    even behind a reply with many calls; the first two are shared by all of an agent's sessions.
+    """Put cache marks on the tools, the system prompt and the last two user messages.
+
+    Four marks are allowed. The first two are shared by all of an agent's sessions. The one on the
+    previous request's end finds that request's cache, even after a reply with many calls.
     """
     latest = [each["content"] for each in messages[-3:] if each["role"] == "user"]
     for blocks in (tools, system, *latest):
@@ -105,7 +110,10 @@ def _result_block(result: ToolResult) -> JsonObject:
 
 
 def _assistant_blocks(message: AssistantMessage, layout: Sequence[JsonObject]) -> list[JsonObject]:
-    """The layout has the thinking blocks as they came, and the places of the text and calls."""
+    """Rebuild a reply's blocks in their original order.
+
+    The layout has the thinking blocks as they came, and the places of the text and calls.
+    """
     text, calls = message.text, [_call_block(each) for each in message.calls]
     blocks: list[JsonObject] = []
     for slot in layout:

@@ -31,7 +31,11 @@ class Dialect:
         )
 
     def corrected_by(self, refusal: str) -> Self:
-        """A guess fails behind a gateway, or for a deployment that is not named for its model."""
+        """Return the dialect that a refusal calls for.
+
+        The first guess is wrong behind a gateway, or for a deployment that is not named for its
+        model.
+        """
         if _WANTS_NEW_LIMIT.search(refusal):
             return replace(self, renames_max_tokens=True)
         if "max_completion_tokens" in refusal and _UNKNOWN_FIELD.search(refusal):

@@ -22,7 +22,10 @@ class _Idle(threading.local):
     clients: list[httpx.AsyncClient]
 
     def of_running_loop(self) -> list[httpx.AsyncClient]:
-        """A connection belongs to the loop that made it, and a forked child has a new loop."""
+        """Return the idle clients of the running loop.
+
+        A connection belongs to the loop that made it, and a forked child has a new loop.
+        """
         if (loop := asyncio.get_running_loop()) is not self.loop:
             self.loop, self.clients = loop, []
         return self.clients
@@ -47,5 +50,5 @@ async def borrowed_client() -> AsyncIterator[httpx.AsyncClient]:
 
 @functools.cache
 def _trust() -> ssl.SSLContext:
-    """Loading the certificates takes tens of milliseconds."""
+    """Return one shared TLS context, since loading certificates takes tens of milliseconds."""
     return httpx.create_ssl_context()

@@ -48,7 +48,7 @@ class Endpoint:
         return replace(self, url=url, path=path)
 
     def mask_in_text(self, text: str) -> str:
-        """Servers and proxies quote the request in their errors."""
+        """Mask this endpoint's secrets, since servers and proxies quote the request in errors."""
         for secret in self.secrets:
             text = text.replace(secret, MASK)
         return text
@@ -57,7 +57,10 @@ class Endpoint:
 def locate(
     vendor: Vendor, base_url: str | None, api_key: str | None, headers: Mapping[str, str]
 ) -> Endpoint:
-    """The environment's key goes only to the environment's address. Raises `SetupError`."""
+    """Work out a model's address and key. Raises `SetupError`.
+
+    The environment's key is sent only to the environment's address.
+    """
     configured = os.environ.get(vendor.url_variable, "").strip() or vendor.default_url
     address = (base_url or configured).strip().rstrip("/")
     key_source = "api_key"

@@ -42,7 +42,7 @@ class BadRequest(ModelError):
 
 
 def refusal(status: int, headers: Mapping[str, str], body: str) -> ModelError:
-    """The error for an HTTP answer that is not a stream."""
+    """Return the error for an HTTP answer that is not a stream."""
     try:
         content = json.loads(body)
     except (ValueError, RecursionError):
@@ -52,7 +52,7 @@ def refusal(status: int, headers: Mapping[str, str], body: str) -> ModelError:
         return ContextOverflow(message)
     if _is_bad_request(status, body):
         return BadRequest(message)
-    transient = _may_pass(status, body) and headers.get("x-should-retry") != "false"
+    transient = _is_transient(status, body) and headers.get("x-should-retry") != "false"
     return ModelError(message, transient=transient, retry_after=retry_after(headers))
 
 
@@ -63,7 +63,7 @@ def error_in_stream(error: Any) -> ModelError:
         return ContextOverflow(message)
     if _is_bad_request(status, str(error)):
         return BadRequest(message)
-    return ModelError(message, transient=_may_pass(status, str(error)))
+    return ModelError(message, transient=_is_transient(status, str(error)))
 
 
 def broken(what: str) -> ModelError:
@@ -86,7 +86,7 @@ def _is_overflow(status: int, text: str) -> bool:
     return status == 413 or (status != 429 and bool(_OVERFLOW.search(text)))
 
 
-def _may_pass(status: int, text: str) -> bool:
+def _is_transient(status: int, text: str) -> bool:
     return (status in (408, 409, 429) or status >= 500) and not _OUT_OF_CREDIT.search(text)
 
 

@@ -9,7 +9,7 @@ from agentconsole.sdk.model import ModelError
 
 @dataclass(frozen=True)
 class Retries:
-    """The wait doubles from `first_wait`. Both waits are in seconds."""
+    """How a failed request is retried. The wait doubles from `first_wait`, in seconds."""
 
     attempts: int = 4
     first_wait: float = 0.5
@@ -20,7 +20,10 @@ class Retries:
             raise SetupError("Retries needs 1 or more attempts, and waits that are not negative.")
 
     def wait_after(self, attempt: int, error: ModelError) -> float | None:
-        """None means give up, which is also the answer to a server that asks for too long."""
+        """Return the seconds to wait before the next attempt, or None to give up.
+
+        It also gives up if the server asks for a longer wait than `longest_wait`.
+        """
         asked = error.retry_after or 0.0
         if not error.transient or attempt >= self.attempts or asked > self.longest_wait:
             return None

@@ -22,7 +22,8 @@ T = TypeVar("T", str, int, list[Any], dict[str, Any])
 _HEADERS = {"Content-Type": "application/json", "Accept": "text/event-stream"}
 _CONNECT_SECONDS = 10.0
 _CLOSING_SECONDS = 0.25
-_KEEPALIVE_PATIENCE = 5  # idle timeouts for which comments and pings alone count as life
+# If the server sends only keep-alives, the attempt fails after this many idle timeouts.
+_KEEPALIVE_TIMEOUTS = 5
 _LONGEST_STREAM = 200_000_000
 _LONGEST_REFUSAL = 64_000
 _KEEPALIVE_EVENTS = ("ping", "keepalive")
@@ -36,7 +37,7 @@ class Assembler(Protocol):
 
     @property
     def is_whole(self) -> bool:
-        """Whether the model has said why it stopped. Only usage can follow that."""
+        """Return True once the model has said why it stopped. Only usage can follow that."""
 
     def feed(self, event: JsonObject) -> None: ...
 
@@ -55,7 +56,7 @@ async def read_into(
     except httpx.TimeoutException:
         problem = f"nothing came for {idle_timeout:g} seconds"
     except TimeoutError:
-        problem = f"only keep-alives came for {idle_timeout * _KEEPALIVE_PATIENCE:g} seconds"
+        problem = f"only keep-alives came for {idle_timeout * _KEEPALIVE_TIMEOUTS:g} seconds"
     except (httpx.HTTPError, OSError) as error:
         problem = f"the connection to {endpoint.host} broke ({str(error) or type(error).__name__})"
     if not assembler.is_whole:
@@ -63,7 +64,7 @@ async def read_into(
 
 
 def part(source: Any, key: str, kind: type[T]) -> T:
-    """A field of an event. Null is as good as missing; a wrong type fails the attempt."""
+    """Return a field of an event. A null or missing one is empty, and a wrong type raises."""
     if not isinstance(source, dict):
         raise failures.broken(f"the stream has a {type(source).__name__} where {key} belongs")
     value = source.get(key)
@@ -94,11 +95,11 @@ async def _exchange(
 ) -> None:
     headers = {**_HEADERS, **endpoint.headers}
     timeout = httpx.Timeout(idle_timeout, connect=_CONNECT_SECONDS)
-    patience = idle_timeout * _KEEPALIVE_PATIENCE
+    keepalive_seconds = idle_timeout * _KEEPALIVE_TIMEOUTS
     async with (
         borrowed_client() as client,
         client.stream("POST", endpoint.url, content=body, headers=headers, timeout=timeout) as sent,
-        asyncio.timeout(patience) as deadline,
+        asyncio.timeout(keepalive_seconds) as deadline,
     ):
         sent.encoding = "utf-8-sig"  # whatever the header says, as the SSE standard has it
         if not sent.is_success or "text/event-stream" not in sent.headers.get("content-type", ""):
@@ -115,7 +116,7 @@ async def _exchange(
                 assembler.feed(content := _content_of(event))
                 if content.get("type") in _LAST_EVENTS:
                     break
-                deadline.reschedule(asyncio.get_running_loop().time() + patience)
+                deadline.reschedule(asyncio.get_running_loop().time() + keepalive_seconds)
             await _read_to_the_end(events)
 
 
@@ -134,7 +135,7 @@ def _content_of(event: ServerSentEvent) -> JsonObject:
 
 
 async def _read_to_the_end(events: AsyncGenerator[ServerSentEvent, None]) -> None:
-    """Only a response that was read to its end leaves a connection that can be used again."""
+    """Read the rest of the stream, since only then can its connection be used again."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_CLOSING_SECONDS):
             async for _ in events:

@@ -73,7 +73,10 @@ def _text_in(delta: JsonObject) -> str:
 
 
 def _merge_detail(details: list[JsonObject], piece: Any) -> None:
-    """OpenRouter streams each signed block of reasoning in pieces, and wants it back whole."""
+    """Add a piece to its block of reasoning.
+
+    OpenRouter streams each signed block in pieces, and wants it back whole.
+    """
     kind = (part(piece, "type", str), piece.get("index"))
     last = details[-1] if details else {}
     if not last or (last.get("type"), last.get("index")) != kind or "data" in piece:

@@ -28,7 +28,10 @@ class _Draft:
 
     @property
     def is_echo(self) -> bool:
-        """Some servers send a call in pieces and then again whole. It must not run twice."""
+        """Return True if this call only repeats the one before it.
+
+        Some servers send a call in pieces and then again whole. It must not run twice.
+        """
         first = self.follows
         if first is None or not first.id or self.id not in ("", first.id):
             return False

@@ -23,7 +23,7 @@ _CUT_OFF = ("max_output_tokens", "max_tokens", "")
 
 
 class ResponseAssembler:
-    """Events and items of kinds that it does not know are passed over."""
+    """Builds a reply from Responses events. It ignores events and items of unknown kinds."""
 
     def __init__(self, model: str, on_progress: OnProgress) -> None:
         self.tokens: Tokens | None = None
@@ -83,7 +83,10 @@ class ResponseAssembler:
         return self._items.unfinished(kind, part(event, "item_id", str), event.get("output_index"))
 
     def _show(self, item: Item, event: JsonObject) -> None:
-        """Each message, and each part of a summary, begins a paragraph."""
+        """Add a text delta, and stream it.
+
+        Each message and each summary part starts a paragraph.
+        """
         if not (piece := part(event, "delta", str)):
             return
         place = (item, part(event, "summary_index", int))
@@ -108,7 +111,10 @@ def _joined(items: Sequence[Item], kind: str) -> str:
 
 
 def _layout(items: Sequence[Item], calls: Sequence[Item]) -> Iterator[JsonObject]:
-    """The server pairs reasoning with later items by their ids, so all go back or none does."""
+    """Yield the layout of a reply's items, to send back in later requests.
+
+    The server pairs reasoning with later items by their ids, so either all ids go back or none.
+    """
     reasoning = [each for each in items if each.kind == "reasoning"]
     keeps_reasoning = bool(reasoning) and all(each.sealed for each in reasoning)
     start = 0

@@ -1,4 +1,7 @@
-"""A request as Responses input items. Each holds the whole history, so no wait can expire it."""
+"""Encodes a request as Responses input items.
+
+Each request holds the whole history, so nothing on the server can expire during a wait.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -67,7 +70,10 @@ def _user_content(message: UserMessage) -> str | list[JsonObject]:
 
 
 def _assistant_items(message: AssistantMessage, layout: Sequence[JsonObject]) -> list[JsonObject]:
-    """The layout has the reasoning items as they came, and the places of the text and calls."""
+    """Rebuild a reply's items in their original order.
+
+    The layout has the reasoning items as they came, and the places of the text and calls.
+    """
     calls = [_call(each) for each in message.calls]
     items: list[JsonObject] = []
     for slot in layout or [{"type": "message", "start": 0, "end": None}]:

@@ -38,7 +38,7 @@ class Item:
         self.phase = part(given, "phase", str) or self.phase
 
     def finish(self, given: JsonObject) -> None:
-        """The first whole copy stands. A later one only fills in what it lacked."""
+        """Take a whole copy of the item. The first is kept, and a later one only fills its gaps."""
         self.is_cut_off = self.is_cut_off or part(given, "status", str) == "incomplete"
         if self.kind == "reasoning":
             self.sealed = self.sealed or _sealed(part(given, "id", str) or self.id, given)
@@ -92,7 +92,7 @@ class ItemAssembler:
             (found[0] if found else self._add(kind, None)).finish(given)
 
     def items(self) -> list[Item]:
-        """An item that was sent twice counts once, so that its call does not run twice."""
+        """Return the items without duplicates, so that a call that was sent twice runs once."""
         distinct: dict[object, Item] = {}
         for item in self._items:
             has_id = item.id or item.call_id
@@ -111,7 +111,10 @@ def _texts(given: JsonObject, key: str) -> list[str]:
 
 
 def _sealed(item_id: str, given: JsonObject) -> JsonObject:
-    """Reasoning with no content cannot go back: the server would look for it in its own store."""
+    """Return a reasoning item as it must be sent back, or {} if it has no content.
+
+    The server would look for an empty one in its own store.
+    """
     encrypted, plain = part(given, "encrypted_content", str), _texts(given, "content")
     if not (item_id and (encrypted or plain)):
         return {}
