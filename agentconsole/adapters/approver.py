@@ -34,7 +34,7 @@ class ToolMayHaveRun(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class ToolCall:
-    """`reply` tells the model's reply from every other, since models reuse their call ids."""
+    """A model's call of a tool. `reply` identifies its reply, since models reuse call ids."""
 
     reply: str
     call_id: str
@@ -55,11 +55,11 @@ class ToolCallApprover:
     trusts_errors: bool = False
 
     def guards(self, tool: str) -> bool:
-        """As with our own tools, one that is not declared a read is a write."""
+        """Return True if a tool is guarded. One that is not declared a read counts as a write."""
         return tool not in ([self.reads] if isinstance(self.reads, str) else self.reads)
 
     def warn_unguarded(self, name: str, why: str) -> None:
-        """Naming it in `reads` says that the author knows."""
+        """Warn that a tool is not guarded, unless the author has named it in `reads`."""
         if self.guards(name):
             message = f"{name} {why} If that is intended, add {name!r} to reads=."
             warnings.warn(message, UnguardedWarning, stacklevel=2)
@@ -74,7 +74,7 @@ class ToolCallApprover:
         *,
         pause: Callable[[Request], object] | None = None,
     ) -> Script[once.Ran | Outcome]:
-        """The body's function gets the approved arguments, as JSON."""
+        """Propose a call, and run `body` with the approved arguments, as JSON."""
         call = self._call(tool_call)
         while True:
             request = yield from self._propose(call)
@@ -93,7 +93,7 @@ class ToolCallApprover:
             call = self._after_pause(call, paused.args)
 
     def verdict(self, request: str, *, wait: bool) -> Script[Request | Outcome]:
-        """The request, while its call may yet run, or else the refusal."""
+        """Return the request if its call may still run, or else the refusal."""
         http = self.console.transport
         found = yield from (requests.wait if wait else requests.get)(http, request)
         if found.status in ("open", "approved", "answered"):
@@ -125,7 +125,7 @@ class ToolCallApprover:
         return self.reviews.get(call.tool, Review()).applied(call, call.args)
 
     def _propose(self, call: Call) -> Script[Request | Outcome]:
-        """Arguments that do not fit are the model's mistake, and go back to it."""
+        """Propose a call. Arguments that do not fit give an outcome that tells the model so."""
         try:
             # The key covers all that the model sent, so no argument needs to be compared.
             return (yield from once.propose(self.console.transport, call, fixed=()))
@@ -142,6 +142,6 @@ def invalid(problem: object) -> Outcome:
 
 
 def noted(note: str, result: object) -> str:
-    """A result for the model, after the sentence that says what a person changed."""
+    """Return a result as text for the model, after the note about what a person changed."""
     text = as_text(result)
     return f"{note}\n{text}" if note else text

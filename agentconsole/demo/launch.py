@@ -44,13 +44,13 @@ def run(host: str, port: int, *, model: str | None, history: int, traffic: bool)
     banners.sources.append(lambda: Banner(notice))
     customers = Traffic(url)
 
-    def open_doors(_: str) -> None:
+    def greet(_: str) -> None:
         click.echo(_greeting(url, notice))
         if traffic:
             customers.start()
 
     try:
-        web.serve(host, port, on_ready=open_doors)
+        web.serve(host, port, on_ready=greet)
     finally:
         customers.stop()
 

@@ -80,7 +80,7 @@ class Connection:
         self._link: _Link | None = None
 
     async def survey(self) -> tuple[Client, list[ListedTool]]:
-        """A client that has just answered, and the tools that it has. Raises `Unreachable`."""
+        """Return a client that has just answered, and its list of tools. Raises `Unreachable`."""
         while True:
             known = self._live_link()
             link = self._link = known or _Link(self._transport())
@@ -122,7 +122,7 @@ class Connection:
             link.keeper.cancel()
 
     def _live_link(self) -> _Link | None:
-        """One that was made before a fork belongs to the parent's loop."""
+        """Return the link if it is still usable. One made before a fork is on the parent's loop."""
         link = self._link
         if link and link.keeper.get_loop() is asyncio.get_running_loop() and not link.keeper.done():
             return link

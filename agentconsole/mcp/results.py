@@ -18,7 +18,10 @@ def text_of(result: types.CallToolResult) -> str:
 
 
 def _is_repeated(structured: Any, texts: list[str]) -> bool:
-    """The Python SDK puts a value that is no object under `result`, and a list in many blocks."""
+    """Return True if the text blocks already say what the structured content does.
+
+    The Python SDK puts a value that is not an object under `result`, and a list in many blocks.
+    """
     values = [_parsed(each) for each in texts]
     repeats = [*texts, *values, texts, values] if texts else []
     return any(structured in (each, {"result": each}) for each in repeats)

@@ -78,7 +78,7 @@ class McpTools:
         self._fresh_until = 0.0
 
     async def __call__(self, ctx: Context) -> Sequence[AnyTool]:
-        """While the server is away the last list stands, and its calls fail unrun."""
+        """Return the server's tools. While it is down, the last list is used and no call runs."""
         if self._listed is None or time.monotonic() >= self._fresh_until:
             try:
                 self._adopt((await self._connection.survey())[1])
@@ -136,8 +136,10 @@ class McpTools:
     async def _call(
         self, ctx: Context, listed: types.Tool, effect: Effect, arguments: JsonObject
     ) -> str:
-        """Asking for the list first tells a server that was already dead from one that died of
-        the call, and keeps an approval from reaching a tool that has changed since.
+        """Call a tool on the server.
+
+        The tools are listed first. That tells a server that was already dead from one that died
+        during the call, and keeps an approval from reaching a tool that has changed since.
         """
         try:
             client, current = await self._connection.survey()

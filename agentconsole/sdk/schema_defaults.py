@@ -7,7 +7,7 @@ from agentconsole.runtime.schema_walker import Schema
 
 
 def with_defaults(args: JsonObject, schema: JsonObject) -> JsonObject:
-    """Fill in the schema's defaults, at every depth. One of null is left out."""
+    """Fill in the schema's defaults, at every depth. A default of null is left out."""
 
     def fill(value: Any, place: Schema) -> Any:
         if isinstance(value, list):
@@ -26,6 +26,6 @@ def with_defaults(args: JsonObject, schema: JsonObject) -> JsonObject:
 
 
 def _may_describe(side: Schema, value: JsonObject) -> bool:
-    """Whether this side of a union can be the object's, by its names and its tag."""
+    """Return True if this side of a union can describe the object, by its names and its tag."""
     tags = {name: side.member(name).keywords.get("const", value[name]) for name in value}
     return bool(side.names) and side.required <= value.keys() and tags == value

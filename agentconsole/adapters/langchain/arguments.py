@@ -12,7 +12,7 @@ from agentconsole.runtime.jsontext import JsonObject
 
 
 def arguments_of(tool: BaseTool, sent: JsonObject) -> CallArguments[JsonObject]:
-    """The keyword arguments that LangChain would give the tool. Raises `ValueError`."""
+    """Return the keyword arguments that LangChain would give the tool. Raises `ValueError`."""
     if isinstance(tool, Tool) and not tool.args_schema:
         return unvalidated(sent, _single_input_schema(sent))
     visible = tool.tool_call_schema
@@ -32,7 +32,10 @@ def arguments_of(tool: BaseTool, sent: JsonObject) -> CallArguments[JsonObject]:
 
 
 def pinned_schema(tool: BaseTool, values: JsonObject) -> Any:
-    """An `args_schema` that gives these very values, so that no validator or factory runs again."""
+    """Return an `args_schema` that gives exactly these values.
+
+    No validator or default factory then runs again.
+    """
     if not (model := _model_of(tool)):
         return tool.args_schema
     fields = {name: _pinned_field(value) for name, value in values.items()} | _injected_fields(tool)
@@ -45,7 +48,10 @@ def has_pydantic_v1_schema(tool: BaseTool) -> bool:
 
 
 def _single_input_schema(sent: JsonObject) -> JsonObject:
-    """Models are told to name the one input `__arg1`, and LangChain takes it under any name."""
+    """Return the schema of a tool with one input.
+
+    Models are told to name it `__arg1`, and LangChain accepts any name.
+    """
     name = next(iter(sent)) if len(sent) == 1 else "__arg1"
     kind = {"type": "string"} if isinstance(sent.get(name, ""), str) else {}
     properties = {"properties": {name: kind}, "required": [name]}
@@ -68,7 +74,10 @@ def _injected_fields(tool: BaseTool) -> dict[str, Any]:
 
 
 def _keywords(parsed: BaseModel) -> JsonObject:
-    """LangChain passes no excluded field, nor its stand-ins for `*args` and `**kwargs`."""
+    """Return the keywords that LangChain passes to the tool.
+
+    It leaves out excluded fields, and its stand-ins for `*args` and `**kwargs`.
+    """
     excluded = {name for name, each in type(parsed).model_fields.items() if each.exclude}
     unused = {"args", "kwargs"} - parsed.model_fields_set
     return {name: value for name, value in parsed if name not in excluded | unused}

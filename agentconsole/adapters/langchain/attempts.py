@@ -65,8 +65,8 @@ class Attempt(BaseCallbackHandler):
             raise self._error
         if not isinstance(result, ToolMessage) or result.status != "error":
             return result
-        is_doubtful = _is_from_mcp(self._tool) and self._has_started and not trusts_errors
-        raise (ToolMayHaveRun if is_doubtful else ToolError)(str(result.text))
+        may_have_run = _is_from_mcp(self._tool) and self._has_started and not trusts_errors
+        raise (ToolMayHaveRun if may_have_run else ToolError)(str(result.text))
 
 
 def unwound(error: BaseException, claim: Claim) -> Any:

@@ -37,7 +37,7 @@ def noted(result: Any, note: str, call_id: str | None) -> Any:
 
 
 def _answer(result: Any, call_id: str | None) -> ToolMessage | None:
-    """A command carries the tool's message in its update, and a tool may return several."""
+    """Find the tool's message in a result, which may be a command that holds it, or a list."""
     if isinstance(result, ToolMessage):
         return result
     if isinstance(result, list):

@@ -178,9 +178,10 @@ class ConsoleMiddleware(AgentMiddleware[Any, Any, Any]):
 
 
 def _pause(call_id: str | None, request: Request) -> NoReturn:
-    """The value has the shape of the human-in-the-loop middleware's, for one call.
+    """Interrupt the graph, with a value shaped like the human-in-the-loop middleware's.
 
-    With `interrupt()`, our resume value would later answer a question that the tool asks itself.
+    This does not use `interrupt()`, or our resume value would later answer a question that the tool
+    asks itself.
     """
     value = {
         "type": "tool_approval",

@@ -61,7 +61,10 @@ def adopt(start: AgentBase[Any], approver: ToolCallApprover | None) -> None:
 
 
 def watching(approver: ToolCallApprover, tool: Tool) -> Tool:
-    """In a run that the program drives itself, only `is_enabled` shows a tool its agent."""
+    """Hook a tool's `is_enabled`, to warn of what its agent leaves unguarded.
+
+    In a run that the program drives itself, only that hook is given the agent.
+    """
     if not isinstance(tool, FunctionTool):
         return tool
     own = tool.is_enabled
@@ -76,7 +79,10 @@ def watching(approver: ToolCallApprover, tool: Tool) -> Tool:
 
 
 def _subclass(base: type, approver: ToolCallApprover | None) -> type:
-    """It keeps its base's name, by which the SDK tells agents apart in a saved run."""
+    """Return a guarded subclass of an agent's class.
+
+    It keeps its base's name, by which the SDK tells agents apart in a saved run.
+    """
     names = {"__module__": base.__module__, "__qualname__": base.__qualname__}
     own = {"console_approver": approver, "unguarded_class": base}
     return type(base.__name__, (_Guarded, base), names | own)

@@ -63,7 +63,10 @@ class _GuardedComputer(Guard, AsyncComputer):
         await self._act("keypress", None, keys=keys)
 
     async def _act(self, action: str, held: Keys, /, **args: Any) -> None:
-        """A screenshot is all that the model gets back, so a refusal ends the run."""
+        """Run an action once it is allowed.
+
+        A refusal ends the run, since the model gets back only a screenshot.
+        """
         method = getattr(self.own, action)
         modifiers = {"keys": held} if held and _takes_keys(method) else {}
 

@@ -151,7 +151,7 @@ class FunctionGuard(Guard):
 
 
 def _noted(result: Any, note: str) -> Any:
-    """An image or a file stays one, after the note."""
+    """Put the note before a result. An image or a file keeps its type."""
     if not note:
         return result
     call = ResponseFunctionToolCall(type="function_call", call_id="", name="", arguments="")

@@ -1,4 +1,4 @@
-"""The common ground of everything that stands in for a tool's code."""
+"""The base class of the guards that replace a tool's code."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -24,7 +24,7 @@ class Guard:
         self.approver = approver
 
     def proposal(self, run: runs.Run, item: ToolApprovalItem) -> ToolCall | Outcome | None:
-        """The call behind an interruption. With None, it is asked about when it starts."""
+        """Return the call behind an interruption. With None, it is proposed when it starts."""
         return None
 
     async def perform(

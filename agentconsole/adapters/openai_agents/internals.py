@@ -32,7 +32,7 @@ def target(handoff: Handoff[Any, Any]) -> Agent[Any] | None:
 
 
 def runs_code(handoff: Handoff[Any, Any]) -> bool:
-    """False only where `handoff()` is known to have been given no `on_handoff`."""
+    """Return True unless `handoff()` is known to have been given no `on_handoff`."""
     inner = next(iter(getattr(handoff.on_invoke_handoff, "args", ())), None)
     captured = inspect.getclosurevars(inner).nonlocals if inspect.isfunction(inner) else {}
     return captured.get("on_handoff", ...) is not None

@@ -41,7 +41,10 @@ def watch(approver: ToolCallApprover, server: MCPServer) -> None:
 
 @contextmanager
 def raising(approver: ToolCallApprover, server: MCPServer | None) -> Iterator[None]:
-    """Servers report a crash halfway through a write just as they report a refusal."""
+    """Raise an MCP server's error as an exception.
+
+    Servers report a crash halfway through a write just as they report a refusal.
+    """
     errors: list[str] = []
     token = _errors.set(errors if server else None)
     try:

@@ -41,7 +41,11 @@ class Run:
     def call(
         self, call_id: str, tool: str, arguments: CallArguments[Any], *, modifiable: bool
     ) -> ToolCall:
-        """A call that interrupted the run has its reply's name. Any other is counted."""
+        """Build a `ToolCall`.
+
+        One that interrupted the run is identified by its reply, and any other by how often it has
+        been made.
+        """
         if not (reply := self.replies.get(call_id)):
             name = jsontext.digest([call_id, tool, arguments.sent])
             self.repeats[name] = self.repeats.get(name, 0) + 1
@@ -75,7 +79,7 @@ def entered(run: Run) -> Iterator[None]:
 
 
 def current() -> Run:
-    """In a run that the program drives itself, each call stands alone."""
+    """Return the current run. If the program drives the run itself, each call gets a new one."""
     return _run.get() or Run()
 
 

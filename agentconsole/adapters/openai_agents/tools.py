@@ -29,7 +29,7 @@ def needs_guard(approver: ToolCallApprover, tool: Tool) -> bool:
 
 
 def can_be_guarded(tool: Tool) -> bool:
-    """The provider runs any other kind, without asking."""
+    """Return True if this kind of tool can be guarded. The provider runs any other unasked."""
     if isinstance(tool, ShellTool):
         return tool.executor is not None
     local = (FunctionTool, CustomTool, LocalShellTool, ApplyPatchTool, ComputerTool)

@@ -159,7 +159,10 @@ def _metadata(deferred: DeferredToolRequests, call: ToolCallPart) -> JsonObject:
 
 
 def _approval(call: ToolCallPart, verdict: Request | Outcome) -> ToolApproved | ToolDenied:
-    """`override_args` has the model's arguments with the changes, and so its secrets unmasked."""
+    """Turn a verdict into Pydantic AI's approval or denial.
+
+    `override_args` is the model's arguments with the changes, so its secrets are not masked.
+    """
     if isinstance(verdict, Outcome):
         return ToolDenied(verdict.text)
     if verdict.revision == 1 or verdict.args is None:

@@ -49,7 +49,7 @@ class Layout:
         return with_defaults(named, self._schema)  # an MCP server would fill them in unseen
 
     def _validate(self, args: JsonObject) -> Any:
-        """Changed arguments pass the tool's types, but no hook, which could change them again."""
+        """Validate changed arguments by the tool's types. No hook runs, as it could change them."""
         own = {name: value for name, value in args.items() if name not in self._added}
         return self._laid_out(self._validator(jsontext.dumps(own)) | self._added)
 

@@ -28,7 +28,7 @@ def reported(result: Any) -> Any:
 
 
 def noted(result: Any, note: str) -> Any:
-    """An image or a file stays one, after the note."""
+    """Put the note before a result. An image or a file keeps its type."""
     if not note:
         return result
     if isinstance(result, ToolReturn):

@@ -29,7 +29,10 @@ class OutputFunction:
 
     @property
     def is_modifiable(self) -> bool:
-        """Only an output tool gives access to its validator, and text needs none."""
+        """Return True if a reviewer can change the arguments.
+
+        That needs a validator, to which only an output tool gives access. Text needs none.
+        """
         return self.context.has_function and (self.schema is _TEXT or bool(self.context.tool_call))
 
     def arguments(self, ctx: RunContext[Any], output: Any) -> CallArguments[Any]:
@@ -54,7 +57,10 @@ class OutputFunction:
 def find(
     ctx: RunContext[Any], context: OutputContext, output: Any, raw: str | JsonObject | None
 ) -> OutputFunction | None:
-    """`raw` is what the model wrote. It is None for plain text, which is not validated."""
+    """Return the function behind an output, if any.
+
+    `raw` is what the model wrote. It is None for plain text, which is not validated.
+    """
     declared = list(_flattened(ctx.agent.output_type if ctx.agent else ()))
     if context.object_def is None:
         name = context.function_name
@@ -83,7 +89,7 @@ def _flattened(spec: Any) -> Iterator[Any]:
 
 
 def _parsed(raw: str | JsonObject | None) -> JsonObject:
-    """Prompted output may stand in a Markdown fence."""
+    """Parse the JSON object that the model wrote. Prompted output may be in a Markdown fence."""
     if not isinstance(raw, str):
         return raw or {}
     try:
@@ -94,7 +100,7 @@ def _parsed(raw: str | JsonObject | None) -> JsonObject:
 
 
 def _chosen_action(declared: list[Any], context: OutputContext, output: Any) -> str | None:
-    """A `Choice` may hold a function, of which the context says nothing."""
+    """Return the name of a chosen `Choice` that holds a function. The context does not say."""
     for each in declared:
         if getattr(each, "keys_type", ...) is context.output_type and callable(each.values[output]):
             return str(output)
@@ -102,7 +108,10 @@ def _chosen_action(declared: list[Any], context: OutputContext, output: Any) -> 
 
 
 def _member_name(declared: list[Any], kind: str, output: Any) -> str | None:
-    """A function whose only argument is a model has that model's name as its kind."""
+    """Return the name of the function behind a union's member.
+
+    A function whose only argument is a model has that model's name as its kind.
+    """
     for each in filter(inspect.isroutine, declared):
         hints = [hint for name, hint in get_type_hints(each).items() if name != "return"]
         if kind == each.__name__ or (

@@ -59,7 +59,10 @@ async def guard(
         return await _through_hooks(current, handler, deepcopy(given))
 
     def unwound(error: BaseException, claim: Claim) -> str | None:
-        """An output validator asks for a retry after the function has done its work."""
+        """Return the result to report if an output validator asks for a retry.
+
+        By then the function has already done its work.
+        """
         is_late = current.has_started and not _was_raised_in(function.name, error)
         is_retry = isinstance(error, HARMLESS)
         return f"It ran, and then its result was refused: {error}" if is_retry and is_late else None
@@ -101,7 +104,10 @@ def note_error(context: OutputContext, error: Exception) -> None:
 
 
 def _current(context: OutputContext) -> _Pass | None:
-    """The function may run another agent, whose outputs are not this pass's."""
+    """Return the pass for this output.
+
+    The function may run another agent, whose outputs are not part of it.
+    """
     current = _pass.get()
     return current if current and current.context is context else None
 

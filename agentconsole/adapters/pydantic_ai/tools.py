@@ -93,7 +93,7 @@ class ToolGuard:
         return end.text if isinstance(end, Outcome) else messages.noted(end.value, end.note)
 
     def _may_have_run(self, error: Exception) -> bool:
-        """The framework itself asks for a retry after a tool's timeout, and after an MCP error."""
+        """Return True if the framework raised this retry, after a timeout or an MCP error."""
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
         module = frame.f_globals.get("__name__")
         if module == "pydantic_ai.mcp":

@@ -40,38 +40,38 @@ class _Simulation:
 
 def play(url: str, sessions: int) -> None:
     """Run this many sessions to their end, then leave a few requests waiting."""
-    stage, dice = _Simulation(), random.Random(7)
+    sim, dice = _Simulation(), random.Random(7)
     try:
-        _finished_sessions(stage, Visits(url, dice, simulated=True), sessions, dice)
-        _waiting_requests(stage, Visits(url, dice, simulated=False))
-        stage.settle()
+        _finished_sessions(sim, Visits(url, dice, simulated=True), sessions, dice)
+        _waiting_requests(sim, Visits(url, dice, simulated=False))
+        sim.settle()
     finally:
-        stage.worker.drain(10)
+        sim.worker.drain(10)
         wake.send_with(None)
         clock.offset = timedelta()
 
 
-def _finished_sessions(stage: _Simulation, visits: Visits, count: int, dice: random.Random) -> None:
+def _finished_sessions(sim: _Simulation, visits: Visits, count: int, dice: random.Random) -> None:
     ages = sorted((_RECENT + (SPAN - _RECENT) * dice.random() for _ in range(count)), reverse=True)
     terminal = Console(stderr=True)
     quiet = not terminal.is_terminal
     for age in track(ages, "Inventing a week", console=terminal, transient=True, disable=quiet):
-        stage.skip_to(age)
+        sim.skip_to(age)
         waiting = Interrupt.objects.open().filter(session=visits.anyone())
-        stage.settle()
+        sim.settle()
         for _ in range(_MAX_DECISIONS):
             if (request := waiting.first()) is None:
                 break
             review_time = timedelta(seconds=min(dice.lognormvariate(4, 0.9), 900))
-            stage.skip_to(max(-clock.offset - review_time, _RECENT))
+            sim.skip_to(max(-clock.offset - review_time, _RECENT))
             if not reviewers.review(request, dice):
                 break
-            stage.settle()
+            sim.settle()
 
 
-def _waiting_requests(stage: _Simulation, visits: Visits) -> None:
+def _waiting_requests(sim: _Simulation, visits: Visits) -> None:
     def minutes_ago(minutes: float) -> None:
-        stage.skip_to(timedelta(minutes=minutes))
+        sim.skip_to(timedelta(minutes=minutes))
 
     def approve_once(session: Session) -> None:
         minutes_ago(-clock.offset.total_seconds() / 60 - 1)

@@ -64,10 +64,10 @@ class QueueSnapshot:
         people = {each.person.id: each.person for each in interests}
         viewer = interests[0].person
         hints = [h for h in hints if "owner" not in h or viewer.visibility.includes(*h["owner"])]
-        named = {topic for message in hints for topic in message.get("topics", ())}
+        named = {topic for push in hints for topic in push.get("topics", ())}
         topics = {_PAGE_TOPICS[each] for each in named & _PAGE_TOPICS.keys()}
-        topics |= {message["topic"] for message in hints if "topic" in message}
-        changed = [each for message in hints for each in message.get("requests", ())]
+        topics |= {push["topic"] for push in hints if "topic" in push}
+        changed = [each for push in hints for each in push.get("requests", ())]
         arrived = people.keys() - self._own.keys()
         everything = self._is_time("everything", _REREAD) or bool(arrived)
 
