@@ -12,7 +12,7 @@ from interventions.models import Breaker, Interrupt, Kind
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Verdict
-from interventions.requests import closing, outcomes
+from interventions.requests import closing, outcomes, unread
 from interventions.requests.opening import about_call, about_question, open_request
 from interventions.requests.unknown_outcomes import open_unknown_outcome_request
 from sessions.log.append import Log
@@ -23,6 +23,7 @@ _ASKED_AGAIN = (
     "The policy, the call or an approver's rights have changed since it was approved, so it is "
     "asked again."
 )
+_OVERTAKEN = "The customer wrote while this call was waiting to start, so a person must look again."
 _RESUMING = "This call has begun and paused, and the policy no longer lets it go on unasked."
 
 
@@ -41,11 +42,14 @@ class QueueGate:
         if log.session.mode == Mode.REHEARSAL:
             return _rehearsal_verdict(log, case, is_approved=approved_in is not None)
         earlier = _approval(log, proposal, approved_in)
-        if earlier and _still_counts(log, earlier, proposal, case):
+        is_overtaken = unread.has_overtaken(log, proposal, earlier)
+        if earlier and not is_overtaken and _still_counts(log, earlier, proposal, case):
             return Allowed(None if earlier.decided_by_id else earlier.rule)
         if earlier and earlier.kind == Kind.UNKNOWN_OUTCOME and not proposal.is_resuming:
-            return _ask_about_outcome_again(log, proposal, case)  # no rule may run it again
-        match _judge(log, case, proposal.call_id, may_allow=not proposal.repeat_warning):
+            # No rule may run it again.
+            return _ask_about_outcome_again(log, proposal, case, _OVERTAKEN if is_overtaken else "")
+        may_allow = not (proposal.repeat_warning or is_overtaken)
+        match _judge(log, case, proposal.call_id, may_allow=may_allow):
             case Allow(rule=rule):
                 is_recorded = proposal.allowed_by == rule or (earlier and earlier.rule == rule)
                 if rule and proposal.effect != "read" and not is_recorded:
@@ -59,9 +63,11 @@ class QueueGate:
             case Ask(terms=terms):
                 if proposal.repeat_warning:
                     terms = _with_repeat_warning(terms, proposal.repeat_warning)
-                elif granted := _by_grant(log, proposal, terms):
+                elif may_allow and (granted := _by_grant(log, proposal, terms)):
                     return granted
-                if proposal.is_resuming:
+                if is_overtaken:
+                    terms = _with_message_reason(terms, proposal)
+                elif proposal.is_resuming:
                     terms = terms.model_copy(update={"reason": f"{_RESUMING} {terms.reason}"})
                 elif earlier:
                     terms = terms.model_copy(update={"reason": f"{_ASKED_AGAIN} {terms.reason}"})
@@ -131,6 +137,13 @@ def _with_repeat_warning(terms: Terms, warning: str) -> Terms:
     return terms.model_copy(update=changes)
 
 
+def _with_message_reason(terms: Terms, proposal: Proposal) -> Terms:
+    """Say why the call is asked about. "No rule allows it" need not be true of it."""
+    if terms.rules or proposal.repeat_warning:
+        return terms.model_copy(update={"reason": f"{_OVERTAKEN} {terms.reason}"})
+    return terms.model_copy(update={"code": "unread_message", "reason": _OVERTAKEN})
+
+
 def _rehearsal_verdict(log: Log, case: Case, *, is_approved: bool) -> Allowed | Denied | Asked:
     """Return the verdict for a rehearsal, without opening, counting or recording anything."""
     controls = snapshot.of(log)
@@ -178,23 +191,26 @@ def _by_grant(log: Log, proposal: Proposal, terms: Terms) -> Allowed | None:
     grant = grants.covering(log.session, proposal)
     if grant is None:
         return None
+    is_new = not proposal.started_seq
+    if is_new and unread.is_unread_since(log, proposal, grant.interrupt.last_message):
+        return None
     rule = f"{grant.by.name}'s permission for this session"
     if proposal.allowed_by != rule:
         _record_verdict("call.allowed", log, proposal, rule)
     return Allowed(rule)
 
 
-def _ask_about_outcome_again(log: Log, proposal: Proposal, case: Case) -> Asked:
+def _ask_about_outcome_again(log: Log, proposal: Proposal, case: Case, why: str) -> Asked:
     """Open another unknown-outcome request, since the approval to run again no longer counts.
 
     Whatever the policy now says, a person must still settle the first attempt's outcome.
     """
     match snapshot.of(log).policy.judge(case, allows_suspended=True):
         case Ask(terms=terms):
-            return open_unknown_outcome_request(log, proposal, _ASKED_AGAIN, also=terms)
+            return open_unknown_outcome_request(log, proposal, why or _ASKED_AGAIN, also=terms)
         case _:
             return open_unknown_outcome_request(
-                log, proposal, "The policy no longer lets this call run again."
+                log, proposal, why or "The policy no longer lets this call run again."
             )
 
 

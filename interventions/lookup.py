@@ -113,7 +113,9 @@ def require_open(interrupt: Interrupt) -> None:
 def too_late(interrupt: Interrupt) -> Conflict:
     """Return the error for a request that is already closed, saying who or what closed it."""
     winner = interrupt.decided_by.name if interrupt.decided_by else None
-    if winner:
+    if interrupt.was_given_back:
+        detail = f"{winner} has already given this request back to the agent."
+    elif winner:
         verb = "modified and approved" if _runs_modified(interrupt) else interrupt.status
         detail = f"{winner} has already {verb} this request."
     elif interrupt.status == Status.EXPIRED:

@@ -24,6 +24,7 @@ urlpatterns = [
     path(_ONE, view.show, name="request"),
     path(f"{_ONE}/form", deciding.check_form, name="request-form"),
     path(f"{_ONE}/decision", deciding.decide, name="request-decision"),
+    path(f"{_ONE}/give-back", deciding.give_back, name="request-give-back"),
     path(f"{_ONE}/claim", handling.claim, name="request-claim"),
     path(f"{_ONE}/release", handling.release, name="request-release"),
     path(f"{_ONE}/escalate", handling.escalate, name="request-escalate"),

@@ -8,7 +8,7 @@ from interventions.gate import QueueGate
 from interventions.inbox import pruning
 from interventions.inbox.queries import board
 from interventions.notices import email
-from interventions.requests import deadlines, outcomes
+from interventions.requests import deadlines, outcomes, unread
 from interventions.routing import sweep
 from interventions.storms import detection
 from sessions import ports
@@ -17,7 +17,7 @@ from sessions.timeline import stretches
 
 def connect() -> None:
     ports.provide_gate(QueueGate())
-    ports.listeners += [outcomes.listen, breakers.listen, board.listen]
+    ports.listeners += [outcomes.listen, breakers.listen, board.listen, unread.listen]
     ports.sweeper_jobs += [deadlines.sweep, detection.sweep, sweep.sweep, pruning.sweep]
     jobs.register(email.EMAIL)
     stretches.evidence_sources.append(lookup.evidence_of)

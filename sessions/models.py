@@ -45,6 +45,10 @@ class SessionQuerySet(models.QuerySet["Session"]):
     def visible_to(self, person: Person) -> "SessionQuerySet":
         return self.filter(visible_sessions(person.visibility))
 
+    def family(self, root_id: uuid.UUID) -> "SessionQuerySet":
+        """Return a root session and all its sub-agents."""
+        return self.filter(models.Q(id=root_id) | models.Q(root_id=root_id))
+
 
 class Session(models.Model):
     """One conversation or task with one agent.
@@ -81,6 +85,9 @@ class Session(models.Model):
     taken_over_by = LabelField(default="")
     held_for = LabelField(default="")
     history_from = models.PositiveIntegerField(default=1)
+    # The `seq` of the customer's newest message, and of the event at which the agent last read.
+    last_message = models.PositiveIntegerField(default=0, db_default=0)
+    read_through = models.PositiveIntegerField(default=0, db_default=0)
     checkpoint = ExactJsonField(null=True)  # the state up to some event; safe to discard
 
     due_at = models.DateTimeField(null=True)  # set while there is work for a runner
@@ -98,6 +105,11 @@ class Session(models.Model):
             models.Index(fields=["-created_at", "-id"], name="session_newest"),
             models.Index(fields=["status", "-created_at"], name="session_by_status"),
             models.Index(fields=["customer_id"], name="session_by_customer"),
+            models.Index(
+                fields=["root_id"],
+                name="session_by_root",
+                condition=models.Q(root_id__isnull=False),
+            ),
         )
 
     @property

@@ -43,6 +43,9 @@ class Proposal:
     is_resuming: bool = False  # it has started before, and paused
     allowed_by: str | None = None  # the rule whose verdict on it is in the audit log already
     repeat_warning: str = ""  # why it may repeat a write. Only a person may then allow it
+    seq: int = 0  # of the event that proposed it, if that is in the log already
+    started_seq: int = 0  # of its latest start, if it has had one
+    was_held: bool = False  # it could not start when it was first ready to
 
 
 @dataclass(frozen=True, kw_only=True)

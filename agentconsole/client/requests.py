@@ -63,8 +63,11 @@ def decide(
     args: JsonObject | None = None,
     value: Any = None,
     revision: int = 1,
+    seen: int | None = None,
 ) -> Script[Request]:
     body = {"action": action, "comment": comment, "args": args, "value": value}
+    if seen is not None:  # a server of release 0.1.0 refuses the field
+        body["seen"] = seen
     answer = yield from http.post(f"interrupts/{request}/decision", body | {"revision": revision})
     return Request.model_validate(answer)
 

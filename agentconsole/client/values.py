@@ -39,6 +39,7 @@ class Request(_Answer):
     args: JsonObject | None = None
     revision: int = 1
     actions: list[str] = []
+    unread_message: int | None = None
 
 
 class Claim(_Answer):

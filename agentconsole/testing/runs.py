@@ -9,8 +9,9 @@ from pydantic_core import to_jsonable_python
 
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.agent import IfBusy
+from interventions import request_context
 from interventions.models import Action, Interrupt
-from interventions.requests import decisions
+from interventions.requests import decisions, giving_back
 from sessions import actions
 from sessions.log import frames
 from sessions.log.events import (
@@ -59,9 +60,18 @@ class Request:
     rule: str
     facts: JsonObject
     revision: int
+    checks: list[JsonObject] = field(default_factory=list)  # each has a `code` and a `text`
+    records: JsonObject = field(default_factory=dict)
+    unread_message: int | None = None
 
-    def approve(self, comment: str = "", *, by: str = _OPERATOR) -> None:
-        self._decide(Action.APPROVE, by, comment)
+    def approve(self, comment: str = "", *, by: str = _OPERATOR, seen: int | None = None) -> None:
+        """Approve the call. With `seen`, it is refused if the customer wrote after that `seq`."""
+        self._decide(Action.APPROVE, by, comment, seen=seen)
+
+    def give_back(self, comment: str = "", *, by: str = _OPERATOR) -> None:
+        """Withdraw a call that has an `unread_message`, so that the agent reads the message."""
+        giving_back.give_back(self.id, by=self.console.person(by), comment=comment)
+        self.console.settle()
 
     def modify(
         self,
@@ -193,9 +203,14 @@ class Run:
 
     def _shown(self, interrupt: Interrupt) -> Request:
         copied = ("id", "kind", "tool", "summary", "code", "reason", "priority", "rule", "facts")
+        context, args = request_context.context_of(interrupt), interrupt.shown_args or {}
+        checks = request_context.checks_of(interrupt, context, self._console.starter)
         return Request(
             console=self._console,
-            args=interrupt.shown_args or {},
+            args=args,
+            checks=[{"code": each.code, "text": each.text} for each in checks],
+            records=context.by_argument(args),
+            unread_message=interrupt.unread_message,
             revision=interrupt.revision,
             **{name: getattr(interrupt, name) for name in copied},
         )

@@ -24,7 +24,7 @@ from interventions.api.schemas import BriefOut, InterruptOut, ResultsOut, for_li
 from interventions.controls import grants
 from interventions.inbox.queries import inbox, related
 from interventions.models import Action, Interrupt, Kind, Status
-from interventions.requests import batches, decisions
+from interventions.requests import batches, decisions, giving_back
 from sessions.log import frames
 
 _LONGEST_WAIT = 300
@@ -56,6 +56,16 @@ class DecisionIn(Input):
     value: Any = None
     revision: int = 1
     grant: bool = Field(False, description="Also allow the tool for the rest of the session.")
+    seen: int | None = Field(
+        None,
+        ge=0,
+        description="The `seq` of the last event that you saw. If the customer has written after "
+        "it, an approval, a modification or the answer to a question gets 409.",
+    )
+
+
+class GivingBackIn(Input):
+    comment: str = Field("", description="The agent reads this.")
 
 
 class ShownRow(Input):
@@ -141,8 +151,15 @@ def decide(request: ApiRequest, id: str, body: DecisionIn) -> InterruptOut:
         value=body.value,
         revision=body.revision,
         grant=body.grant,
+        seen=body.seen,
     )
     return interrupt_out(decided)
+
+
+@router.post("interrupts/{id}/give-back", response=InterruptOut)
+def give_back(request: ApiRequest, id: str, body: GivingBackIn) -> InterruptOut:
+    """Withdraw a call that has an `unread_message`, so that its agent reads the message."""
+    return interrupt_out(giving_back.give_back(id, by=request.auth, comment=body.comment))
 
 
 @router.post("batches/decision", response=ResultsOut)

@@ -68,6 +68,10 @@ class InterruptOut(BaseModel):
     evidence: list[JsonObject]
     checks: list[CheckOut] = Field(description="What a reviewer should check.")
     records: JsonObject = Field(description="By argument: the record that it names.")
+    unread_message: int | None = Field(
+        description="The `seq` of the customer's newest message, if the agent had not read it. "
+        "For a sub-agent's request, it is a `seq` of the root session."
+    )
     skills: list[str]
     approvals_needed: int
     approvers: list[str]
@@ -156,6 +160,7 @@ def interrupt_out(row: Interrupt | CallRecord, by: Person | None = None) -> Inte
         evidence=interrupt.evidence,
         checks=[CheckOut(code=c.code, text=c.text, seq=c.seq, interrupt=c.request) for c in checks],
         records=context.by_argument(interrupt.shown_args or {}),
+        unread_message=interrupt.unread_message,
         skills=list(terms.skills),
         approvals_needed=terms.approvals,
         approvers=interrupt.approvers,

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import Literal
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
@@ -94,11 +95,7 @@ def last_said(session: Session, through: int | None = None) -> list[Said]:
     """Return the last two messages to the agent, and its replies on either side of the last."""
     rows = EventRow.objects.filter(session=session, seq__lte=through or session.last_seq)
     received = rows.filter(type=events.MessageReceived.type).order_by("-seq")[:2]
-    said = [
-        Said(row.seq, row.at, message.author, message.by, message.text, len(message.files))
-        for row in received
-        if isinstance(message := row.event.payload, events.MessageReceived)
-    ]
+    said = _messages(received)
     last = said[0].seq if said else 0
     replies: dict[bool, Said] = {}
     for row in rows.filter(type=events.AgentReplied.type).order_by("-seq")[:_MAX_SILENT_REPLIES]:
@@ -108,3 +105,18 @@ def last_said(session: Session, through: int | None = None) -> list[Said]:
             if row.seq < last:
                 break
     return sorted([*said, *replies.values()], key=lambda each: each.seq)
+
+
+def from_the_customer(session_id: UUID, after: int, through: int) -> list[Said]:
+    """Return the customer's messages in a stretch of the log, oldest first."""
+    rows = EventRow.objects.filter(session_id=session_id, seq__gt=after, seq__lte=through)
+    received = rows.filter(type=events.MessageReceived.type).order_by("seq")
+    return [each for each in _messages(received) if each.side == "customer"]
+
+
+def _messages(rows: Iterable[EventRow]) -> list[Said]:
+    return [
+        Said(row.seq, row.at, message.author, message.by, message.text, len(message.files))
+        for row in rows
+        if isinstance(message := row.event.payload, events.MessageReceived)
+    ]

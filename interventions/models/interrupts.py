@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
@@ -116,6 +116,9 @@ class InterruptQuerySet(models.QuerySet["Interrupt"]):
     def open(self) -> "InterruptQuerySet":
         return self.filter(_OPEN)
 
+    def without_unread_messages(self) -> "InterruptQuerySet":
+        return self.filter(last_message__lte=F("read_through"))
+
     def by_urgency(self) -> "InterruptQuerySet":
         return self.order_by("rank", "order_at", "id")
 
@@ -160,6 +163,12 @@ class Interrupt(models.Model):
     stored_context = WrittenJsonField(null=True)
     check_count = models.PositiveSmallIntegerField(default=0, db_default=0)  # in the context
     target = models.CharField(max_length=24, default="", db_default="")  # names the changed record
+    looked_up_at = models.DateTimeField(null=True)  # when the tool's hooks last ran
+
+    # The customer's messages, by their `seq` in the root session, until the request closes.
+    last_message = models.PositiveIntegerField(default=0, db_default=0)
+    read_through = models.PositiveIntegerField(default=0, db_default=0)  # when the agent asked
+    unread_text = LabelField(default="", db_default="")  # the start of the newest unread one
 
     # Why it stopped, and on which terms it can go on.
     code = LabelField()
@@ -256,6 +265,15 @@ class Interrupt(models.Model):
     @property
     def is_outside(self) -> bool:
         return self.session.mode == Mode.OUTSIDE
+
+    @property
+    def unread_message(self) -> int | None:
+        """The `seq` of the customer's newest message, if the agent asked without having read it."""
+        return self.last_message if self.last_message > self.read_through else None
+
+    @property
+    def was_given_back(self) -> bool:
+        return self.status == Status.CANCELLED and self.decided_by_id is not None
 
     @property
     def priority(self) -> Priority:

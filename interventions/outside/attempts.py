@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
@@ -31,10 +32,14 @@ def start(request_id: InterruptId, *, by: Person) -> Claim | Outcome | Interrupt
         if row.state == OutsideCall.State.RUNNING:
             call.open_unknown_outcome("The agent asked to start it again, with no outcome reported")
         elif row.state == OutsideCall.State.PENDING and not (row.latest and row.latest.is_open):
-            proposal = row.proposal
+            # Its agent starts it when it likes, so the customer may have written since.
+            logged = call.state.calls[row.id]
+            proposal = replace(
+                row.proposal, seq=logged.seq, started_seq=logged.attempt, was_held=True
+            )
             if held := ports.gate().hold(log, tool=proposal.tool):
                 return held
-            match ports.gate().review(log, proposal, call.state.calls[row.id].approved_in):
+            match ports.gate().review(log, proposal, logged.approved_in):
                 case Allowed(rule=rule):
                     args = {k: v for k, v in proposal.args.items() if k not in proposal.secret}
                     note = call.start(rule)

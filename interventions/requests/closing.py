@@ -34,6 +34,7 @@ def resolve(
         "approvers": interrupt.approvers if consented else (),
         "comment": comment,
         "value": value,
+        "given_back": status == Status.CANCELLED and isinstance(by, Person),
     }
     if status == Status.APPROVED and interrupt.modified:
         resolved |= {"args": interrupt.args, "secret": interrupt.secret}

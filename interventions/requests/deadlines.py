@@ -35,6 +35,11 @@ def _is_due(interrupt: Interrupt) -> bool:
     )
 
 
+def _may_be_allowed(log: Log, interrupt: Interrupt) -> bool:
+    is_plain_call = interrupt.kind == Kind.APPROVAL and not interrupt.unread_message
+    return is_plain_call and not snapshot.of(log).allows_suspended
+
+
 def _fire(log: Log, interrupt: Interrupt) -> None:
     if not _is_due(interrupt):
         return
@@ -45,7 +50,7 @@ def _fire(log: Log, interrupt: Interrupt) -> None:
             closing.resolve(log, interrupt, Status.EXPIRED, by=None)
             summary = "Nobody decided it by its deadline"
             audit_entries.record("interrupt.expired", interrupt, by=None, summary=summary, **shown)
-        case "allow" if interrupt.kind == Kind.APPROVAL and not snapshot.of(log).allows_suspended:
+        case "allow" if _may_be_allowed(log, interrupt):
             closing.resolve(log, interrupt, Status.APPROVED, by=None)
             shown |= {"executed_args": interrupt.shown_args}
             summary = f"Allowed at its deadline by the rule {interrupt.rule}"

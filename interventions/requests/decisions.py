@@ -13,7 +13,7 @@ from interventions import announcements, audit_entries, authority, lookup, notes
 from interventions.controls import grants
 from interventions.events import InterruptBacked
 from interventions.models import Action, Decision, Interrupt, Kind, Status
-from interventions.requests import closing, deadlines, modifications
+from interventions.requests import closing, deadlines, modifications, unread
 from interventions.routing import router
 from sessions.log.append import Log
 from sessions.ports import Proposal
@@ -37,10 +37,12 @@ def decide(
     revision: int = 1,
     grant: bool = False,
     in_batch: bool = False,
+    seen: int | None = None,
 ) -> Interrupt:
     """Decide the revision that this person saw. The request stays open if it needs more people.
 
     The agent reads the `comment`. `grant` also allows the tool for the rest of the session.
+    `seen` is the `seq` of the last event in the conversation that the person had before them.
     """
     require(by, Permission.DECIDE)
     decision = Decision(
@@ -56,6 +58,8 @@ def decide(
     with lookup.locked_for(interrupt_id, by) as (log, interrupt):
         if not deadlines.expire_if_due(log, interrupt):
             _require_decidable(interrupt, decision)
+            if seen is not None and _says_yes(interrupt, decision):
+                unread.require_seen(log, interrupt, seen)
             bounds = _grantable(interrupt, decision) if grant else None
             _apply(log, interrupt, decision, proposal)
             if bounds is not None:
@@ -100,12 +104,21 @@ def _require_decidable(interrupt: Interrupt, decision: Decision) -> None:
             f"{interrupt.revision}{author}. Read it again, then decide.",
             revision=interrupt.revision,
         )
+    if decision.in_batch and interrupt.unread_message:
+        raise Conflict(
+            "The customer has written since, so this request is decided on its own.",
+            unread_message=interrupt.unread_message,
+        )
     name = decision.by.name
     if decision.action == authority.consent(interrupt) and name in interrupt.approvers:
         raise Conflict(
             f"{name} has already approved this. It needs another person.", decided_by=name
         )
     authority.require(decision.by, interrupt, decision.action, in_batch=decision.in_batch)
+
+
+def _says_yes(interrupt: Interrupt, decision: Decision) -> bool:
+    return decision.action in (Action.MODIFY, authority.consent(interrupt))
 
 
 def _prepare(seen: Interrupt, decision: Decision, args: JsonObject | None) -> Proposal | None:
@@ -143,7 +156,7 @@ def _grantable(interrupt: Interrupt, decision: Decision) -> grants.Bounds:
 def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposal | None) -> None:
     by, action, seq = decision.by, Action(decision.action), log.session.last_seq
     needs_comment = interrupt.terms.comment_required
-    consents = action in (Action.MODIFY, authority.consent(interrupt))
+    consents = _says_yes(interrupt, decision)
     context = request_context.context_of(interrupt)
     seen = audit_entries.as_seen(
         interrupt, context, request_context.checks_of(interrupt, context, by)

@@ -12,6 +12,7 @@ from interventions.controls import snapshot
 from interventions.models import PRIORITIES, Interrupt, Kind
 from interventions.models.interrupts import without_deadline
 from interventions.policy.terms import Terms
+from interventions.requests import unread
 from interventions.routing import router
 from interventions.storms import detection
 from sessions.log.append import Log
@@ -21,9 +22,11 @@ from sessions.ports import Asked, Proposal, Question
 _MAX_SEARCHED = 2000
 
 
-def open_request(log: Log, kind: Kind, terms: Terms, **about: Any) -> Asked:
+def open_request(log: Log, kind: Kind, terms: Terms, *, seq: int = 0, **about: Any) -> Asked:
+    """Open a request. `seq` is that of the event that proposed its call."""
     interrupt = _new(log, kind, terms, about)
-    for name, value in request_context.columns(log, interrupt).items():
+    columns = request_context.columns(log, interrupt) | unread.columns(log, interrupt, seq)
+    for name, value in columns.items():
         setattr(interrupt, name, value)
     interrupt.opened_seq = log.append(_opened(interrupt)).seq
     interrupt.save(force_insert=True)
@@ -38,6 +41,7 @@ def open_request(log: Log, kind: Kind, terms: Terms, **about: Any) -> Asked:
 
 def about_call(proposal: Proposal) -> JsonObject:
     return about_revision(proposal) | {
+        "seq": proposal.seq,
         "call_id": proposal.call_id,
         "tool": proposal.tool,
         "effect": proposal.effect,

@@ -36,7 +36,7 @@ def observe(interrupt: Interrupt) -> None:
     storm, is_new = Storm.objects.update_or_create(
         **key, ended_at=None, defaults=latest, create_defaults=latest | first
     )
-    foldable = recent.open().filter(storm=None, escalated_at=None)
+    foldable = recent.open().without_unread_messages().filter(storm=None, escalated_at=None)
     foldable = foldable.exclude(rank=PRIORITIES.index("critical"))
     if interrupt.id in _move(foldable.exclude(kind=Kind.UNKNOWN_OUTCOME), storm):
         interrupt.storm = storm

@@ -11,12 +11,14 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict, Invalid
 from sessions.actions.access import audit, get_session, require_live
 from sessions.calls import repeats
-from sessions.log.append import locked_log
+from sessions.log.append import locked_log, message_columns
 from sessions.log.events import (
     ContextCompacted,
     InterruptResolved,
     MessageReceived,
+    MessagesRead,
     SessionForked,
+    TurnStarted,
     WritesFlagged,
 )
 from sessions.log.reading import read_events
@@ -24,6 +26,7 @@ from sessions.models import EventRow, Mode, Session, StoredFile
 from sessions.state import checkpoint
 
 _BATCH = 500
+_ABOUT_MESSAGES = (MessageReceived, MessagesRead, TurnStarted)
 
 
 def fork(session_id: UUID | str, *, by: Person, at: int | None = None) -> Session:
@@ -76,6 +79,8 @@ def _copy(original: Session, at: int, by: Person, **columns: Any) -> Session:
     loads_from = [
         e.payload.load_from for e in compactions if isinstance(e.payload, ContextCompacted)
     ]
+    for event in read_events(original.id, through=at, types=_ABOUT_MESSAGES):
+        columns |= message_columns(event)
     copy = Session.objects.create(
         **(original.heritage() | {"started_by_id": by.id}),
         agent=original.agent,

@@ -60,20 +60,8 @@ def _keys(call: Call, copy: State) -> Iterator[str]:
         yield key_of(call)
 
 
-def _descendants(root: UUID) -> list[UUID]:
-    """Return the ids of all sub-agent sessions under a root.
-
-    This walks down by `parent`, which has an index. `root_id` has none.
-    """
-    found, level = list[UUID](), [root]
-    while level := list(Session.objects.filter(parent__in=level).values_list("id", flat=True)):
-        found += level
-    return found
-
-
 def _unknown_outcomes_of_relatives(session: Session) -> list[Call]:
-    root = session.root_id or session.id
-    family = Session.objects.filter(id__in=[root, *_descendants(root)])
+    family = Session.objects.family(session.root_id or session.id)
     waiting = family.filter(status=Status.WAITING).exclude(id=session.id).defer("checkpoint")
     return [
         call

@@ -38,6 +38,10 @@ def of_decision(call: Call, resolved: InterruptResolved) -> Result | None:
             return Result("rejected", text, comment=comment)
         case "expired":
             return Result("expired", wording.EXPIRED if is_call else wording.UNANSWERED)
+        case "cancelled" if resolved.given_back:
+            # Code that waits for a cancelled call makes it again, whereas a rejection raises.
+            outcome: Outcome = "rejected" if call.parent else "cancelled"
+            return Result(outcome, wording.given_back(comment), comment=comment)
         case _:
             return None
 

@@ -23,6 +23,14 @@ def rejected(comment: str) -> str:
     return _with_comment("Not run: a reviewer rejected this call.", comment)
 
 
+def given_back(comment: str) -> str:
+    text = (
+        "Not run: the customer has written again, and a reviewer gave the call back. Read their "
+        "message, and make the call again only if they still want it."
+    )
+    return _with_comment(text, comment)
+
+
 def declined(comment: str) -> str:
     return _with_comment("A member of staff declined.", comment)
 

@@ -19,8 +19,11 @@ from sessions.models import EventRow, Mode, Session, Status
 class Log:
     """A session being changed. Its events are stored, and its row saved, when the block ends."""
 
-    def __init__(self, session: Session, *, wakes: bool = True) -> None:
+    def __init__(self, session: Session, root: Session, *, wakes: bool = True) -> None:
         self.session = session
+        self.root = (
+            root  # the session in which the customer writes: this one, or a sub-agent's root
+        )
         self.on_append: Callable[[Event], None] | None = None
         self._needs_waking = wakes and session.mode != Mode.OUTSIDE
         self._unsaved: list[Event] = []
@@ -31,6 +34,7 @@ class Log:
         self._unsaved.append(event)
         self.update(last_seq=event.seq, updated_at=event.at)
         self._sum_up(payload)
+        self.update(**message_columns(event))
         if payload.wakes:
             self.wake()
         if self.on_append:
@@ -91,6 +95,16 @@ class Log:
             self.update(cost=(self.session.cost or 0) + Decimal(usage.cost))
 
 
+def message_columns(event: Event) -> dict[str, int]:
+    """Return what an event changes in the columns that say whether a message is unread."""
+    match event.payload:
+        case events.MessageReceived(author="customer"):
+            return {"last_message": event.seq}
+        case events.MessagesRead() | events.TurnStarted():
+            return {"read_through": event.seq}
+    return {}
+
+
 @contextmanager
 def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
     """Lock a session for one transaction, and yield its log. Do not nest this for one session.
@@ -99,25 +113,25 @@ def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
     also guards the session's interrupts. Take it before any other lock, and the audit chain's last.
     """
     with transaction.atomic():
-        session = _lock(session_id)
-        if session is None:
+        session, root = _lock(session_id)
+        if session is None or root is None:
             raise NotFound(f"There is no session {session_id}.")
-        log = Log(session, wakes=wakes)
+        log = Log(session, root, wakes=wakes)
         yield log
         log.flush()
 
 
-def _lock(session_id: UUID | str) -> Session | None:
-    """Lock a session's row, after that of its root. On SQLite the transaction is the lock."""
+def _lock(session_id: UUID | str) -> tuple[Session | None, Session | None]:
+    """Lock and return a session and its root. On SQLite the transaction is the lock."""
     # A long workflow's checkpoint is large, and only a run's first tick needs it.
     locking = Session.objects.defer("checkpoint").select_for_update(no_key=True)
     for session in locking.filter(id=session_id, root_id=None):
-        return session
+        return session, session
     root_id = Session.objects.filter(id=session_id).values_list("root_id", flat=True).first()
     if root_id is None:
-        return None
-    locking.filter(id=root_id).first()
-    return locking.filter(id=session_id).first()
+        return None, None
+    root = locking.filter(id=root_id).first()
+    return locking.filter(id=session_id).first(), root
 
 
 def _as_row(session: Session, event: Event) -> EventRow:

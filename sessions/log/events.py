@@ -376,3 +376,4 @@ class InterruptResolved(Payload):
     secret: tuple[str, ...] = ()
     value: Any = None
     rule: str | None = None  # the rule whose deadline allowed it
+    given_back: bool = False  # it was cancelled so that the agent reads the customer's message

@@ -99,7 +99,9 @@ def _record_hold(tick: TickContext) -> None:
     reason = tick.held.reason if tick.held else ""
     needs_code = bool(tick.held and tick.held.needs_code)
     starts_the_clock = needs_code and tick.state.lacks_code_since is None
-    if starts_the_clock or (reason and reason != tick.log.session.held_for):
+    held = (tick.state.calls.get(call_id) for call_id in tick.held_calls)
+    holds_another_call = any(call and not call.was_held for call in held)
+    if starts_the_clock or (reason and (reason != tick.log.session.held_for or holds_another_call)):
         tick.log.append(events.SessionHeld(reason=reason, needs_code=needs_code))
     tick.log.update(held_for=reason)
 

@@ -25,6 +25,7 @@ class Call:
     kind: CallKind
     name: str
     turn: int
+    seq: int = 0  # of the event that proposed it
     parent: str = ""  # empty for the model's calls, and for a workflow itself
     slot: str = ""
     ref: str = ""
@@ -55,6 +56,7 @@ class Call:
     child: str | None = None
     had_unknown_outcome: bool = False  # some attempt had an unknown outcome
     rerun_approved: bool = False  # a person said to run it again, which overrides an earlier stop
+    was_held: bool = False  # a pause, a breaker or a deploy has kept it waiting
     superseded: bool = False  # its function reached this place again with another operation
     forked: bool = False  # it belongs to the session that this one was forked from
 

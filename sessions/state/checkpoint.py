@@ -9,7 +9,7 @@ from sessions.models import Session
 from sessions.state.fold import State
 
 # Raise it when `State` changes. Older checkpoints are then ignored, and the log is folded.
-_VERSION = 2
+_VERSION = 3
 
 _adapter = TypeAdapter(State)
 

@@ -188,6 +188,7 @@ class State:
                         "tool",
                         each.tool,
                         self.turn.number if self.turn else 0,  # an outside log has no turns
+                        seq=event.seq,
                         model=payload.model,
                         written=each.arguments,
                         truncated=payload.truncated,
@@ -216,6 +217,9 @@ class State:
                     call.summary, call.asked_at = payload.summary, event.at.timestamp()
                     if call.change_comment is None:
                         call.proposed = payload.args
+            case events.SessionHeld():
+                for call in self.calls.values():
+                    call.was_held = True
             case events.InterruptResolved():
                 for call in self.calls.values():
                     if call.status == "asked" and call.interrupt_id == payload.interrupt_id:
@@ -224,7 +228,9 @@ class State:
     def _open(self, turn: Turn) -> None:
         self.turn, self.failed_turn = turn, None
         if turn.message is not None:
-            self.calls[turn.workflow_id] = Call(turn.workflow_id, "workflow", "", turn.number)
+            self.calls[turn.workflow_id] = Call(
+                turn.workflow_id, "workflow", "", turn.number, seq=turn.number
+            )
 
     def _close(self, finished: events.TurnFinished) -> None:
         if finished.reason in ("completed", "max_steps"):
@@ -276,6 +282,7 @@ class State:
             new.kind,
             new.name,
             self.calls[new.parent_id].turn,
+            seq=seq,
             parent=new.parent_id,
             slot=slot,
             ref=new.ref,

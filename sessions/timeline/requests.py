@@ -51,6 +51,8 @@ class TimelineRequest:
             return WAITING
         if self.is_modified:
             return Look("modified", "edit", "accent")
+        if self.resolved.given_back:
+            return Look("given back to the agent", "retry")
         look = _DECISIONS[self.resolved.outcome]
         meaning = _MEANINGS.get((self.opened.kind, self.resolved.outcome))
         return look._replace(word=meaning) if meaning else look

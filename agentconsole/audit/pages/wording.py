@@ -27,6 +27,7 @@ _LOOKS = {
     "interrupt.answered": Look("Answered", "check", "is-ok"),
     "interrupt.expired": Look("Expired", "clock", "is-warn"),
     "interrupt.cancelled": Look("Cancelled", "stop"),
+    "interrupt.given_back": Look("Given back", "retry"),
     "interrupt.assigned": Look("Assigned", "reassign"),
     "interrupt.reassigned": Look("Reassigned", "reassign"),
     "interrupt.released": Look("Released", "reassign"),

@@ -15,12 +15,14 @@ from agentconsole.core.display.text import spelled
 from agentconsole.core.problems import Conflict, Forbidden, Invalid, NotFound
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.schema_walker import Schema
+from interventions import last_words, lookup
 from interventions.models import Action, Interrupt, Kind
-from interventions.requests import decisions
+from interventions.requests import decisions, giving_back
 
 _LEAVE = "leave"
+_GIVE_BACK = "give it back to the agent"
 _KEYS = {Action.APPROVE: "a", Action.MODIFY: "e", Action.ANSWER: "w", Action.REJECT: "r"}
-_WORDS: dict[str, dict[Action, str]] = {
+_WORDS: dict[str, dict[str, str]] = {
     Kind.APPROVAL: {Action.MODIFY: "edit and approve"},
     Kind.QUESTION: {Action.ANSWER: "write an answer"},
     Kind.UNKNOWN_OUTCOME: {
@@ -41,27 +43,35 @@ class Prompter:
         """Ask the person to decide a request. Return the revision that they have dealt with."""
         _show(request)
         while action := _choose(request):
-            given = _details(request, action)
-            comment = _ask("Comment for the agent", "")
             try:
-                decided = decisions.decide(
-                    request.id,
-                    action,
-                    by=self._who(),
-                    comment=comment,
-                    revision=request.revision,
-                    **given,
-                )
+                decided = self._decide(request, action)
             except (Invalid, NotFound) as mistake:
                 _say(str(mistake), fg="red")
                 continue
             except (Conflict, Forbidden) as refusal:
                 _say(str(refusal), fg="red")
+                if "unread_message" in refusal.extra:
+                    return self.offer(lookup.get_interrupt(request.id, self._who()))
                 break
             if decided.is_open:
                 _say("Recorded. It needs another person too.")
             return decided.revision
         return request.revision
+
+    def _decide(self, request: Interrupt, action: str) -> Interrupt:
+        given = _details(request, action)
+        comment = _ask("Comment for the agent", "")
+        if action == _GIVE_BACK:
+            return giving_back.give_back(request.id, by=self._who(), comment=comment)
+        return decisions.decide(
+            request.id,
+            action,
+            by=self._who(),
+            comment=comment,
+            revision=request.revision,
+            seen=request.last_message,
+            **given,
+        )
 
     def _who(self) -> Person:
         """Return the person who decides, and ask for their name the first time.
@@ -95,28 +105,34 @@ def _show(request: Interrupt) -> None:
                 _say(f"  {name} = {jsontext.dumps(value)}")
     if request.evidence:
         _say("It has evidence, which the link above shows.", fg="yellow")
+    for check in request.context.checks:
+        _say(f"To check: {check.text}", fg="yellow")
+    for message in last_words.unread(request):
+        _say(f"The customer wrote again, unread by the agent: {message.text}", fg="yellow")
 
 
-def _choose(request: Interrupt) -> Action | None:
+def _choose(request: Interrupt) -> str | None:
     """Ask for an action, or return None to leave the request open.
 
     There is no default, and keys that were typed before the request showed are discarded.
     """
-    offered = {_KEYS[action]: action for action in request.actions}
+    offered = {_KEYS[action]: action.value for action in request.actions}
+    if giving_back.is_offered(request):
+        offered["b"] = _GIVE_BACK
     words = _WORDS[request.kind]
-    menu = [f"[{key}] {words.get(action, action.value)}" for key, action in offered.items()]
+    menu = [f"[{key}] {words.get(action, action)}" for key, action in offered.items()]
     with suppress(termios.error):
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
     while True:
         key = click.prompt("  ".join([*menu, "[l] leave it open"]), err=True).strip().lower()
         for letter, action in offered.items():
-            if key in (letter, action.value):
+            if key in (letter, action):
                 return action
         if key in (_LEAVE, _LEAVE[0]):
             return None
 
 
-def _details(request: Interrupt, action: Action) -> dict[str, Any]:
+def _details(request: Interrupt, action: str) -> dict[str, Any]:
     schema = Schema.of(request.schema)
     if action == Action.MODIFY:
         args = request.shown_args or {}

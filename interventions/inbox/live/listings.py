@@ -100,7 +100,7 @@ class Listings:
         r = row.interrupt
         looks = (
             *(row_key(row), row.count, r.id, r.revision, r.rank, r.assignee_id, len(r.approvers)),
-            *(r.deadline_at, r.deadline_missed, r.escalated_at, row.to_check),
+            *(r.deadline_at, r.deadline_missed, r.escalated_at, row.to_check, r.last_message),
         )
         if looks not in self._drawn:
             if len(self._drawn) >= _MAX_DRAWN:

@@ -20,7 +20,7 @@ from interventions.inbox.filters import whole_number
 from interventions.inbox.panel.wording import WORDING
 from interventions.inbox.replies import done
 from interventions.models import Action, Interrupt, Kind, Status
-from interventions.requests import decisions
+from interventions.requests import decisions, giving_back
 from interventions.schema_form.form import SchemaForm
 from interventions.schema_form.requests import form_for
 
@@ -49,6 +49,7 @@ def decide(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResp
             comment=comment_in(request),
             revision=interrupt.revision,
             grant="grant" in request.POST,
+            seen=whole_number(request.POST, "seen") or 0,
             **given,
         )
     except Invalid as invalid:
@@ -59,6 +60,13 @@ def decide(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResp
     if decided.kind == Kind.HAND_OVER and decided.status == Status.APPROVED:
         return HttpResponse(headers={"HX-Redirect": reverse("session", args=[decided.session_id])})
     return done(f"{_outcome(decided)}: {decided.summary}", event="decided")
+
+
+@require_POST
+@page(Permission.DECIDE)
+def give_back(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResponse:
+    given = giving_back.give_back(interrupt_id, by=person, comment=comment_in(request))
+    return done(f"Given back to the agent: {given.summary}", event="decided")
 
 
 @require_POST

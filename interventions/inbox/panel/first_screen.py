@@ -6,14 +6,13 @@ from typing import Any
 from agentconsole.accounts.models import Person
 from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject
-from interventions import request_context
-from interventions.context import ids, loading
+from interventions import last_words, request_context
+from interventions.context import ids
 from interventions.context.call_context import Record
 from interventions.context.loading import Said
 from interventions.context.transcript import leaves
 from interventions.inbox.panel import argument_rows
 from interventions.models import Interrupt
-from sessions.models import Session
 
 _CHARS_IN_A_COLUMN = 17
 
@@ -46,7 +45,8 @@ def first_screen(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         card is None
         or sum(e.height for e in rows) + extras + card.height <= argument_rows.LINES_ON_A_SCREEN
     )
-    said = _last_said(interrupt)
+    conversation = last_words.conversation_of(interrupt)
+    said = last_words.last_said(interrupt, conversation)
     return {
         "context": context,
         "checks": request_context.checks_of(interrupt, context, person),
@@ -56,24 +56,13 @@ def first_screen(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         # The record goes under a short call, which leaves the other column to the conversation.
         "is_short_call": is_short,
         "said": said if is_short else _without_the_older_message(said),
+        "unread": last_words.unread(interrupt) if interrupt.is_open else [],
+        # The root's row is read later than the request's, and may be ahead by an unshown message.
+        "seen_seq": interrupt.last_message if interrupt.session.root_id else conversation.last_seq,
         "metadata": masking.mask_in_value(
             interrupt.session.metadata, interrupt.args or {}, interrupt.secret
         ),
     }
-
-
-def _last_said(interrupt: Interrupt) -> list[Said]:
-    """Return the last messages of the conversation, for the panel.
-
-    A sub-agent is only given a task, so the customer's messages come from its root session.
-    """
-    session = interrupt.session
-    if session.root_id:
-        root = Session.objects.defer("checkpoint").get(id=session.root_id)
-        asked = root.events.filter(at__lte=interrupt.resolved_at or root.updated_at)
-        through = asked.order_by("-seq").values_list("seq", flat=True).first()
-        return [*loading.last_said(root, through), *loading.last_said(session)[:1]]
-    return loading.last_said(session, None if interrupt.is_open else interrupt.resolved_seq)
 
 
 def _without_the_older_message(said: list[Said]) -> list[Said]:

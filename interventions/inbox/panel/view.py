@@ -19,6 +19,7 @@ from interventions.inbox.queries import related
 from interventions.inbox.queue_page import beside_queue
 from interventions.models import PRIORITIES, Action, Interrupt
 from interventions.policy.terms import default_reason
+from interventions.requests import giving_back
 from interventions.routing import presence
 from interventions.schema_form.requests import form_for
 
@@ -82,6 +83,7 @@ def _choices(interrupt: Interrupt, person: Person, *, is_stale: bool) -> dict[st
         "is_decidable": True,
         "allowed": allowed,
         "objection": objections.get(authority.consent(interrupt)),
+        "may_give_back": giving_back.is_offered(interrupt) and not objections.get(Action.REJECT),
         "may_escalate": interrupt.assignee_id in (None, person.id)
         or person.may(Permission.SUPERVISE),
         "grant_limits": None if grants.offer(interrupt) is None else grants.limits(interrupt),

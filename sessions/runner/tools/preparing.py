@@ -99,5 +99,6 @@ def as_started(call: Call, tool: AnyTool | None) -> Proposal:
         tool_version=call.tool_version,
         locked=tool.locked if tool else call.secret,
         secret=call.secret,
+        seq=call.seq,
         model=call.model,
     )

@@ -108,6 +108,7 @@ def _review(tick: TickContext, call: Call, ready: Ready) -> Allowed | Denied | A
     tool, proposal = ready.tool, ready.proposal
     if tool.review_result and proposal.is_resuming and _has_run_its_step(tick.state, call):
         return Allowed(call.rule)
+    proposal = replace(proposal, seq=call.seq, started_seq=call.attempt, was_held=call.was_held)
     if tool.effect != "read" and not call.attempt:
         key = key_of(call, proposal.args)
         warning = repeats.warning(tick.log.session, tick.state, call, key)

@@ -5,9 +5,11 @@ import { dismiss } from "../overlays.js";
 import { open, openNext, panel } from "./panel.js";
 
 const GUARD = 700;
+const TIME_TO_NOTICE = 1000;
+const YES = ["approve", "modify", "answer"];
 
 const { dataset: page } = document.body;
-let lifting;
+let lifting, noticing;
 
 function guard() {
   clearTimeout(lifting);
@@ -22,12 +24,23 @@ function liftGuardSoon() {
 
 // Buttons that only open a dialog or a form are not held back.
 document.addEventListener("click", (event) => {
-  if (event.target.closest("#panel [data-decides]")?.type !== "submit") return;
-  if (!page.guarded && !panel().querySelector("form.htmx-request [data-decides]")) return;
+  const button = event.target.closest("#panel [data-decides]");
+  if (button?.type !== "submit" && !button?.matches("[data-sends]")) return;
+  const isUnread = "hasNews" in panel().dataset && YES.includes(button.value);
+  if (!page.guarded && !isUnread && !panel().querySelector("form.htmx-request [data-decides]")) return;
   event.preventDefault();
   event.stopImmediatePropagation();
   if (page.guarded === "briefly") liftGuardSoon();
 }, { capture: true });
+
+// A press that was already on its way when a message appeared must not count as having read it.
+new MutationObserver((changes) => {
+  if (changes.every(({ target, oldValue }) => target.dataset.newsKey === oldValue)) return;
+  const { dataset } = panel();
+  dataset.hasNews = "";
+  clearTimeout(noticing);
+  noticing = setTimeout(() => delete dataset.hasNews, TIME_TO_NOTICE);
+}).observe(document.body, { subtree: true, attributeFilter: ["data-news-key"], attributeOldValue: true });
 
 // A dialog that decides starts from the action bar's comment, and not from its own cancelled one.
 document.addEventListener("click", ({ target }) => {
@@ -41,7 +54,7 @@ document.addEventListener("click", ({ target }) => {
 // An open dialog covers the line that says who has decided or changed the request, so it repeats it.
 function repeatNewsInDialog() {
   const dialog = panel().querySelector("dialog[open]");
-  const news = panel().querySelector("#state [data-news]");
+  const news = [...panel().querySelectorAll("#state [data-news]")].at(-1);
   const shown = dialog?.querySelector("[data-repeated-news]");
   if (!dialog || !news || shown?.textContent === news.textContent) return;
   const banner = Object.assign(document.createElement("div"), { className: "banner banner--warn", role: "alert" });
