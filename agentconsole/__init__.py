@@ -4,7 +4,7 @@ Importing this package does not import or configure Django.
 """
 
 from agentconsole.sdk.agent import Agent, Workflow, workflow
-from agentconsole.sdk.context import Approval, Context, Customer
+from agentconsole.sdk.context import Approval, Context, Customer, SessionMessage
 from agentconsole.sdk.errors import Rejected, ToolError
 from agentconsole.sdk.evidence import File, Image, Link, Region, Table, Text
 from agentconsole.sdk.ready_made import ask_operator, hand_over
@@ -20,6 +20,7 @@ __all__ = [
     "Link",
     "Region",
     "Rejected",
+    "SessionMessage",
     "Table",
     "Text",
     "Tool",

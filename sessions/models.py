@@ -1,5 +1,6 @@
 import uuid
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 from django.db import models
@@ -9,7 +10,7 @@ from agentconsole.accounts.visibility import Visibility
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField, PackedJsonField, WrittenJsonField
 from agentconsole.sdk.context import Context, Customer
-from sessions.log import events
+from sessions.log import events, messages
 
 _TITLE_CHARS = 120
 
@@ -135,7 +136,7 @@ class Session(models.Model):
         """Return a `Context` for user code that cannot pause: checks, instructions and toolsets."""
         metadata = deepcopy(self.metadata)  # a copy, since rules read the original
         return Context(
-            session_id=str(self.id), customer=self.customer, metadata=metadata, call_id=call_id
+            session_id=str(self.id), customer=self.customer, metadata=metadata, call_id=call_id, load_messages=partial(messages.load, self)
         )
 
 

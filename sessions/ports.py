@@ -39,6 +39,7 @@ class Proposal:
     evidence: tuple[StoredEvidence, ...] = ()
     warnings: tuple[str, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)  # by id
+    looked_up_at: datetime | None = None  # when the tool's hooks ran, if it has any
     model: str = ""  # the one that proposed it
     is_resuming: bool = False  # it has started before, and paused
     allowed_by: str | None = None  # the rule whose verdict on it is in the audit log already

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, get_args, overload
+from typing import Any, Literal, Protocol, get_args, overload
 
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
@@ -53,6 +53,15 @@ class Approval:
     modified: bool = False
 
 
+@dataclass(frozen=True)
+class SessionMessage:
+    """One entry of `ctx.messages`: something that was said, or the result of a tool."""
+
+    role: Literal["customer", "staff", "agent", "tool"]
+    text: str
+    name: str = ""  # the tool, or the member of staff
+
+
 class _Tool(Protocol[R_co]):
     name: str
     arguments: Arguments
@@ -80,6 +89,7 @@ class Context(captures.Ignored):
     call_id: str = ""
     effect: Effect = "write"
     host: Host | None = field(default=None, repr=False)
+    load_messages: Callable[[], Sequence[SessionMessage]] = field(default=tuple, repr=False)
 
     @property
     def idempotency_key(self) -> str:
@@ -95,6 +105,15 @@ class Context(captures.Ignored):
     def files(self) -> Sequence[File]:
         """The files on the session's messages, oldest first."""
         return self.host.files() if self.host else ()
+
+    @cached_property
+    def messages(self) -> Sequence[SessionMessage]:
+        """The conversation and the results of tools, oldest first. They are read on first use.
+
+        A hook gets all of them. A body gets those from before its call, so that it reads the same
+        after a pause. In a sub-agent, they begin with the conversation of its root.
+        """
+        return tuple(self.load_messages())
 
     def ask(
         self,

@@ -6,7 +6,7 @@ import re
 import string
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from types import MethodType
 from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 from weakref import WeakSet
@@ -38,7 +38,8 @@ _defined_lock = threading.Lock()
 class ToolOptions(TypedDict, total=False):
     """The options of `@tool`.
 
-    `summary`, `check`, `preview` and `evidence` can each declare any of the tool's arguments.
+    The hooks `summary`, `check`, `preview`, `evidence`, `warnings` and `labels` can each declare
+    any of the tool's arguments, and `ctx`.
     """
 
     name: str
@@ -48,6 +49,8 @@ class ToolOptions(TypedDict, total=False):
     check: Callable[..., Any]
     preview: Callable[..., Any]
     evidence: Callable[..., Any]
+    warnings: Callable[..., Any]
+    labels: Callable[..., Any]
     locked: Collection[str]
     secret: Collection[str]
     timeout: float | None
@@ -90,6 +93,8 @@ class Tool(Generic[P, R]):
         self.check = options.get("check")
         self.preview = options.get("preview")
         self.evidence = options.get("evidence")
+        self.warnings = options.get("warnings")
+        self.labels = options.get("labels")
         self.secret = _names(options.get("secret", ()))
         self.locked = _names([*_names(options.get("locked", ())), *self.secret])
         self.timeout = options.get("timeout", DEFAULT_TIMEOUT)
@@ -128,6 +133,11 @@ class Tool(Generic[P, R]):
     def __repr__(self) -> str:
         return f"<{self.effect} tool {self.name}>"
 
+    @property
+    def looks_things_up(self) -> bool:
+        """Whether it has a hook whose answer can change while a request waits."""
+        return any((self.check, self.preview, self.evidence, self.warnings, self.labels))
+
     def invoke(self, ctx: Context, args: JsonObject, sent: Any = None) -> Any:
         """Call the function with settled arguments. An async tool returns its coroutine."""
         function: Callable[..., Any] = self.function
@@ -137,7 +147,7 @@ class Tool(Generic[P, R]):
         values = {name: sets.fix_order(each) for name, each in values.items()}
         return callables.run_generator(function(ctx, **values))
 
-    def headline(self, args: JsonObject, sent: Any = None) -> str:
+    def headline(self, args: JsonObject, sent: Any = None, ctx: Context | None = None) -> str:
         """Return the summary that a reviewer reads first.
 
         If `summary` raises, the tool's name is used, so that the request still opens.
@@ -149,7 +159,7 @@ class Tool(Generic[P, R]):
             values = masking.mask_arguments(self.arguments.values(args, sent), self.secret)
             if isinstance(self.summary, str):
                 return self.summary.format_map(values)
-            return str(_call_hook(self.summary, None, values))
+            return str(_call_hook(self.summary, ctx, values))
         except Exception:
             return plain
 
@@ -174,6 +184,21 @@ class Tool(Generic[P, R]):
         found = self._run(self.evidence, ctx, args, sent) or ()
         return [found] if isinstance(found, Evidence) else list(found)
 
+    def gather_warnings(self, ctx: Context, args: JsonObject, sent: Any = None) -> Sequence[str]:
+        """Run the `warnings` hook, which may return nothing or one text, or yield several."""
+        found = self._run(self.warnings, ctx, args, sent) or ()
+        if isinstance(found, Mapping) or not isinstance(found, Iterable):
+            raise SetupError(f"Return a text or a list of texts, not a {type(found).__name__}.")
+        texts = (str(each).strip() for each in ([found] if isinstance(found, str) else found) if each)
+        return list(dict.fromkeys(filter(None, texts)))
+
+    def gather_labels(self, ctx: Context, args: JsonObject, sent: Any = None) -> Mapping[str, str]:
+        """Run the `labels` hook, and return the words for each id."""
+        found = self._run(self.labels, ctx, args, sent) or {}
+        if not isinstance(found, Mapping):
+            raise SetupError(f"Return a dict from ids to labels, not a {type(found).__name__}.")
+        return {str(key): str(label) for key, label in found.items() if label}
+
     def _run(
         self, hook: Callable[..., Any] | None, ctx: Context, args: JsonObject, sent: Any
     ) -> Any:
@@ -185,6 +210,9 @@ class Tool(Generic[P, R]):
                 f"A model cannot call a tool named {self.name!r}. "
                 "Pass name=, with up to 64 letters, digits, _ and -."
             )
+        for option in ("warnings", "labels"):
+            if (hook := getattr(self, option)) is not None and not callable(hook):
+                raise SetupError(f"The option {option} of {self.name} must be a function.")
         template = self.summary if isinstance(self.summary, str) else ""
         fields = [field for _, field, _, _ in string.Formatter().parse(template) if field]
         named = [*self.locked, *(re.split(r"[.\[]", field)[0] for field in fields)]
@@ -267,7 +295,7 @@ def _call_hook(hook: Callable[..., Any], ctx: Context | None, values: dict[str, 
             given[name] = ctx
         elif parameter.default is parameter.empty:
             given[name] = values
-    return loops.resolved(hook(**given))
+    return loops.resolved(callables.run_generator(hook(**given)))
 
 
 def _names(names: Collection[str]) -> tuple[str, ...]:

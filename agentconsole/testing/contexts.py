@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic_core import to_jsonable_python
 
 from agentconsole.sdk import operations
-from agentconsole.sdk.context import Approval, Context, Customer
+from agentconsole.sdk.context import Approval, Context, Customer, SessionMessage
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.model import Model, ModelRequest, Reply
 from agentconsole.sdk.operations import Answer, Done, Enter, Exit, Operation, Raised, Slot, Wait
@@ -25,13 +25,16 @@ def tool_context(
     files: Sequence[File] = (),
     answers: Mapping[str, Any] | None = None,
     cancelled: bool = False,
+    messages: Sequence[SessionMessage | str] = (),
 ) -> Context:
     """Return a context for calling a tool or a workflow directly.
 
     Steps run at once. Everything else that would pause or reach out is looked up in `answers`. Its
     keys are a question's code, a callback's, a tool's or an agent's name, "hand_over" and
     "generate". An answer that is an exception, such as `Rejected("No")`, is raised.
+    Plain text in `messages` is the customer's.
     """
+    said = [SessionMessage("customer", e) if isinstance(e, str) else e for e in messages]
     return Context(
         session_id=str(uuid.uuid4()),
         customer=Customer(customer) if isinstance(customer, str) else customer,
@@ -39,6 +42,7 @@ def tool_context(
         approval=approval,
         call_id="call",
         host=_AnsweringHost(answers or {}, files, cancelled),
+        load_messages=said.copy,
     )
 
 

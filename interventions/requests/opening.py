@@ -64,6 +64,7 @@ def about_revision(proposal: Proposal) -> JsonObject:
         "facts": proposal.facts,
         "facts_stale": proposal.facts_stale,
         "preview": proposal.preview,
+        "looked_up_at": proposal.looked_up_at,
         "evidence": [each.model_dump() for each in proposal.evidence],
         "stored_context": request_context.from_hooks(proposal),
     }

@@ -6,9 +6,11 @@ This runs user code, so do not call it under a lock or on an event loop.
 import logging
 from typing import Any
 
+from agentconsole.core import clock
 from agentconsole.runtime import jsontext, masking
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.plain_json import as_facts, as_text
+from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import FieldError, InvalidArguments, ToolError
 from agentconsole.sdk.evidence import Evidence, Text
 from agentconsole.sdk.schema_defaults import with_defaults
@@ -20,6 +22,10 @@ from sessions.state import checkpoint
 from sessions.state.calls import Call
 
 logger = logging.getLogger(__name__)
+
+
+class CheckCrashed(ToolError):
+    """A tool's check raised something other than `ToolError`, and so gave no answer."""
 
 
 def find_tool(session: Session, name: str, ref: str = "") -> AnyTool:
@@ -72,26 +78,27 @@ def propose(
     # Release 0.1.0 showed an MCP call without its defaults. Adding them would void its approval.
     if was_shown and args != proposed and _differ_only_by_defaults(args, proposed, tool):
         args = proposed
-    ctx = session.context(call_id)
+    ctx, now = session.context(call_id), clock.now()
     try:
         facts = as_facts(tool.run_check(ctx, args, sent))
     except ToolError as error:
         raise ToolError(masking.mask_in_text(str(error), args, tool.secret)) from None
     except Exception as error:  # a check that crashes refuses the call
-        raise ToolError(f"The check failed: {_explain(error, tool, args)}") from None
+        raise CheckCrashed(f"The check failed: {_explain(error, tool, args)}") from None
     preview, evidence = "", list[Evidence]()
     try:
         preview = as_text(tool.run_preview(ctx, args, sent)) if tool.preview else ""
         evidence += tool.gather_evidence(ctx, args, sent)
     except Exception as error:  # the reviewer can still decide, and is told of the failure
         evidence.append(Text(_explain(error, tool, args), "The preview or the evidence failed"))
+    warnings, labels = _advice(tool, ctx, args, sent)
     return Proposal(
         call_id=call_id,
         tool=tool.name,
         effect=tool.effect,
         args=args,
         schema=tool.arguments.schema,
-        summary=tool.headline(args, sent),
+        summary=tool.headline(args, sent, ctx),
         ref=ref,
         tool_version=tool.version,
         facts=facts,
@@ -102,8 +109,27 @@ def propose(
             _masked_evidence(each, tool, args)
             for each in files.store_evidence(session.id, evidence)
         ),
+        warnings=tuple(masking.mask_in_value(warnings, args, tool.secret)),
+        labels=masking.mask_in_value(labels, args, tool.secret),
+        looked_up_at=now if tool.looks_things_up else None,
         model=model,
     )
+
+
+def _advice(
+    tool: AnyTool, ctx: Context, args: JsonObject, sent: Any
+) -> tuple[list[str], dict[str, str]]:
+    """Return the tool's warnings and labels. A hook that fails must not pass for a silent one."""
+    warnings, labels = list[str](), dict[str, str]()
+    try:
+        warnings += tool.gather_warnings(ctx, args, sent)
+    except Exception as error:
+        warnings.append(f"The tool's warnings could not be checked. {_explain(error, tool, args)}")
+    try:
+        labels |= tool.gather_labels(ctx, args, sent)
+    except Exception as error:
+        warnings.append(f"The tool could not label its ids. {_explain(error, tool, args)}")
+    return warnings, labels
 
 
 def _differ_only_by_defaults(one: JsonObject, other: JsonObject, tool: AnyTool) -> bool:

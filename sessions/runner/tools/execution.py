@@ -29,6 +29,7 @@ from agentconsole.sdk.operations import (
 )
 from sessions import files
 from sessions.calls.results import Result
+from sessions.log import messages
 from sessions.log.events import CallFinished, ModelUsed
 from sessions.models import Session
 from sessions.runner import timers
@@ -81,6 +82,7 @@ class ToolExecution:
             approval=_approval(call),
             effect="write" if call.kind == "workflow" else call.effect,
             host=self,
+            load_messages=partial(retry_on_outage, partial(messages.load, self._session, call.seq)),
         )
         in_thread(lambda: self._end(call.id, self._execute(code, ctx)))
 

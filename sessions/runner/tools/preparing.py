@@ -28,7 +28,7 @@ def is_quick(agent: Agent, tool: AnyTool | None) -> bool:
     """Return True if preparing needs only validation, which saves a thread and a transaction."""
     if tool is None:
         return not agent.toolsets
-    return not (tool.check or tool.preview or tool.evidence or callable(tool.summary))
+    return not (tool.looks_things_up or callable(tool.summary))
 
 
 def prepare(session: Session, call: Call, tool: AnyTool | None) -> Preparation:
