@@ -136,7 +136,11 @@ class Session(models.Model):
         """Return a `Context` for user code that cannot pause: checks, instructions and toolsets."""
         metadata = deepcopy(self.metadata)  # a copy, since rules read the original
         return Context(
-            session_id=str(self.id), customer=self.customer, metadata=metadata, call_id=call_id, load_messages=partial(messages.load, self)
+            session_id=str(self.id),
+            customer=self.customer,
+            metadata=metadata,
+            call_id=call_id,
+            load_messages=partial(messages.load, self),
         )
 
 

@@ -189,7 +189,9 @@ class Tool(Generic[P, R]):
         found = self._run(self.warnings, ctx, args, sent) or ()
         if isinstance(found, Mapping) or not isinstance(found, Iterable):
             raise SetupError(f"Return a text or a list of texts, not a {type(found).__name__}.")
-        texts = (str(each).strip() for each in ([found] if isinstance(found, str) else found) if each)
+        texts = (
+            str(each).strip() for each in ([found] if isinstance(found, str) else found) if each
+        )
         return list(dict.fromkeys(filter(None, texts)))
 
     def gather_labels(self, ctx: Context, args: JsonObject, sent: Any = None) -> Mapping[str, str]:

@@ -156,7 +156,7 @@ def test_a_sub_agents_request_reaches_the_same_inbox_and_shows_its_parent(consol
 
 class TestUnknownOutcome:
     @pytest.fixture
-    def ask_about_outcome(self, console, queue):
+    def doubt(self, console, queue):
         terms = {"skill": "billing", "approvals": 2, "approver": "facts.share < 1"}
         queue.rules(terms | {"deadline": "1m", "on_timeout": "allow"})
         queue.failures.append(TimeoutError("The bank did not answer"))

@@ -79,7 +79,9 @@ def test_hooks_read_the_conversation_and_the_results(console):
         SessionMessage("customer", "Refund W123"),
         SessionMessage("agent", "One moment."),
     ]
-    assert [(e.role, e.name, json.loads(e.text)) for e in read[2:]] == [("tool", "get_order", ORDER)]
+    assert [(e.role, e.name, json.loads(e.text)) for e in read[2:]] == [
+        ("tool", "get_order", ORDER)
+    ]
     assert request.summary == "They said: Refund W123"
 
 
@@ -122,4 +124,7 @@ def test_a_sub_agent_s_tool_reads_what_the_customer_told_its_root(console):
 def test_a_test_gives_a_tool_its_messages():
     reply = SessionMessage("agent", "Sure?")
     assert tool_context().messages == ()
-    assert tool_context(messages=[reply, "No"]).messages == (reply, SessionMessage("customer", "No"))
+    assert tool_context(messages=[reply, "No"]).messages == (
+        reply,
+        SessionMessage("customer", "No"),
+    )

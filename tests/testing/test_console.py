@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from agentconsole import Agent, Context, Rejected, tool, workflow
 from agentconsole.core import clock
-from agentconsole.core.problems import Forbidden, Invalid
+from agentconsole.core.problems import Conflict, Forbidden, Invalid
 from agentconsole.sdk.errors import SetupError
 from agentconsole.testing import call, open_console, tool_context
 from sessions import registry
@@ -64,6 +64,29 @@ def kit(db, tmp_path):
     (tmp_path / "policy.toml").write_text(POLICY)
     with open_console(boss, policy=tmp_path / "policy.toml", own_database=False) as console:
         yield console
+
+
+def test_a_request_has_its_checks_its_records_and_an_unread_message(kit):
+    @tool(effect="read")
+    def get_order(order_id: str) -> dict:
+        return {"order_id": order_id, "status": "sent"}
+
+    @tool(warnings=lambda: "It has been sent.")
+    def cancel(order_id: str) -> None: ...
+
+    shop = Agent(name="shop", model="openai:never-asked", tools=[get_order, cancel])
+    script = [call(get_order, order_id="W123"), call(cancel, order_id="W123"), "I will keep it."]
+    run = kit.start(shop, "Cancel W123", script=script)
+    assert run.request.checks == [{"code": "tool_warning", "text": "It has been sent."}]
+    assert run.request.records == {"order_id": {"order_id": "W123", "status": "sent"}}
+    assert run.request.unread_message is None
+
+    run.send("No, keep it")
+
+    with pytest.raises(Conflict, match="No, keep it"):
+        run.request.approve(seen=run.request.unread_message - 1)
+    run.request.give_back()
+    assert (run.answer, len(run.executed)) == ("I will keep it.", 1)
 
 
 def test_the_manuals_tests_pass_in_a_project_and_leave_its_real_database_alone(tmp_path):

@@ -121,7 +121,7 @@ def _choose(request: Interrupt) -> str | None:
         offered["b"] = _GIVE_BACK
     words = _WORDS[request.kind]
     menu = [f"[{key}] {words.get(action, action)}" for key, action in offered.items()]
-    with suppress(termios.error):
+    with suppress(termios.error, OSError):
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
     while True:
         key = click.prompt("  ".join([*menu, "[l] leave it open"]), err=True).strip().lower()

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 
 import nh3
+import regex
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
@@ -18,6 +19,18 @@ _BLANKS = re.compile(
 )
 # Emoji and several scripts are spelt with these.
 _SPELLING = "\r\u200c\u200d\u200e\u200f\ufe0e\ufe0f"
+# Matches invisible characters where they are a normal part of an emoji or a word.
+_IN_PLACE = regex.compile(
+    r"""
+    \U0001F3F4[\U000E0061-\U000E007A]{4,6}\U000E007F  # a region's flag
+    | (?<=\p{Extended_Pictographic})[\ufe0e\ufe0f]
+    | (?<=[0-9#*])\ufe0f(?=\u20e3)  # a keycap
+    | (?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f])\u200d(?=\p{Extended_Pictographic})
+    | (?<=[\p{L}\p{M}])(?<!\p{Latin})[\u200c\u200d](?=\p{L})  # as in Persian or Hindi
+    """,
+    regex.VERBOSE,
+)
+_LINE_BREAK = re.compile(r"\r\n|\r(?=.)")
 
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
 _cleaner = nh3.Cleaner(
@@ -38,9 +51,15 @@ def is_unseen(character: str) -> bool:
     return unicodedata.category(character) in _UNSEEN_CATEGORIES or bool(_BLANKS.match(character))
 
 
+def has_unseen(text: str) -> bool:
+    """Return True if the text holds an invisible character that spells no emoji or word."""
+    return spelled(text) != text
+
+
 def visible(text: object) -> SafeString:
     """Escape the text, name each character that draws nothing, and isolate its direction."""
-    marked = _replace_unseen(escape(str(text)), '<span class="unseen">{}</span>'.format)
+    lines = _LINE_BREAK.sub("\n", str(text))
+    marked = _replace_unseen(escape(lines), '<span class="unseen">{}</span>'.format)
     return SafeString(f"<bdi>{marked}</bdi>")
 
 
@@ -63,8 +82,14 @@ def markdown(text: object) -> SafeString:
 
 
 def _replace_unseen(text: str, wrap: Callable[[str], str], keep: str = "") -> str:
+    in_place: set[int] | None = None
+
     def replace(found: re.Match[str]) -> str:
-        shown = found[0] in keep or not is_unseen(found[0])
-        return found[0] if shown else wrap(f"U+{ord(found[0]):04X}")
+        nonlocal in_place
+        if found[0] in keep or not is_unseen(found[0]):
+            return found[0]
+        if in_place is None:  # searched only now, since most text has no invisible character
+            in_place = {at for each in _IN_PLACE.finditer(text) for at in range(*each.span())}
+        return found[0] if found.start() in in_place else wrap(f"U+{ord(found[0]):04X}")
 
     return _UNUSUAL.sub(replace, text)

@@ -115,6 +115,8 @@ class QueueSnapshot:
     ) -> None:
         kept = {pk: self._requests[pk] for pk in shown & self._requests.keys()}
         due = [pk for pk in shown if everything or pk not in kept or str(pk) in touched]
+        # One that is not found below has been erased, or may no longer be seen.
+        kept |= {pk: jsontext.dumps({"id": str(pk), "is_gone": True}) for pk in due}
         for pk, stamp in (stamps_of(due, by=viewer) if due else {}).items():
             state = {"stamp": stamp.digest, "revision": stamp.revision, "is_open": stamp.is_open}
             kept[pk] = jsontext.dumps({"id": str(pk), **state})

@@ -65,13 +65,25 @@ function settle() {
   if (document.activeElement === document.body) panel().querySelector(".pane__body")?.focus();
 }
 
-function heed({ id, stamp, revision, is_open: isOpen }) {
+function heed({ id, stamp, revision, is_open: isOpen, is_gone: isGone }) {
   const shown = panel().dataset;
   if (id !== shown.request || panel().inert) return;
+  if (isGone) return leaveGoneRequest();
   if (!isOpen || revision > Number(shown.revision)) {
     panel().querySelectorAll("[data-decides]").forEach((button) => (button.disabled = true));
   }
   if (stamp !== document.getElementById("standing").dataset.stamp) refreshAll("request");
+}
+
+/** Nothing of an erased request may stay on screen, even if the next page fails to load. */
+function leaveGoneRequest() {
+  const { dataset } = panel();
+  panel().replaceChildren();
+  for (const name of ["request", "typed"]) delete dataset[name];
+  drafts.delete(dataset.path);
+  setTitle("Inbox · agentconsole");
+  toast("That request was erased, or is no longer yours to see.", "error");
+  open(inbox, { replace: true });
 }
 
 onPart("request", (news) => heed((latest = news)));

@@ -22,6 +22,21 @@ def test_a_character_that_draws_nothing_is_named(character):
     assert spelled(character) == f"[{name}]"
 
 
+@pytest.mark.parametrize(
+    "text", ["I \u2764\ufe0f it", "1\ufe0f\u20e3", "\U0001f469\u200d\U0001f4bb"]
+)
+def test_what_only_spells_an_emoji_is_not_named(text):
+    assert (visible(text), spelled(text)) == (f"<bdi>{text}</bdi>", text)
+
+
+def test_a_selector_that_spells_nothing_is_named():
+    assert spelled("a\ufe0f \u2764\ufe0f\ufe0f") == "a[U+FE0F] \u2764\ufe0f[U+FE0F]"
+
+
+def test_a_carriage_return_between_lines_is_a_line_break_on_a_page():
+    assert visible("a\r\nb\rc\r\n") == "<bdi>a\nb\nc\n</bdi>"
+
+
 def test_other_scripts_are_left_as_they_are():
     assert visible("退款 استرداد é") == "<bdi>退款 استرداد é</bdi>"
 

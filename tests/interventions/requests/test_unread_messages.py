@@ -4,11 +4,13 @@ import threading
 from importlib import import_module
 
 import pytest
+from click.testing import CliRunner
 from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from agentconsole import Agent, Context, Rejected, Workflow, tool
+from agentconsole.cli.run.prompts import Prompter
 from agentconsole.core.problems import Conflict, Forbidden
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import UserMessage
@@ -328,6 +330,21 @@ def test_an_outside_call_is_overtaken_by_a_message_that_comes_with_a_later_one(
     assert "customer has written again" in attempts.start(first.id, by=service).text
     console.decide(second)
     assert isinstance(attempts.start(second.id, by=service), Claim)
+
+
+def test_at_a_terminal_a_message_that_came_after_the_prompt_is_shown_before_a_yes_counts(
+    console, queue, shop
+):
+    session = shop(refund(), "I have stopped.")
+    shown = console.request()
+    write(console, session)
+
+    with CliRunner().isolation("a\n\nb\n\n") as (*_, screen):
+        Prompter(console.person()).offer(shown)
+        assert f"unread by the agent: {STOP}" in screen.getvalue().decode()
+
+    console.settle()
+    assert (has_read(shop.model), queue.paid) == (True, [])
 
 
 def test_a_secret_that_the_customer_repeats_is_masked(console, shop, client):
