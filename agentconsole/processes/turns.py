@@ -6,14 +6,20 @@ from django.conf import settings
 from django.db import connection
 
 from agentconsole.core.http.api.idempotency import forget_old_answers
+from agentconsole.monitoring import tracing
 from agentconsole.monitoring.heartbeat import Pulse
-from sessions import ports
+from sessions import ports, registry
 from sessions.runner import Worker
 
 logger = logging.getLogger(__name__)
 
 
 class HostedWorker(Worker):
+    def __init__(self) -> None:
+        registry.agents()  # they may set up a tracer provider of their own
+        tracing.start()
+        super().__init__()
+
     def begin(self) -> None:
         self.pulse = Pulse()
         self.pulse.beat()

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 _INHERITED = (
+    "OTEL_",
     "AGENTCONSOLE_",
     "ANTHROPIC_",
     "CELERY_",
