@@ -1,4 +1,4 @@
-"""Runs the samples of docs/accounts.md and docs/audit.md."""
+"""Runs the samples of the guides to accounts and to the audit log."""
 
 import shlex
 from pathlib import Path

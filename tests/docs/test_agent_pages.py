@@ -23,7 +23,7 @@ def load(monkeypatch):
     return as_module
 
 
-@pytest.mark.parametrize("page", ["../README", "agents"])
+@pytest.mark.parametrize("page", ["README", "agents"])
 def test_the_sample_agent_waits_at_its_refund(console, load, page):
     model = ScriptedModel([call("refund", order_id="A1", amount="30.00"), "Done."])
     session = console.start(replace(load(samples(page)[0]).support, model=model))

@@ -7,7 +7,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 def read_page(name):
-    (path,) = DOCS.glob(f"*/{name}.md")
+    (path,) = [DOCS.parent / "README.md"] if name == "README" else DOCS.glob(f"*/{name}.md")
     return path.read_text(encoding="utf-8")
 
 

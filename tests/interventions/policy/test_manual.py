@@ -1,4 +1,4 @@
-"""The samples in docs/policy.md."""
+"""The samples in the policy's reference page."""
 
 from agentconsole import Customer
 from interventions.policy import changes
