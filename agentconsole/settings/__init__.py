@@ -42,6 +42,7 @@ INSTALLED_APPS = [
     "sessions",
     "interventions",
     "interventions.policy",
+    "interventions.quality",
     "interventions.insights",
     "interventions.outside",
     "interventions.webhooks",

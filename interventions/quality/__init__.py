@@ -1,0 +1,1 @@
+"""Finds out whether calls were right, after they ran."""
