@@ -22,7 +22,7 @@ STEP_BUCKETS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 300)
 _MAX_TIMED = 10_000
 
 
-class Pulse:
+class HeartbeatWriter:
     def __init__(self) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self._lock = threading.Lock()

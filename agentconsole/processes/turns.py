@@ -7,7 +7,7 @@ from django.db import connection
 
 from agentconsole.core.http.api.idempotency import forget_old_answers
 from agentconsole.monitoring import tracing
-from agentconsole.monitoring.heartbeat import Pulse
+from agentconsole.monitoring.heartbeat import HeartbeatWriter
 from sessions import ports, registry
 from sessions.runner import Worker
 
@@ -21,11 +21,11 @@ class HostedWorker(Worker):
         super().__init__()
 
     def begin(self) -> None:
-        self.pulse = Pulse()
-        self.pulse.beat()
+        self.heartbeat = HeartbeatWriter()
+        self.heartbeat.beat()
         connection.close()
-        ports.listeners.append(self.pulse.time_steps)
-        ports.sweeper_jobs.extend([self.pulse.beat, forget_old_answers])
+        ports.listeners.append(self.heartbeat.time_steps)
+        ports.sweeper_jobs.extend([self.heartbeat.beat, forget_old_answers])
         self.start()
 
     def end(self) -> None:
@@ -36,5 +36,5 @@ class HostedWorker(Worker):
                 "what became of each write among them.",
                 seconds,
             )
-        self.pulse.stop()
+        self.heartbeat.stop()
         connection.close()

@@ -49,7 +49,7 @@ def work() -> None:
 
     @app.task(name=ADVANCE, shared=False)
     def advance(session_id: str) -> None:
-        runner.pulse.count_task()
+        runner.heartbeat.count_task()
         wait([runner.submit(UUID(session_id)), drained], return_when=FIRST_COMPLETED)
 
     def consume() -> None:

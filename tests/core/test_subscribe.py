@@ -22,7 +22,7 @@ def test_each_listener_hears_its_own_groups_in_order():
 
 def test_a_listener_that_falls_behind_is_told_to_read_the_database_and_holds_little():
     async def scenario():
-        listener = subscribe.Hints()
+        listener = subscribe.Listener()
         for number in range(50_000):
             listener.add({"number": number})
         return await listener.take(30), await listener.take(30)

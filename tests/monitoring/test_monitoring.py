@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from agentconsole import Agent, tool
 from agentconsole.cli import main
 from agentconsole.core import jobs
-from agentconsole.monitoring.heartbeat import Pulse
+from agentconsole.monitoring.heartbeat import HeartbeatWriter
 from agentconsole.providers import ScriptedModel, call
 from interventions.models import Breaker
 from interventions.notices import email
@@ -23,14 +23,14 @@ payer = Agent(name="payer", model=ScriptedModel([call(pay), "Done"]), tools=[pay
 
 
 def test_metrics_tell_the_queue_the_steps_and_the_breakers(console, client, api_as, monkeypatch):
-    pulse = Pulse()
-    monkeypatch.setattr(ports, "listeners", [*ports.listeners, pulse.time_steps])
+    heartbeat = HeartbeatWriter()
+    monkeypatch.setattr(ports, "listeners", [*ports.listeners, heartbeat.time_steps])
     decided, _ = console.start(payer), console.start(payer)
     console.advance(120)
     request = console.decide(console.request(decided))
     Breaker.objects.create(scope="tool", name='o"dd\n', opened_at=request.opened_at)
     jobs.enqueue(email.EMAIL, jobs.Job(key="1"))
-    pulse.beat()
+    heartbeat.beat()
 
     text = client.get("/metrics", headers=api_as("auditor").headers).text
 
@@ -42,8 +42,8 @@ def test_metrics_tell_the_queue_the_steps_and_the_breakers(console, client, api_
     assert values["open_requests", "normal"] == 1
     assert 120 <= values["decision_seconds", "0.5"] < 200
     assert 120 <= values["oldest_wait_seconds",] < 200
-    assert values["step_seconds_count", pulse.name] == 2  # not the one that waited for a person
-    assert values["sweeps_total", pulse.name] == values["workers",] == 1
+    assert values["step_seconds_count", heartbeat.name] == 2  # not the one that waited for a person
+    assert values["sweeps_total", heartbeat.name] == values["workers",] == 1
     assert (values["due_jobs", "email"], values["due_jobs", "webhook.json"]) == (1, 0)
     assert values["breaker_open", 'o"dd\n', "tool"] == 1
 
@@ -55,7 +55,7 @@ def test_metrics_need_a_token_that_may_read_the_figures(client, api_as):
 
 def test_pages_and_readiness_tell_when_no_worker_is_alive(console, client, monkeypatch):
     client.force_login(console.person().user)
-    Pulse().beat()
+    HeartbeatWriter().beat()
     assert client.get("/readyz").status_code == 200
     monkeypatch.setattr(settings.CONFIG, "redis_url", f"redis://127.0.0.1:{free_port()}")
     assert "No worker is running" not in client.get("/nowhere").text

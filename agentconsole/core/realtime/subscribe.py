@@ -23,7 +23,7 @@ _MAX_UNREAD = 1000
 _RENEW_SECONDS = 3600  # the in-memory layer forgets a group's members after a day
 
 
-class Hints:
+class Listener:
     """One listener's unread messages."""
 
     def __init__(self) -> None:
@@ -68,18 +68,18 @@ class _Hub:
         assert layer is not None
         self.loop = asyncio.get_running_loop()
         self._layer = layer
-        self._listeners: dict[str, set[Hints]] = {}
+        self._listeners: dict[str, set[Listener]] = {}
         self._changed: set[str] = set()
         self._change = asyncio.Event()
         self._task = self.loop.create_task(self._run())
 
-    def join(self, group: str, hints: Hints) -> None:
+    def join(self, group: str, listener: Listener) -> None:
         if group not in self._listeners:
             self._note_change(group)
-        self._listeners.setdefault(group, set()).add(hints)
+        self._listeners.setdefault(group, set()).add(listener)
 
-    def leave(self, group: str, hints: Hints) -> None:
-        self._listeners[group].discard(hints)
+    def leave(self, group: str, listener: Listener) -> None:
+        self._listeners[group].discard(listener)
         if not self._listeners[group]:
             del self._listeners[group]
             self._note_change(group)
@@ -104,9 +104,9 @@ class _Hub:
     async def _hand_out(self, channel: str) -> None:
         while True:
             batch = await self._layer.receive(channel)
-            for hints in self._listeners.get(batch["group"], ()):
+            for listener in self._listeners.get(batch["group"], ()):
                 for message in batch["messages"]:
-                    hints.add(message)
+                    listener.add(message)
 
     async def _follow_listeners(self, channel: str) -> None:
         while True:
@@ -114,8 +114,8 @@ class _Hub:
                 group = self._changed.pop()
                 if group in self._listeners:
                     await self._layer.group_add(group, channel)
-                    for hints in self._listeners.get(group, ()):
-                        hints.note_missed()
+                    for listener in self._listeners.get(group, ()):
+                        listener.note_missed()
                 else:
                     await self._layer.group_discard(group, channel)
             self._change.clear()
@@ -130,7 +130,7 @@ _hub: _Hub | None = None
 
 
 @contextmanager
-def listen(*groups: str) -> Iterator[Hints]:
+def listen(*groups: str) -> Iterator[Listener]:
     """Listen to these groups.
 
     Enter this on the server's loop, before first reading what the messages are about.
@@ -139,11 +139,11 @@ def listen(*groups: str) -> Iterator[Hints]:
     publish.listen_here()
     if _hub is None or _hub.loop is not asyncio.get_running_loop():
         _hub = _Hub()
-    hub, hints = _hub, Hints()
+    hub, listener = _hub, Listener()
     for group in set(groups):
-        hub.join(group, hints)
+        hub.join(group, listener)
     try:
-        yield hints
+        yield listener
     finally:
         for group in set(groups):
-            hub.leave(group, hints)
+            hub.leave(group, listener)

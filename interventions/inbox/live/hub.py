@@ -75,7 +75,7 @@ class Hub:
         self.loop = asyncio.get_running_loop()
         self.watchers: set[Watcher] = set()
         self._snapshots: WeakValueDictionary[Visibility, QueueSnapshot] = WeakValueDictionary()
-        self._listener: subscribe.Hints | None = None
+        self._listener: subscribe.Listener | None = None
         self.task = self.loop.create_task(self._run())
 
     def snapshot_for(self, visibility: Visibility) -> QueueSnapshot:

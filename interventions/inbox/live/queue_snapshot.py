@@ -59,15 +59,19 @@ class QueueSnapshot:
             parts["request"] = self._requests[subscription.request]
         return parts
 
-    def update(self, interests: Sequence[Subscription], hints: Sequence[Message]) -> set[str]:
+    def update(self, subscriptions: Sequence[Subscription], pushes: Sequence[Message]) -> set[str]:
         """Read again what has changed or is due, and return the page topics that are stale."""
-        people = {each.person.id: each.person for each in interests}
-        viewer = interests[0].person
-        hints = [h for h in hints if "owner" not in h or viewer.visibility.includes(*h["owner"])]
-        named = {topic for push in hints for topic in push.get("topics", ())}
+        people = {each.person.id: each.person for each in subscriptions}
+        viewer = subscriptions[0].person
+        pushes = [
+            each
+            for each in pushes
+            if "owner" not in each or viewer.visibility.includes(*each["owner"])
+        ]
+        named = {topic for push in pushes for topic in push.get("topics", ())}
         topics = {_PAGE_TOPICS[each] for each in named & _PAGE_TOPICS.keys()}
-        topics |= {push["topic"] for push in hints if "topic" in push}
-        changed = [each for push in hints for each in push.get("requests", ())]
+        topics |= {push["topic"] for push in pushes if "topic" in push}
+        changed = [each for push in pushes for each in push.get("requests", ())]
         arrived = people.keys() - self._own.keys()
         everything = self._is_time("everything", _REREAD) or bool(arrived)
 
@@ -86,10 +90,12 @@ class QueueSnapshot:
             self.listings.note_changes({each["id"] for each in changed}, assignees)
         if (everything or changed) and self._recount(people, viewer):
             topics.add("queue")
-        self.listings.update({each.view: each.person for each in interests if each.view})
+        self.listings.update({each.view: each.person for each in subscriptions if each.view})
 
-        touched = {each["id"] for each in changed}.union(*(h.get("touched", ()) for h in hints))
-        shown = {each.request for each in interests if each.request}
+        touched = {each["id"] for each in changed}.union(
+            *(each.get("touched", ()) for each in pushes)
+        )
+        shown = {each.request for each in subscriptions if each.request}
         self._restamp(shown, touched, everything, viewer)
         self._own = {person_id: self._personal_parts(person_id) for person_id in people}
         return topics

@@ -52,10 +52,10 @@ class ChunkAssembler:
 
     def _take(self, delta: JsonObject) -> None:
         for field in ("reasoning_content", "reasoning"):
-            if piece_of_reasoning := part(delta, field, str):
+            if delta_text := part(delta, field, str):
                 self._state["reasoning_field"] = field
-                self._reasoning.append(piece_of_reasoning)
-                self._on_progress(ReasoningDelta(piece_of_reasoning))
+                self._reasoning.append(delta_text)
+                self._on_progress(ReasoningDelta(delta_text))
                 break  # some servers send the same text in both
         for detail in part(delta, "reasoning_details", list):
             _merge_detail(self._state.setdefault("reasoning_details", []), detail)
