@@ -6,8 +6,16 @@ from functools import partial
 from agentconsole.accounts.models import Person
 from agentconsole.runtime import masking
 from agentconsole.sdk.operations import Priority
-from interventions import audit_entries, authority, request_context
-from interventions.controls import breakers, grants, limits, pauses, snapshot
+from interventions import authority, request_context
+from interventions.controls import (
+    breakers,
+    call_cases,
+    grants,
+    limits,
+    pauses,
+    snapshot,
+    verdict_entries,
+)
 from interventions.models import Breaker, Interrupt, Kind
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
@@ -38,7 +46,7 @@ class QueueGate:
     def review(
         self, log: Log, proposal: Proposal, approved_in: str | None
     ) -> Allowed | Denied | Asked:
-        case = Case.of_call(log.session, proposal)
+        case = call_cases.of(log, proposal)
         if log.session.mode == Mode.REHEARSAL:
             return _rehearsal_verdict(log, case, is_approved=approved_in is not None)
         earlier = _approval(log, proposal, approved_in)
@@ -53,17 +61,17 @@ class QueueGate:
             case Allow(rule=rule):
                 is_recorded = proposal.allowed_by == rule or (earlier and earlier.rule == rule)
                 if rule and proposal.effect != "read" and not is_recorded:
-                    _record_verdict("call.allowed", log, proposal, rule)
+                    verdict_entries.record_call("call.allowed", log, proposal, case, rule)
                 return Allowed(rule)
             case Deny(rule=rule, reason=reason):
-                _record_verdict("call.denied", log, proposal, rule)
+                verdict_entries.record_call("call.denied", log, proposal, case, rule)
                 return Denied(rule, reason)
             case HandOver(terms=terms):
                 return open_request(log, Kind.HAND_OVER, terms, **about_call(proposal))
             case Ask(terms=terms):
                 if proposal.repeat_warning:
                     terms = _with_repeat_warning(terms, proposal.repeat_warning)
-                elif may_allow and (granted := _by_grant(log, proposal, terms)):
+                elif may_allow and (granted := _by_grant(log, proposal, case, terms)):
                     return granted
                 if is_overtaken:
                     terms = _with_message_reason(terms, proposal)
@@ -74,8 +82,9 @@ class QueueGate:
                 return open_request(log, Kind.APPROVAL, terms, **about_call(proposal))
 
     def ask(self, log: Log, question: Question) -> Allowed | Denied | Asked:
-        record = partial(_record_answer, log, question)
-        match _judge(log, Case.of_question(log.session, question), question.call_id):
+        case = Case.of_question(log.session, question)
+        record = partial(verdict_entries.record_answer, log, case)
+        match _judge(log, case, question.call_id):
             case Allow(rule=rule, answer=answer):
                 record("question.answered", rule, answer)
                 return Allowed(rule, answer)
@@ -174,18 +183,31 @@ def _still_counts(log: Log, earlier: Interrupt, proposal: Proposal, case: Case) 
     by_deadline = earlier.decided_by_id is None
     if by_deadline and (controls.allows_suspended or not earlier.deadline_missed):
         return False
-    match controls.policy.judge(case, allows_suspended=True):
+    judge = partial(controls.policy.judge, allows_suspended=True)
+    verdict = judge(case)
+    if _satisfies(earlier, verdict, case):
+        return True
+    # The passing of time alone asks nobody again. A rule that denies the call now still stops it.
+    return not isinstance(verdict, Deny) and any(
+        _satisfies(earlier, judge(then), then)
+        for then in call_cases.as_judged_before(log, proposal.call_id, case)
+    )
+
+
+def _satisfies(earlier: Interrupt, verdict: Verdict, case: Case) -> bool:
+    by_deadline = earlier.decided_by_id is None
+    match verdict:
         case Allow():
             return True
         case Ask(terms=terms) if not terms.stricter_than(earlier.terms, by_timeout=by_deadline):
-            if not terms.approvers or (proposal.facts == earlier.facts and not case.facts_stale):
+            if not terms.approvers or (case.facts == earlier.facts and not case.facts_stale):
                 return True
             approvers = Person.objects.filter(user__username__in=earlier.approvers)
             return not any(terms.unmet_condition(case, person) for person in approvers)
     return False
 
 
-def _by_grant(log: Log, proposal: Proposal, terms: Terms) -> Allowed | None:
+def _by_grant(log: Log, proposal: Proposal, case: Case, terms: Terms) -> Allowed | None:
     if snapshot.of(log).allows_suspended or not grants.no_rule_asks(terms):
         return None
     grant = grants.covering(log.session, proposal)
@@ -196,7 +218,7 @@ def _by_grant(log: Log, proposal: Proposal, terms: Terms) -> Allowed | None:
         return None
     rule = f"{grant.by.name}'s permission for this session"
     if proposal.allowed_by != rule:
-        _record_verdict("call.allowed", log, proposal, rule)
+        verdict_entries.record_call("call.allowed", log, proposal, case, rule)
     return Allowed(rule)
 
 
@@ -212,33 +234,3 @@ def _ask_about_outcome_again(log: Log, proposal: Proposal, case: Case, why: str)
             return open_unknown_outcome_request(
                 log, proposal, why or "The policy no longer lets this call run again."
             )
-
-
-def _record_verdict(action: str, log: Log, proposal: Proposal, rule: str) -> None:
-    audit_entries.record_call(
-        action,
-        log.session,
-        proposal.tool,
-        proposal.summary,
-        call_id=proposal.call_id,
-        proposed_args=masking.mask_arguments(proposal.args, proposal.secret),
-        facts=masking.mask_in_value(proposal.facts, proposal.args, proposal.secret) or None,
-        model=proposal.model,
-        rules=[rule],
-        policy_version=snapshot.of(log).policy.version,
-    )
-
-
-def _record_answer(
-    log: Log, question: Question, action: str, rule: str | None, answer: object
-) -> None:
-    audit_entries.record_call(
-        action,
-        log.session,
-        "",
-        question.reason,
-        code=question.code,
-        value=answer,
-        rules=[rule],
-        policy_version=snapshot.of(log).policy.version,
-    )

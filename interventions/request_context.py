@@ -1,7 +1,7 @@
 """Keeps each request's context: the records that its call names, and its list to check."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from agentconsole.accounts.models import Person
 from agentconsole.runtime import jsontext
@@ -10,7 +10,9 @@ from interventions import announcements
 from interventions.context import building, ids, loading
 from interventions.context.call_context import CallContext, Check
 from interventions.models import Interrupt, Kind
+from interventions.policy import store
 from sessions.log.append import Log
+from sessions.models import Session
 from sessions.ports import Proposal
 
 _SHORTEST_UNIQUE_ID = 5
@@ -20,15 +22,26 @@ _EXPLAINED = (Kind.APPROVAL, Kind.UNKNOWN_OUTCOME)
 
 def columns(log: Log, interrupt: Interrupt) -> JsonObject:
     """Work out a request's context from the log, and return the columns that hold it."""
+    if interrupt.kind == Kind.QUESTION:
+        context = _with_warnings(interrupt, CallContext())
+        return {"stored_context": context.stored(), "check_count": len(context.checks)}
     if interrupt.kind not in _EXPLAINED:
         return {}
     log.flush()
-    context = _build(interrupt)
+    context = _with_warnings(interrupt, _build(interrupt))
     return {
         "stored_context": context.stored(),
         "check_count": len(context.checks),
         "target": _target(interrupt),
     }
+
+
+def records_for(session: Session, proposal: Proposal, through: int | None = None) -> JsonObject:
+    """Read the `records` of a condition from the log, for a call that has no request."""
+    call = Interrupt(
+        session=session, tool=proposal.tool, args=proposal.args, secret=list(proposal.secret)
+    )
+    return _build(call, through).for_conditions(call.shown_args or {})
 
 
 def from_hooks(proposal: Proposal) -> JsonObject:
@@ -81,6 +94,17 @@ def _about_others(interrupt: Interrupt, others: Sequence[tuple[object, str, str]
         for other, target, summary in others
         if target == interrupt.target and other != interrupt.id
     ][:_MAX_OTHERS]
+
+
+def _with_warnings(interrupt: Interrupt, context: CallContext) -> CallContext:
+    """Put what the warn rules say at the top of the list to check."""
+    args = interrupt.shown_args or {}
+    case = replace(interrupt.case, load_records=lambda: context.for_conditions(args))
+    warnings = [
+        Check(code=each.rule.name, lead=each.warning, by=each.rule.name)
+        for each in store.current().warnings(case)
+    ]
+    return context.model_copy(update={"checks": [*warnings, *context.checks]})
 
 
 def _build(interrupt: Interrupt, through: int | None = None) -> CallContext:

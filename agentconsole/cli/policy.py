@@ -11,7 +11,7 @@ from agentconsole.core.display.text import spelled
 from agentconsole.runtime import jsontext
 from interventions.insights.learning.trial import Trial, try_on_history
 from interventions.insights.scope import PERIODS, Period, Scope
-from interventions.policy import catalog, changes, files, store
+from interventions.policy import cautions, changes, files, store
 from interventions.policy.mistakes import BadRules
 from interventions.policy.rules import Rule
 
@@ -108,7 +108,7 @@ def _report(trial: Trial) -> None:
 
 
 def _warn(rules: Sequence[Rule]) -> None:
-    for warning in catalog.unknown_names(rules) + catalog.cautions(rules):
+    for warning in cautions.about(rules):
         click.echo(f"Warning: {spelled(str(warning))}", err=True)
 
 

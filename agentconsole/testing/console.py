@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +92,13 @@ class Console:
         for run in self._worker.sweep():
             run.result(_SETTLING_SECONDS)
         self.settle()
+
+    def set_time(self, moment: datetime | str) -> None:
+        """Set the clock, as in `set_time("2030-01-31T09:00+01:00")`. It runs on from there."""
+        moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+        if moment.tzinfo is None:
+            raise ValueError("Give the time with its zone, as in 2030-01-31T09:00+01:00.")
+        self.advance(seconds=(moment - clock.now()).total_seconds())
 
     def settle(self) -> None:
         deadline = time.monotonic() + _SETTLING_SECONDS

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from pydantic_core import to_jsonable_python
 
+from agentconsole.audit.models import Details
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.agent import IfBusy
 from interventions import request_context
@@ -159,6 +160,12 @@ class Run:
         """How each tool call ended, and what the model was told."""
         finished = (each for _, each in self._payloads() if isinstance(each, CallFinished))
         return [Result(e.tool, e.outcome, e.result) for e in finished if e.kind == "tool"]
+
+    @property
+    def shadow_matches(self) -> list[str]:
+        """The name of a shadow rule for each write or request that it matched, oldest first."""
+        entries = Details.objects.filter(entry__session_id__in=self._family()).order_by("entry_id")
+        return [name for each in entries for name in each.data.get("shadow", ())]
 
     @property
     def events(self) -> list[JsonObject]:

@@ -37,6 +37,17 @@ class Record(Stored):
     rivals: int = 0  # other records that the id may name instead
     is_cut: bool = False  # it was too large to keep whole
 
+    def without_cut_fields(self) -> "Record":
+        if not self.is_cut:
+            return self
+        fields = self.fields if isinstance(self.fields, dict) else {}
+        kept = {
+            name: value
+            for name, value in fields.items()
+            if not (isinstance(value, dict | list) or str(value).endswith("…"))
+        }
+        return self.model_copy(update={"fields": kept})
+
 
 class Check(Stored):
     """One fact that a reviewer should look at. `seq` or `request` is its source."""
@@ -84,6 +95,11 @@ class CallContext(Stored):
                 if all(records):  # a partial list would let a condition pass over the rest
                     found[name] = [each.fields for each in records if each]
         return found
+
+    def for_conditions(self, args: Mapping[str, Any]) -> JsonObject:
+        """Return `by_argument` without the fields that were cut, which would pass for whole."""
+        whole = {path: each.without_cut_fields() for path, each in self.records.items()}
+        return self.model_copy(update={"records": whole}).by_argument(args)
 
     def _record_of_item(self, name: str, index: int) -> Record | None:
         path = ids.path_text((name, index))

@@ -2,7 +2,7 @@
 
 import uuid
 from datetime import datetime, timedelta
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from django.db import models
 from django.db.models import Exists, F, OuterRef, Q
@@ -12,7 +12,7 @@ from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField, WrittenJsonField
 from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject, same
-from agentconsole.sdk.operations import Priority
+from agentconsole.sdk.operations import Effect, Priority
 from interventions.context.call_context import CallContext
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
@@ -291,6 +291,7 @@ class Interrupt(models.Model):
             agent=self.agent,
             tool=self.tool or None,
             question=self.code if asked else None,
+            effect=cast(Effect, self.effect or "write"),
             args={"reason": self.summary, "default": self.default} if asked else self.args or {},
             schema=self.schema,
             facts=self.facts,
@@ -298,6 +299,13 @@ class Interrupt(models.Model):
             outside=self.is_outside,
             metadata=self.session.metadata,
             customer=self.session.customer,
+            load_records=lambda: self.context.for_conditions(self.shown_args or {}),
+        )
+
+    @property
+    def is_judged_by_rules(self) -> bool:
+        return self.kind in (Kind.APPROVAL, Kind.QUESTION) or (
+            self.kind == Kind.HAND_OVER and bool(self.tool)
         )
 
     @property

@@ -13,7 +13,7 @@ from agentconsole.core.http.api.pagination import Page, paginate
 from agentconsole.core.problems import Invalid
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
-from interventions.policy import catalog, changes, files, history, store, trying
+from interventions.policy import cautions, changes, files, history, store, trying
 from interventions.policy.differences import RuleChange
 from interventions.policy.models import PolicyVersion
 from interventions.policy.rules import Action, Rule
@@ -55,6 +55,8 @@ class CallIn(Input):
     facts: JsonObject = {}
     metadata: JsonObject = {}
     customer: Customer | None = None
+    records: JsonObject = Field({}, description="By argument: the record that it names")
+    now: datetime | None = Field(None, description="The time of the call. UTC unless it says")
     outside: bool = Field(False, description="Sent from outside, though the agent is hosted")
     policy: Draft | None = Field(None, description="In place of the rules in force")
 
@@ -77,6 +79,11 @@ class VersionDetail(VersionOut):
     changes: list[RuleChange]
 
 
+class WarningOut(BaseModel):
+    code: str
+    text: str
+
+
 class TriedOut(BaseModel):
     then: Action
     rule: str | None
@@ -85,6 +92,8 @@ class TriedOut(BaseModel):
     answer: Any
     matched: list[str]
     failed: dict[str, str]
+    checks: list[WarningOut] = Field(description="What the warn rules would tell a reviewer")
+    shadow: dict[str, Action] = Field(description="The shadow rules that match, with their `then`")
 
 
 @router.get("policy", response=PolicyOut, summary="The rules in force")
@@ -126,14 +135,18 @@ def try_call(request: ApiRequest, body: CallIn) -> TriedOut:
     call = dict(body)
     policy = Policy(draft.read()) if (draft := call.pop("policy")) else store.current()
     tried = trying.try_call(policy, trying.made_up_case(**call))
+    live = [each for each in tried.findings if not each.rule.shadow]
+    shadows = [each.rule for each in tried.findings if each.rule.shadow and each.matches]
     return TriedOut(
         then=tried.then,
         rule=tried.rule,
         reason=tried.reason,
         terms=tried.terms,
         answer=tried.answer,
-        matched=[each.rule.name for each in tried.findings if each.matches],
+        matched=[each.rule.name for each in live if each.matches],
         failed={each.rule.name: each.failure for each in tried.findings if each.failure},
+        checks=[WarningOut(code=each.rule.name, text=each.warning) for each in tried.warnings],
+        shadow={rule.name: rule.then for rule in shadows},
     )
 
 
@@ -144,7 +157,7 @@ def _reader(request: ApiRequest) -> Person:
 
 def _in_force() -> PolicyOut:
     policy = store.current()
-    warnings = catalog.unknown_names(policy.rules) + catalog.cautions(policy.rules)
+    warnings = cautions.about(policy.rules)
     rules = [rule.written() for rule in policy.rules]
     return PolicyOut(version=policy.version, rules=rules, warnings=list(map(str, warnings)))
 

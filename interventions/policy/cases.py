@@ -1,14 +1,19 @@
 """What the policy judges: a tool call or a question, with the session around it."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
+from agentconsole.core import clock
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.operations import Effect, Priority
-from interventions.policy.evaluation import ConditionFailed, holds
+from interventions.policy import evaluation, variables
+from interventions.policy.evaluation import Bound, ConditionFailed
 from interventions.policy.numbers import comparable
+from interventions.policy.variables import Path
 from sessions.models import Mode, Session
 from sessions.ports import Proposal, Question
 
@@ -32,6 +37,9 @@ class Case:
     customer: Customer | None = None
     reason: str = ""  # the reason that a question gives
     priority: Priority = "normal"
+    at: datetime = field(default_factory=lambda: clock.now())  # `now`, in a condition
+    # Finding the records reads the log, so it is called only when a condition needs them.
+    load_records: Callable[[], JsonObject] = field(default=dict, compare=False)
 
     @classmethod
     def of_call(cls, session: Session, proposal: Proposal) -> Self:
@@ -62,18 +70,17 @@ class Case:
         )
 
     @cached_property
-    def variables(self) -> dict[str, Any]:
-        """Return the variables that a condition can use. Raises `ConditionFailed`."""
-        customer = self.customer or Customer("", "", "")
-        try:
-            return {
-                "args": comparable(self.args, None if self.question else self.schema),
-                "facts": comparable(self.facts),
-                "metadata": comparable(self.metadata),
-                "customer": comparable(asdict(customer)),
-            }
-        except (ValueError, RecursionError):
-            raise ConditionFailed("a value is too large or too deeply nested") from None
+    def records(self) -> JsonObject:
+        return self.load_records()
+
+    def holds(self, condition: str, **more: Any) -> bool:
+        """Evaluate a condition, with `more` as further variables. Raises `ConditionFailed`."""
+        paths = variables.read_by(condition)
+        if more:
+            return evaluation.holds(condition, self.select(paths) | more)
+        if paths not in self._bound:
+            self._bound[paths] = evaluation.bind(self.select(paths))
+        return evaluation.holds(condition, self._bound[paths])
 
     def rests_on_stale_facts(self, condition: str, **more: Any) -> bool:
         """Return True if the facts are stale and the condition's result depends on them.
@@ -83,8 +90,43 @@ class Case:
         """
         if not self.facts_stale:
             return False
+        others = frozenset(path for path in variables.read_by(condition) if path[0] != "facts")
         try:
-            holds(condition, {k: v for k, v in self.variables.items() if k != "facts"} | more)
+            evaluation.holds(condition, self.select(others) | more)
         except ConditionFailed:
             return True
         return False
+
+    def select(self, paths: frozenset[Path]) -> dict[str, Any]:
+        """Return some parts of the variables, as conditions see them. Raises `ConditionFailed`."""
+        try:
+            return variables.select(paths, self.variable, self._comparable)
+        except (ValueError, RecursionError):
+            raise ConditionFailed("a value is too large or too deeply nested") from None
+
+    def variable(self, name: str) -> Any:
+        """Return a variable as it arrived. It is None if the case has no such variable."""
+        match name:
+            case "args" | "facts" | "metadata" | "records" | "agent":
+                return getattr(self, name)
+            case "customer":
+                return asdict(self.customer or Customer("", "", ""))
+            case "tool":
+                return self.tool or ""
+            case "now":
+                return self.at
+        return None
+
+    def _comparable(self, path: Path, value: Any) -> Any:
+        if path not in self._converted:
+            schema = self.schema if path[0] == "args" and not self.question else None
+            self._converted[path] = comparable(value, schema, path[1:])
+        return self._converted[path]
+
+    @cached_property
+    def _converted(self) -> dict[Path, Any]:
+        return {}
+
+    @cached_property
+    def _bound(self) -> dict[frozenset[Path], Bound]:
+        return {}

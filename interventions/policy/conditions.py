@@ -6,10 +6,19 @@ import re
 from cel_expr_python import cel
 
 from agentconsole.core.fields import storable
-from interventions.policy.evaluation import LOWER
+from interventions.policy.evaluation import LOWER, TIMESTAMP_IN_ZONE
 
-CASE_VARIABLES = ("args", "facts", "metadata", "customer")
-APPROVER_VARIABLES = (*CASE_VARIABLES, "person")
+CALL_VARIABLES = ("args", "facts", "metadata", "customer", "tool", "agent")
+CASE_VARIABLES = (*CALL_VARIABLES, "now", "records")
+APPROVER_VARIABLES = (*CALL_VARIABLES, "now", "person")
+ALL_VARIABLES = (*CASE_VARIABLES, "person")
+
+RECORDS_ONLY_TIGHTEN = (
+    "A record can be stale or missing, so records cannot help to let a call run. "
+    "Use facts from the tool's check, or read records in a rule that warns, asks or denies."
+)
+
+_TYPES = {"tool": cel.Type.STRING, "agent": cel.Type.STRING, "now": cel.Type.TIMESTAMP}
 
 # CEL has no unbounded loop, and the evaluator stops at 10,000 iterations. Chained `map`s still need
 # a limit, since each can multiply the size of its input.
@@ -20,7 +29,7 @@ _QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//[^\n]*""")
 _PATH = re.compile(r"""(has\s*\(\s*)?(?<![\w.])(\w+)((?:\s*\.\s*\w+\b(?!\s*\())+)""")
 _LITERAL = r""""[^"\\]*"|'[^'\\]*'|-?[0-9]+(?:\.[0-9]+)?"""
 _EQUALITY = re.compile(
-    rf"(?:^|&&|\|\||\()\s*args((?:\.\w+)+)\s*(?:[=!]=|\bin\b)\s*"
+    rf"(?:^|&&|\|\||\()\s*(\w+)((?:\.\w+)*)\s*(?:[=!]=|\bin\b)\s*"
     rf"({_LITERAL}|\[(?:\s*+(?>{_LITERAL})\s*+,?)*+\s*\])(?=\s*(?:$|&&|\|\||\)))"
 )
 _COMPILE_ERROR = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
@@ -47,6 +56,17 @@ def check(source: str, names: tuple[str, ...]) -> None:
         raise ValueError("Must be true or false, like args.amount <= 50.")
 
 
+def uses(source: str, variable: str) -> bool:
+    """Return True if an expression reads `variable`, and not a field or loop variable so named."""
+    # The type checker knows which it is, and complains if the variable is not declared.
+    try:
+        _environment(tuple(name for name in ALL_VARIABLES if name != variable)).compile(source)
+    except RuntimeError as error:
+        errors = _COMPILE_ERROR.findall(str(error))
+        return any(not _MIXED_NUMBERS.search(message) for *_, message in errors)
+    return False
+
+
 def paths(source: str, variable: str) -> dict[tuple[str, ...], bool]:
     """Map each field of `variable` that a condition names to whether `has()` tests for it."""
     found: dict[tuple[str, ...], bool] = {}
@@ -57,14 +77,15 @@ def paths(source: str, variable: str) -> dict[tuple[str, ...], bool]:
     return found
 
 
-def equalities(source: str) -> list[tuple[tuple[str, ...], str | float]]:
-    """Return each argument that is compared with a literal, paired with that literal.
+def equalities(source: str, variable: str) -> list[tuple[tuple[str, ...], str | float]]:
+    """Return each field of `variable` that is compared with a literal, with that literal.
 
     The comparisons that count are `==`, `!=` and `in`.
     """
     return [
         (tuple(fields.split(".")[1:]), literal[1:-1] if literal[0] in "\"'" else float(literal))
-        for fields, other in _EQUALITY.findall(_dotted(source))
+        for name, fields, other in _EQUALITY.findall(_dotted(source))
+        if name == variable
         for literal in re.findall(_LITERAL, other)
     ]
 
@@ -76,7 +97,8 @@ def _dotted(source: str) -> str:
 @functools.cache
 def _environment(names: tuple[str, ...]) -> cel.Env:
     record = cel.Type.Map(cel.Type.STRING, cel.Type.DYN)
-    return cel.NewEnv(variables=dict.fromkeys(names, record), extensions=[_EXTENSION])
+    variables = {name: _TYPES.get(name, record) for name in names}
+    return cel.NewEnv(variables=variables, extensions=[_EXTENSION])
 
 
 def _declarations() -> list[cel.FunctionDecl]:
@@ -88,6 +110,7 @@ def _declarations() -> list[cel.FunctionDecl]:
         *(_operator(sign, mixed, real) for sign in ("+", "-", "*", "/")),
         *(_operator(sign, written, cel.Type.BOOL) for sign in ("<", "<=", ">", ">=")),
         LOWER,
+        TIMESTAMP_IN_ZONE,
     ]
 
 
@@ -105,12 +128,12 @@ def _explain_compile_error(
     source: str, names: tuple[str, ...], line: str, at: str, message: str
 ) -> str:
     if unknown := re.match(r"undeclared reference to '([^.']*)", message):
-        return (
-            f"{unknown[1]!r} is not known. A condition can use {', '.join(names)}; "
-            "text goes in quotes."
-        )
+        if unknown[1] == "records":
+            return RECORDS_ONLY_TIGHTEN
+        return f"{unknown[1]!r} is not known. This can use {', '.join(names)}; text goes in quotes."
     if mismatch := re.search(r"overload for '[_@]*(.+?)_?' applied to '(.*)'", message):
-        return f"{mismatch[1]} cannot be applied to {mismatch[2]}."
+        operands = mismatch[2].replace("google.protobuf.", "").lower()
+        return f"{mismatch[1]} cannot be applied to {operands}."
     if "recursion" in message:
         return "Nested too deeply."
     bare = _QUOTED.sub("", source)

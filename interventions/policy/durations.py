@@ -17,7 +17,7 @@ _UNITS = {
     for spelling in spellings.split()
 }
 _PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,6})?)\s*([a-z]+)\s*(?:,|and\b)?\s*")
-_RATE = re.compile(r"([0-9]{1,9})\s*(?:per|in|every|/)\s*(.+)")
+_RATE = re.compile(r"([0-9]{1,9})\s*(?:calls?\s*)?(?:per|in|every|/)\s*(.+)")
 
 
 @dataclass(frozen=True)

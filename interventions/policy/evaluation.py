@@ -8,14 +8,15 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from itertools import product
-from typing import Any
+from typing import Any, TypeAlias
 
 from cel_expr_python import cel
 
 from agentconsole.runtime import bounded_validation
-from interventions.policy import operators
+from interventions.policy import operators, times
 
 Operator = Callable[[Any, Any], Any]
+Bound: TypeAlias = cel.Activation
 
 _T = cel.Type
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -60,9 +61,15 @@ class ConditionFailed(Exception):
     """
 
 
-def holds(source: str, variables: Mapping[str, Any]) -> bool:
-    answer = _evaluate(_compiled(source, keep_remainders=False), variables)
-    if "/" in source and answer != _evaluate(_compiled(source, keep_remainders=True), variables):
+def bind(variables: Mapping[str, Any]) -> Bound:
+    """Prepare variables for any number of conditions, which then share one conversion of them."""
+    return _environment().Activation(variables)
+
+
+def holds(source: str, variables: Mapping[str, Any] | Bound) -> bool:
+    bound = bind(variables) if isinstance(variables, Mapping) else variables
+    answer = _answer(_compiled(source, keep_remainders=False), bound)
+    if "/" in source and answer != _answer(_compiled(source, keep_remainders=True), bound):
         raise ConditionFailed(
             "the answer depends on the remainder of a division, so write double(a) / b to keep "
             "it, or int(a / b) to drop it"
@@ -70,14 +77,19 @@ def holds(source: str, variables: Mapping[str, Any]) -> bool:
     return answer
 
 
-def _evaluate(expression: cel.Expression, variables: Mapping[str, Any]) -> bool:
+def evaluate(expression: cel.Expression, variables: Bound) -> cel.Value:
     _deadline.set(bounded_validation.new_deadline())
     try:
-        result = expression.eval(data=variables)
+        result = expression.eval(variables)
     except RuntimeError as error:
         raise ConditionFailed(_explain(str(error))) from None
     if result.type() == cel.Type.ERROR:
         raise ConditionFailed(_explain(str(result.value())))
+    return result
+
+
+def _answer(expression: cel.Expression, variables: Bound) -> bool:
+    result = evaluate(expression, variables)
     if result.type() != cel.Type.BOOL:
         raise ConditionFailed("it gave neither true nor false")
     return bool(result.value())
@@ -104,12 +116,14 @@ def _environment() -> cel.Env:
     mixed = [(*pair, _T.DOUBLE) for pair in _MIXED]
     functions = [
         LOWER,
+        TIMESTAMP_IN_ZONE,
         *(_function(f"_{sign}_", _calculation(apply), mixed) for sign, apply in _ADDED.items()),
         *(_function(_name(sign), apply, compared) for sign, apply in _COMPARISONS.items()),
         _function(_name("+"), operators.add, numeric + _OTHER_SUMS),
         _function(_name("/"), _calculation(operators.divide), [*numeric, (_T.UINT,) * 3]),
     ]
-    return cel.NewEnv(extensions=[cel.CelExtension("agentconsole", functions)])
+    extension = cel.CelExtension("agentconsole", functions)
+    return cel.NewEnv(variables={"now": _T.TIMESTAMP}, extensions=[extension])
 
 
 def _calculation(apply: Operator) -> Operator:
@@ -139,6 +153,11 @@ def _function(
     return cel.FunctionDecl(name, overloads)
 
 
+TIMESTAMP_IN_ZONE = _function(
+    "timestamp", times.read_in_zone, [(_T.STRING, _T.STRING, _T.TIMESTAMP)]
+)
+
+
 def _explain(message: str) -> str:
     if _MARK in message:
         return message.split(_MARK)[1]
@@ -152,6 +171,8 @@ def _explain(message: str) -> str:
         ("budget", "it took too many steps"),
         ("by zero", "it divided by zero"),
         ("regular expression", "its regular expression is not valid"),
+        ("timezone", "its time zone is not known"),
+        ("to Timestamp", "a time is not valid, or needs a zone, as in timestamp(text, 'UTC')"),
     ):
         if cause in message:
             return words

@@ -1,5 +1,7 @@
 """Prepares JSON for conditions, in which a decimal must compare as a number."""
 
+import functools
+import json
 import math
 from decimal import Decimal
 from typing import Any
@@ -9,13 +11,21 @@ from agentconsole.runtime.jsontext import JsonObject, WrittenFloat
 from agentconsole.runtime.numerals import has_leading_zero, is_in_range, is_numeral
 from agentconsole.runtime.schema_walker import Schema
 
+_ANYTHING, _NUMBERS = Schema.of({}), Schema.of({"type": "number"})
 
-def comparable(value: Any, schema: JsonObject | None = None) -> Any:
+
+def comparable(value: Any, schema: JsonObject | None = None, at: tuple[str, ...] = ()) -> Any:
     """Convert JSON into the values that conditions compare.
 
     Validated arguments hold a `Decimal` as text, and the schema tells that from ordinary text.
+    `at` is the place of the value in the schema.
     """
-    return _convert(value, Schema.of(schema or {}))
+    if not schema or not isinstance(value, dict | list | tuple | str):
+        return _convert(value, _ANYTHING)
+    if isinstance(value, str):
+        is_number = is_numeral(value) and _takes_numbers(json.dumps(schema), at)
+        return _convert(value, _NUMBERS if is_number else _ANYTHING)
+    return _convert(value, Schema.of(schema).at(at))
 
 
 def as_number(value: Any, schema: Schema) -> Decimal | None:
@@ -40,6 +50,12 @@ def read_number(text: str) -> float:
     if shortest == exact:
         return near
     return math.nextafter(near, math.inf if exact > shortest else -math.inf)
+
+
+@functools.lru_cache(maxsize=256)
+def _takes_numbers(schema: str, at: tuple[str, ...]) -> bool:
+    """Cached, since walking a schema costs several times as much as evaluating a condition."""
+    return "number" in Schema.of(json.loads(schema)).at(at).types
 
 
 def _is_decimal(value: Any, schema: Schema) -> bool:

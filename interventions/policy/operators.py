@@ -138,5 +138,6 @@ def _is_number_or_text(side: Any) -> bool:
 
 def _mismatch(sign: str, *sides: Any) -> Undecidable:
     words = {str: "text", dict: "an object", list: "a list", bool: "a boolean", type(None): "null"}
+    words |= {datetime: "a time", timedelta: "a duration"}
     kinds = ("a number" if _is_number(s) else words.get(type(s), "another type") for s in sides)
     return Undecidable(f"{sign} cannot be applied to {' and '.join(kinds)}")

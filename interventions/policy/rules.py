@@ -1,27 +1,29 @@
 """One line of the policy. Its keys are those of the TOML file, the API and the editor."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
     JsonValue,
     PlainSerializer,
     PlainValidator,
     StringConstraints,
+    Tag,
     WithJsonSchema,
 )
 
 from agentconsole.core.fields import storable
 from agentconsole.runtime.jsontext import JsonObject
-from agentconsole.sdk.operations import Priority
-from interventions.policy import conditions
+from agentconsole.sdk.operations import Effect, Priority
+from interventions.policy import conditions, names
 from interventions.policy.durations import Rate, read_duration, read_rate, write_duration
 
-Action = Literal["allow", "ask", "hand_over", "deny"]
+Action = Literal["allow", "ask", "hand_over", "deny", "warn"]
 OnTimeout = Literal["escalate", "expire", "allow"]
 
 
@@ -43,9 +45,9 @@ def _plain(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _condition(names: tuple[str, ...]) -> AfterValidator:
+def _condition(variables: tuple[str, ...]) -> AfterValidator:
     def checked(source: str) -> str:
-        conditions.check(source, names)
+        conditions.check(source, variables)
         return source
 
     return AfterValidator(checked)
@@ -59,6 +61,12 @@ Text = Annotated[
 Name = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=100),
+    AfterValidator(_plain),
+]
+# Longer than a name, which a glob may have to spell with `[*]` for `*`.
+Glob = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=300),
     AfterValidator(_plain),
 ]
 Seconds = Annotated[
@@ -75,6 +83,14 @@ WrittenRate = Annotated[
 ]
 _Keyword = BeforeValidator(_keyword)
 
+_Item = TypeVar("_Item")
+# The discriminator keeps a mistake from being reported once for each of the two forms.
+OneOrMore = Annotated[
+    Annotated[_Item, Tag("one")]
+    | Annotated[tuple[_Item, ...], Field(min_length=1, max_length=200), Tag("list")],
+    Discriminator(lambda value: "list" if isinstance(value, list | tuple) else "one"),
+]
+
 
 class Rule(BaseModel):
     """A rule, with each key validated on its own.
@@ -85,12 +101,14 @@ class Rule(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: Name
-    agent: Name | None = None
+    agent: OneOrMore[Glob] | None = None
     outside: bool = False  # skips the name checks, and lets the rule allow outside calls
-    tool: Name | None = None
+    tool: OneOrMore[Glob] | None = None
+    effect: OneOrMore[Annotated[Effect, _Keyword]] | None = None
     question: Name | None = None  # the code of a `ctx.ask`
     when: Annotated[Text, _condition(conditions.CASE_VARIABLES)] | None = None
     then: Annotated[Action, _Keyword]
+    shadow: bool = False  # it decides nothing, and Insights reports what it would have done
 
     limit: WrittenRate | None = None
     answer: JsonValue = None
@@ -108,6 +126,21 @@ class Rule(BaseModel):
     on_timeout: Annotated[OnTimeout, _Keyword] | None = None
     escalate_to: Name | None = None
     storm: WrittenRate | None = None
+
+    @property
+    def expressions(self) -> list[tuple[str, str]]:
+        """Return the source of each CEL expression in the rule, with its key."""
+        written = [("when", self.when), ("approver", self.approver)]
+        return [(key, source) for key, source in written if source]
+
+    def covers(self, agent: str, tool: str, effect: str) -> bool:
+        """Return True if the rule is about calls of this tool, whatever their arguments."""
+        return (
+            self.question is None
+            and names.includes(self.tool, tool)
+            and names.includes(self.agent, agent)
+            and names.includes(self.effect, effect)
+        )
 
     def written(self) -> JsonObject:
         """Return the keys that differ from their defaults, as a file holds them."""

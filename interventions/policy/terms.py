@@ -66,7 +66,7 @@ class Terms(BaseModel):
         for source in self.approvers:
             try:
                 known = comparable(person.attributes | own)
-                if not evaluation.holds(source, case.variables | {"person": known}):
+                if not case.holds(source, person=known):
                     return f"Approving this takes {source}{_attributes(source, person)}."
                 if case.rests_on_stale_facts(source, person=known):
                     return f"Approving this takes {source}, but {STALE_FACTS}. {PROPOSE_AGAIN}"

@@ -1,6 +1,8 @@
 """Judges a made-up call, to show what the rules would do. Neither tool nor check runs."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from agentconsole.core.display.spelling import nearest
@@ -12,7 +14,7 @@ from interventions.policy import catalog
 from interventions.policy.cases import Case
 from interventions.policy.rules import Action
 from interventions.policy.terms import Terms
-from interventions.policy.verdicts import Allow, Ask, Deny, Finding, HandOver, Policy
+from interventions.policy.verdicts import Allow, Ask, Deny, Finding, HandOver, Policy, examine
 from sessions import registry
 
 
@@ -21,24 +23,25 @@ class Tried:
     then: Action
     rule: str | None
     reason: str
-    findings: list[Finding]
+    findings: list[Finding]  # of every rule that is about the call, shadow rules too
+    warnings: list[Finding]
     terms: Terms | None = None
     answer: Any = None
 
 
 def try_call(policy: Policy, case: Case) -> Tried:
-    findings = policy.examine(case)
+    tried = partial(Tried, findings=examine(policy.rules, case), warnings=policy.warnings(case))
     match policy.judge(case):
         case Allow(None):
-            return Tried("allow", None, f"{case.tool} only reads, and no rule matches.", findings)
+            return tried("allow", None, f"{case.tool} only reads, and no rule stops it.")
         case Allow(rule, answer):
-            return Tried("allow", rule, f"The rule {rule} allows it.", findings, answer=answer)
+            return tried("allow", rule, f"The rule {rule} allows it.", answer=answer)
         case Deny(denier, reason):
-            return Tried("deny", denier, reason, findings)
+            return tried("deny", denier, reason)
         case Ask(terms):
-            return Tried("ask", terms.rule, terms.reason, findings, terms)
+            return tried("ask", terms.rule, terms.reason, terms=terms)
         case HandOver(terms):
-            return Tried("hand_over", terms.rule, terms.reason, findings, terms)
+            return tried("hand_over", terms.rule, terms.reason, terms=terms)
 
 
 def made_up_case(
@@ -51,6 +54,8 @@ def made_up_case(
     metadata: JsonObject,
     customer: Customer | None,
     outside: bool = False,
+    records: JsonObject | None = None,
+    now: datetime | None = None,
 ) -> Case:
     """Build a case, with its arguments validated as those of a real call are.
 
@@ -58,7 +63,12 @@ def made_up_case(
     """
     if bool(tool) == bool(question):
         raise Invalid.field("tool", "Name either a tool or a question.")
+    if now and not 1970 < now.year < 3000:
+        raise Invalid.field("now", "Must be a time between 1971 and 2999.")
     around: dict[str, Any] = {"facts": facts, "metadata": metadata, "customer": customer}
+    around["load_records"] = lambda: records or {}
+    if now:
+        around["at"] = now if now.tzinfo else now.replace(tzinfo=UTC)
     if question:
         return Case(agent=agent, question=question, args=args, **around)
     if outside or agent not in registry.agents():

@@ -8,6 +8,7 @@ from pydantic_core import ErrorDetails
 
 from agentconsole.core.display.spelling import nearest
 from agentconsole.core.fields import storable
+from interventions.policy import conditions, variables
 from interventions.policy.mistakes import BadRules, Mistake
 from interventions.policy.rules import Action, Rule
 
@@ -22,8 +23,9 @@ KEYS_FOR: dict[Action, tuple[str, ...]] = {
     "ask": (*_WAITING, "approvals", "approver", "no_batch"),
     "hand_over": _WAITING,
     "deny": ("code", "reason"),
+    "warn": ("reason",),
 }
-MATCHING_KEYS = ("name", "agent", "outside", "tool", "question", "when", "then")
+MATCHING_KEYS = ("name", "agent", "outside", "tool", "effect", "question", "when", "then", "shadow")
 
 
 def parse_rules(written: Sequence[Any]) -> list[Rule]:
@@ -39,7 +41,7 @@ def parse_rules(written: Sequence[Any]) -> list[Rule]:
         try:
             rule = Rule.read(keys)
         except ValidationError as error:
-            found = [_explain(each) for each in error.errors()]
+            found = list(dict(map(_explain, reversed(error.errors()))).items())[::-1]
         else:
             found = list(_contradictions(rule, rules))
             rules.append(rule)
@@ -56,11 +58,15 @@ def _explain(error: ErrorDetails) -> tuple[str, str]:
         case "extra_forbidden":
             return key, f"There is no such key. {nearest(key, Rule.model_fields, 'keys')}"
         case "missing" if key == "then":
-            return key, "Required: allow, ask, hand_over or deny."
+            return key, "Required: allow, ask, hand_over, deny or warn."
         case "missing":
             return key, "Required."
-        case "string_too_short":
+        case "string_too_short" | "too_short":
             return key, "Must not be empty."
+        case "string_type" if key in ("agent", "tool"):
+            return key, "Must be a name in quotes, or a list of them."
+        case "too_long":
+            return key, f"Must list at most {error['ctx']['max_length']}."
         case "string_type":
             return key, "Must be one piece of text, in quotes."
         case "value_error":
@@ -78,6 +84,15 @@ def _contradictions(rule: Rule, earlier: Sequence[Rule]) -> Iterator[tuple[str, 
             yield key, f"Has no effect with then = {rule.then}. It goes with {actions}."
     if rule.tool and rule.question:
         yield "question", "A rule is about a tool or a question, not both."
+    if rule.effect and rule.question:
+        yield "effect", "A question has no effect. Only a tool has one."
+    if variables.reads(rule.when, "records"):
+        if rule.question:
+            yield "when", "A question names no records. Only the arguments of a tool do."
+        elif "allow" in (rule.then, rule.on_timeout):
+            yield "when", conditions.RECORDS_ONLY_TIGHTEN
+    if rule.then == "warn" and not rule.reason:
+        yield "reason", "Say what the reviewer should check."
     if rule.outside and not rule.agent:
         yield "agent", "Name the outside agent."
     if rule.then == "allow" and rule.question and rule.answer is None:

@@ -1,17 +1,18 @@
 """Judges a case by the rules.
 
 The order of precedence is deny, hand_over, ask, allow. If no rule matches, the tool's effect
-decides.
+decides. Warn rules and shadow rules take no part in a verdict.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from agentconsole.runtime import jsontext
 from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import InvalidArguments
-from interventions.policy import evaluation
+from interventions.policy import evaluation, names, variables
 from interventions.policy.cases import STALE_FACTS, Case
 from interventions.policy.rules import Rule
 from interventions.policy.terms import Terms, may_allow, merge
@@ -51,11 +52,22 @@ class Finding:
     matches: bool
     failure: str | None = None
 
+    @property
+    def warning(self) -> str:
+        """Return what a warn rule tells the reviewer."""
+        if self.matches:
+            return self.rule.reason or ""
+        return f"The rule {self.rule.name} could not be checked: {self.failure}."
+
 
 class Policy:
     def __init__(self, rules: Iterable[Rule] = (), version: int = 0) -> None:
         self.rules = tuple(rules)
         self.version = version
+        live = [rule for rule in self.rules if not rule.shadow]
+        self.deciding = [rule for rule in live if rule.then != "warn"]
+        self.warning = [rule for rule in live if rule.then == "warn"]
+        self.shadows = [rule for rule in self.rules if rule.shadow]
 
     def judge(
         self,
@@ -69,9 +81,8 @@ class Policy:
         `within_limit` is called only for a rule that would otherwise decide. The first True that it
         returns is final, so it may count the use in the same call.
         """
-        findings = self.examine(case)
-        if allows_suspended:
-            findings = [each for each in findings if each.rule.then != "allow"]
+        rules = (rule for rule in self.deciding if not (allows_suspended and rule.then == "allow"))
+        findings = examine(rules, case)
         matched = sorted((each.rule for each in findings if each.matches), key=lambda r: r.name)
         failures = [(each.rule, each.failure) for each in findings if each.failure]
         if denying := [rule for rule in matched if rule.then == "deny"]:
@@ -85,7 +96,7 @@ class Policy:
             return Deny(name, f"The rule {name} cannot clear this call: {STALE_FACTS}.", stale=True)
         if (asking := [rule for rule in matched if rule.then == "ask"]) or failures:
             return Ask(merge(case, asking, failures))
-        if len({jsontext.digest(rule.answer) for rule in matched}) > 1:
+        if case.question and len({jsontext.digest(rule.answer) for rule in matched}) > 1:
             cause = "another rule gives a different answer"
             return Ask(merge(case, [], [(rule, cause) for rule in matched]))
         for rule in sorted(matched, key=lambda rule: rule.limit is not None):
@@ -95,20 +106,36 @@ class Policy:
             return Allow()
         return Ask(_past_limit(case, matched[0]) if matched else merge(case, []))
 
-    def examine(self, case: Case) -> list[Finding]:
-        return [
-            _examine(rule, case)
-            for rule in self.rules
-            if rule.question == case.question
-            and rule.tool in (None, case.tool)
-            and rule.agent in (None, case.agent)
-            and (rule.then != "allow" or may_allow(rule, case))
-        ]
+    def warnings(self, case: Case) -> list[Finding]:
+        """Return the warn rules that match, and then those that could not be checked."""
+        found = [each for each in examine(self.warning, case) if each.matches or each.failure]
+        return sorted(found, key=lambda each: not each.matches)
+
+    @cached_property
+    def reads_clock(self) -> bool:
+        return any(variables.reads(rule.when, "now") for rule in self.deciding)
+
+    @cached_property
+    def reads_records(self) -> bool:
+        return any(variables.reads(rule.when, "records") for rule in self.deciding)
+
+
+def examine(rules: Iterable[Rule], case: Case) -> list[Finding]:
+    """Evaluate those of the rules that are about this case."""
+    return [_examine(rule, case) for rule in rules if is_about(rule, case)]
+
+
+def is_about(rule: Rule, case: Case) -> bool:
+    if rule.then == "allow" and not may_allow(rule, case):
+        return False
+    if case.question is not None:
+        return rule.question == case.question and names.includes(rule.agent, case.agent)
+    return rule.covers(case.agent, case.tool or "", case.effect)
 
 
 def _examine(rule: Rule, case: Case) -> Finding:
     try:
-        matches = not rule.when or evaluation.holds(rule.when, case.variables)
+        matches = not rule.when or case.holds(rule.when)
         if rule.when and case.rests_on_stale_facts(rule.when):
             return _on_stale_facts(rule, matches)
         if not matches:

@@ -13,9 +13,9 @@ from agentconsole.sdk.schema_defaults import with_defaults
 from agentconsole.sdk.schemas import SchemaArguments
 from agentconsole.sdk.tools import AnyTool, defined_tool, plain_headline
 from interventions import request_context
-from interventions.controls import snapshot
+from interventions.controls import call_cases, snapshot
 from interventions.models import PRIORITIES, Interrupt
-from interventions.policy.cases import PROPOSE_AGAIN, Case
+from interventions.policy.cases import PROPOSE_AGAIN
 from interventions.policy.numbers import as_number
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Ask, Deny, HandOver
@@ -55,7 +55,7 @@ def revise(log: Log, interrupt: Interrupt, proposal: Proposal) -> None:
     The policy judges the new arguments, and approvals of the old ones no longer count.
     """
     policy = snapshot.of(log).policy
-    match policy.judge(Case.of_call(log.session, proposal), allows_suspended=True):
+    match policy.judge(call_cases.of(log, proposal), allows_suspended=True):
         case Deny(reason=reason, stale=True):
             raise Invalid.field("args", f"{reason} {PROPOSE_AGAIN}")
         case Deny(rule=rule, reason=reason):

@@ -8,7 +8,7 @@ from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.schema_walker import Schema
 from interventions import announcements, audit_entries, request_context
-from interventions.controls import snapshot
+from interventions.controls import snapshot, verdict_entries
 from interventions.models import PRIORITIES, Interrupt, Kind
 from interventions.models.interrupts import without_deadline
 from interventions.policy.terms import Terms
@@ -30,9 +30,10 @@ def open_request(log: Log, kind: Kind, terms: Terms, *, seq: int = 0, **about: A
         setattr(interrupt, name, value)
     interrupt.opened_seq = log.append(_opened(interrupt)).seq
     interrupt.save(force_insert=True)
-    audit_entries.record(
-        "interrupt.opened", interrupt, by=interrupt.agent, **audit_entries.as_shown(interrupt)
-    )
+    details = audit_entries.as_shown(interrupt)
+    if interrupt.is_judged_by_rules:
+        details["shadow"] = verdict_entries.shadow_matches(log, interrupt.case)
+    audit_entries.record("interrupt.opened", interrupt, by=interrupt.agent, **details)
     detection.observe(interrupt)
     announcements.request_changed(interrupt)
     router.route_new(interrupt)

@@ -4,14 +4,28 @@ const ORDERS = { "<=": "is at most", "<": "is under", ">": "is over", ">=": "is 
 const EQUALITIES = { "==": "is", "!=": "is not" };
 const TEXT_TESTS = { in: "is one of", startsWith: "starts with", contains: "contains" };
 const CUSTOMER = { path: "customer.id", kind: "string", choices: [] };
+const ZONE = JSON.stringify(Intl.DateTimeFormat().resolvedOptions().timeZone);
+const CLOCK = [
+  { path: `now.getHours(${ZONE})`, label: "The hour, 0 to 23", kind: "integer", choices: [] },
+  { path: `now.getDayOfWeek(${ZONE})`, label: "The day, 0 is Sunday", kind: "integer", choices: [] },
+];
 
 const byId = (id) => document.getElementById(id);
 const tools = JSON.parse(byId("policy-tools")?.textContent ?? "[]");
+const first = (names) => names.split(",")[0].trim();
 const isNumeric = (field) => ["number", "integer"].includes(field.kind);
 
-function findTool(agent, name) {
-  const named = tools.filter((tool) => tool.name === name.trim());
-  return named.find((tool) => tool.agent === agent.trim()) ?? named[0];
+/** Whether a field that holds names and globs, with commas between them, includes a name. */
+function includes(typed, name) {
+  return typed.split(",").some((each) => {
+    const literal = each.trim().replace(/[^\w*?]/g, "\\$&");
+    return new RegExp(`^${literal.replace(/\*+/g, ".*").replaceAll("?", ".")}$`).test(name);
+  });
+}
+
+function findTool(agents, names) {
+  const named = tools.filter((tool) => includes(names, tool.name));
+  return named.find((tool) => includes(agents, tool.agent)) ?? named[0];
 }
 
 function offer(list, entries) {
@@ -33,20 +47,20 @@ function followDraft() {
   byId("id_call-question").value = question;
   byId("id_call-question").closest("details").open ||= Boolean(question);
   if (question || byId("id_outside").checked) {
-    const example = { agent: tools[0]?.agent ?? "", name: tool, args: {}, facts: {} };
-    showExample(example, agent);
+    const example = { agent: tools[0]?.agent ?? "", name: first(tool), args: {}, facts: {} };
+    showExample(example, first(agent));
   } else {
-    showExample(draftTool() ?? tools.find((each) => !agent || each.agent === agent), agent);
+    showExample(draftTool() ?? tools.find((each) => !agent || includes(agent, each.agent)));
   }
   offerFields();
 }
 
 const draftTool = () => findTool(byId("id_agent").value, byId("id_tool").value);
-const fields = () => [...(draftTool()?.fields ?? []), CUSTOMER];
+const fields = () => [...(draftTool()?.fields ?? []), CUSTOMER, ...CLOCK];
 const chosenField = () => fields().find(({ path }) => path === byId("builder-field").value);
 
 function offerFields() {
-  offer(byId("builder-field"), fields().map(({ path }) => [path, path]));
+  offer(byId("builder-field"), fields().map(({ path, label }) => [path, label ?? path]));
   offerTests();
 }
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -11,8 +12,10 @@ from django.db.models import QuerySet
 from agentconsole.accounts.visibility import Visibility
 from agentconsole.audit.models import Details
 from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.errors import InvalidArguments
 from agentconsole.sdk.tools import AnyTool
+from interventions import request_context
 from interventions.insights.figures.turns import NOT_COPIED
 from interventions.insights.scope import Scope
 from interventions.models import Interrupt, Kind
@@ -22,6 +25,7 @@ from interventions.policy.rules import Rule
 from sessions import registry
 from sessions.log import events
 from sessions.models import EventRow, Mode, Session, visible_sessions
+from sessions.ports import Proposal
 
 MAX_OF_A_KIND = 10_000
 
@@ -56,9 +60,7 @@ def past_calls(
         (agent, name): tool
         for (agent, name), tool in tools.items()
         if tool.effect == "read" and scope.agent in ("", agent)
-        if any(
-            r.agent in (None, agent) and r.tool in (None, name) and not r.question for r in rules
-        )
+        if any(rule.covers(agent, name, "read") for rule in rules)
     }
     kinds = [
         list(_reads(scope, ruled_reads, visibility)),
@@ -82,13 +84,14 @@ def as_proposed(requests: QuerySet[Interrupt], most: int) -> list[tuple[Interrup
     opened = Details.objects.filter(entry__action="interrupt.opened", entry__session_id__in=revised)
     facts = {d.get("interrupt_id"): d.get("facts") for d in opened.values_list("data", flat=True)}
     return [
-        (row, row.case)
+        (row, replace(row.case, at=row.opened_at))
         if row.kind == Kind.QUESTION
         else (
             row,
             replace(
                 row.case,
-                effect="read" if row.effect == "read" else "write",
+                at=row.opened_at,
+                load_records=partial(_proposed_records, row),
                 args=row.proposed_args or {},
                 facts=facts.get(str(row.id), row.facts) or {},
                 facts_stale=False,
@@ -96,6 +99,27 @@ def as_proposed(requests: QuerySet[Interrupt], most: int) -> list[tuple[Interrup
         )
         for row in rows
     ]
+
+
+def stored_records(request: Interrupt) -> JsonObject:
+    """Return the records that are stored with a request, for the arguments that nobody changed."""
+    proposed, final = request.shown_proposed_args or {}, request.shown_args or {}
+    kept = {
+        name: value for name, value in proposed.items() if jsontext.same(final.get(name), value)
+    }
+    return request.context.for_conditions(kept)
+
+
+def _proposed_records(request: Interrupt) -> JsonObject:
+    if request.stored_context is not None and request.revision == 1:
+        return stored_records(request)
+    args = request.shown_proposed_args or {}
+    return _records_then(request.session, request.tool, args, request.opened_seq)
+
+
+def _records_then(session: Session, tool: str, args: JsonObject, seq: int | None) -> JsonObject:
+    call = Proposal(call_id="", tool=tool, effect="write", args=args, schema={}, summary="")
+    return request_context.records_for(session, call, seq)
 
 
 def _asked(scope: Scope, visibility: Visibility) -> Iterator[PastCall]:
@@ -124,10 +148,11 @@ def _settled(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[Pas
         entry, data = details.entry, details.data
         if not (session := sessions.get(entry.session_id)):
             continue
-        case = _around(session, tools.get((entry.agent, entry.tool)))
+        case = _around(session, tools.get((entry.agent, entry.tool)), entry.at)
         if entry.tool:
             args, facts = data.get("proposed_args", {}), data.get("facts", {})
-            case = replace(case, tool=entry.tool, args=args, facts=facts)
+            records = partial(_records_then, session, entry.tool, args, data.get("seq"))
+            case = replace(case, tool=entry.tool, args=args, facts=facts, load_records=records)
         else:
             args = {"reason": details.subject, "default": None}
             case = replace(case, question=data.get("code", ""), args=args)
@@ -146,17 +171,19 @@ def _reads(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[PastC
     )
     newest = active.defer("checkpoint").order_by("-created_at")[:_MAX_SESSIONS]
     sessions = {session.id: session for session in newest}
-    for session_id, at, call_id, name, proposed in _proposals(scope, sessions):
-        session = sessions[session_id]
+    for row, call_id, name, proposed in _proposals(scope, sessions):
+        session = sessions[row.session_id]
         if tool := tools.get((session.agent, name)):
             with suppress(InvalidArguments, ValueError):  # such a call never reached the policy
                 args = tool.arguments.settle(jsontext.loads_exactly(proposed or "{}"))
-                yield PastCall(at, session, call_id, replace(_around(session, tool), args=args))
+                records = partial(_records_then, session, name, args, row.seq)
+                case = replace(_around(session, tool, row.at), args=args, load_records=records)
+                yield PastCall(row.at, session, call_id, case)
 
 
 def _proposals(
     scope: Scope, sessions: Collection[UUID]
-) -> Iterator[tuple[UUID, datetime, str, str, str]]:
+) -> Iterator[tuple[EventRow, str, str, str]]:
     types = [events.AgentReplied.type, events.CallRequested.type]
     rows = EventRow.objects.filter(
         NOT_COPIED, session_id__in=list(sessions), type__in=types, at__range=scope.span
@@ -164,13 +191,14 @@ def _proposals(
     for row in rows.order_by("-at")[: 2 * MAX_OF_A_KIND]:
         match row.event.payload:
             case events.AgentReplied(calls=calls):
-                yield from ((row.session_id, row.at, c.id, c.tool, c.arguments) for c in calls)
+                yield from ((row, c.id, c.tool, c.arguments) for c in calls)
             case events.CallRequested(kind="tool") as call:
-                yield row.session_id, row.at, call.call_id, call.name, jsontext.dumps(call.args)
+                yield row, call.call_id, call.name, jsontext.dumps(call.args)
 
 
-def _around(session: Session, tool: AnyTool | None) -> Case:
+def _around(session: Session, tool: AnyTool | None, at: datetime) -> Case:
     case = Case(
+        at=at,
         agent=session.agent,
         metadata=session.metadata,
         customer=session.customer,
@@ -178,4 +206,5 @@ def _around(session: Session, tool: AnyTool | None) -> Case:
     )
     if tool is None:
         return case
-    return replace(case, tool=tool.name, effect=tool.effect, schema=tool.arguments.schema)
+    effect = "write" if case.outside else tool.effect
+    return replace(case, tool=tool.name, effect=effect, schema=tool.arguments.schema)

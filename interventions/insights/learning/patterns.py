@@ -20,6 +20,8 @@ _DEEPEST = 3
 _IDENTIFIER = re.compile(r"(?:^|[._])(?:id|number|no|code|zip)$|[a-z]Id$")
 _FIELD = re.compile(r"(?!(?:in|true|false|null)$)[A-Za-z_][A-Za-z0-9_]*")
 
+LEARNT_FROM = frozenset({("args",), ("facts",)})
+
 
 @dataclass(frozen=True)
 class Example:
@@ -94,7 +96,7 @@ def _range(path: str, values: Sequence[float], learnt: str | None) -> str:
 
 
 def _fields(example: Example) -> JsonObject:
-    variables = example.case.variables
+    variables = example.case.select(LEARNT_FROM)
     args = {name: each for name, each in variables["args"].items() if name not in example.secret}
     facts = {
         path: fact

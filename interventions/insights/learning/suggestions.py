@@ -18,7 +18,7 @@ from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights.figures.causes import grouped
 from interventions.insights.learning.confidence import error_bound
 from interventions.insights.learning.past_calls import as_proposed
-from interventions.insights.learning.patterns import Example, best_condition
+from interventions.insights.learning.patterns import LEARNT_FROM, Example, best_condition
 from interventions.insights.scope import DECIDED, Scope
 from interventions.models import Interrupt, Kind, Status
 from interventions.policy import changes, evaluation, store
@@ -150,11 +150,15 @@ def _written(agent: str, tool: str, condition: str) -> JsonObject:
 
 
 def _is_readable(case: Case) -> bool:
-    return _holds("true", case)
+    try:
+        case.select(LEARNT_FROM)
+    except evaluation.ConditionFailed:
+        return False
+    return True
 
 
 def _holds(condition: str, case: Case) -> bool:
     try:
-        return evaluation.holds(condition, case.variables)
+        return case.holds(condition)
     except evaluation.ConditionFailed:
         return False

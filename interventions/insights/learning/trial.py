@@ -19,7 +19,7 @@ from interventions.insights.scope import Scope
 from interventions.models import Interrupt, Status
 from interventions.policy import store
 from interventions.policy.rules import Action, Rule
-from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Policy, Verdict
+from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Policy, Verdict, examine
 
 _ACTIONS: dict[type, Action] = {Allow: "allow", Ask: "ask", HandOver: "hand_over", Deny: "deny"}
 
@@ -110,7 +110,7 @@ def _requests(verdicts: Sequence[Verdict]) -> int:
 
 def _fails(draft: Policy, call: PastCall, verdict: Verdict) -> bool:
     is_by_rule = isinstance(verdict, Ask) and bool(verdict.terms.rules)
-    return is_by_rule and any(each.failure for each in draft.examine(call.case))
+    return is_by_rule and any(each.failure for each in examine(draft.deciding, call.case))
 
 
 def _about(call: PastCall) -> tuple[str, str]:

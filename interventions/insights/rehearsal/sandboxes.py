@@ -1,6 +1,8 @@
 """Starts rehearsals and clears them away. The runner keeps their writes from running."""
 
+from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from agentconsole.accounts.access import require
@@ -10,7 +12,7 @@ from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Invalid, TooMany
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
-from interventions import audit_entries, lookup, notes
+from interventions import audit_entries, lookup, notes, request_context
 from interventions.insights.models import Rehearsal
 from interventions.models import Action, Interrupt, Kind
 from interventions.policy import store
@@ -108,7 +110,9 @@ def _require_rehearsable(interrupt: Interrupt, action: Action, value: Any) -> No
 
 def _modified(interrupt: Interrupt, args: JsonObject | None) -> JsonObject:
     proposal = modifications.propose(interrupt, args)
-    match store.current().judge(Case.of_call(interrupt.session, proposal)):
+    records = partial(request_context.records_for, interrupt.session, proposal)
+    case = replace(Case.of_call(interrupt.session, proposal), load_records=records)
+    match store.current().judge(case):
         case Deny(rule=rule) | HandOver(terms=Terms(rule=rule)):
             raise Invalid.field("args", f"The rule {rule} would not let these arguments run.")
     return proposal.args

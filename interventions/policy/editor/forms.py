@@ -1,5 +1,7 @@
 """The editor's forms. They only collect text, which is validated just as a policy file is."""
 
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
 from typing import Any
 
 from django import forms
@@ -9,11 +11,13 @@ from agentconsole.core.problems import Invalid
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
-from interventions.policy import changes, files, store, trying
+from interventions.policy import changes, files, names, store, trying
 from interventions.policy.cases import Case
 from interventions.policy.mistakes import BadRules, Mistake
 from interventions.policy.rules import Rule
 from interventions.policy.validation import KEYS_FOR, MATCHING_KEYS, parse_rules
+
+_LISTS = ("agent", "tool", "effect")
 
 
 def _line(label: str, example: str = "", help_text: str = "", among: str = "") -> forms.CharField:
@@ -43,12 +47,31 @@ class RuleForm(forms.Form):
 
     name = _line("Name", help_text="Shown on the timeline and in the audit log.")
     agent = _line("Agent", "Any agent", among="agents")
-    tool = _line("Tool", "Any tool", among="tools")
+    tool = _line("Tool", "Any tool", "One or several, like refund, return_*", among="tools")
+    effect = _choice(
+        "Effect",
+        {
+            "": "Any",
+            "idempotent, write": "Any change",
+            "write": "Write",
+            "idempotent": "Idempotent",
+            "read": "Read",
+            "idempotent, read": "Idempotent or read",
+            "read, write": "Read or write",
+        },
+    )
     question = _line("Or a question's code", among="questions")
     outside = _switch("This agent runs elsewhere: check no names, and trust what it sends")
-    when = _code("Condition", "Always", "Over args, facts, metadata and customer.")
+    when = _code(
+        "Condition", "Always", "Over args, facts, records, metadata, customer, tool, agent and now."
+    )
     then = forms.CharField(required=False)
-    limit = _line("Limit", "No limit", "Like 3 per 24h, for each customer. Past it, people decide.")
+    shadow = _switch("Run it in shadow: decide nothing, and report what it would have done")
+    limit = _line(
+        "Limit on the number of calls",
+        "No limit",
+        "Counts calls, not amounts: 3 per 24h is three calls for each customer.",
+    )
     answer = _line("Answer", help_text="For a question: true, a number, text or JSON.")
     reason = forms.CharField(
         required=False,
@@ -77,6 +100,8 @@ class RuleForm(forms.Form):
     @classmethod
     def showing(cls, rule: Rule, based_on: int) -> "RuleForm":
         shown = rule.written() | {"replacing": rule.name, "based_on": based_on}
+        shown |= {key: _joined(names.listed(getattr(rule, key))) for key in ("agent", "tool")}
+        shown["effect"] = ", ".join(sorted(set(names.listed(rule.effect))))
         if rule.answer is not None:
             shown["answer"] = jsontext.dumps(rule.answer)
         return cls(initial=shown)
@@ -86,12 +111,14 @@ class RuleForm(forms.Form):
         if not self.is_valid():
             raise BadRules([Mistake(str(said[0]), key) for key, said in self.errors.items()])
         in_force = store.current().rules
-        names = [rule.name for rule in in_force]
+        taken = [rule.name for rule in in_force]
         replacing = self.cleaned_data["replacing"]
-        position = names.index(replacing) if replacing in names else len(names)
+        position = taken.index(replacing) if replacing in taken else len(taken)
         others = [rule for rule in in_force if rule.name != replacing]
         # The edited rule goes last, so that a duplicate name is reported against it.
         edited = parse_rules([*(rule.written() for rule in others), self._written()])[-1]
+        if replacing in taken:
+            edited = _spelt_as_before(edited, in_force[position])
         rules = [*others[:position], edited, *others[position:]]
         changes.check(rules, accepted=in_force)
         return rules
@@ -109,6 +136,7 @@ class RuleForm(forms.Form):
         given = self.cleaned_data
         keys = (*MATCHING_KEYS, *KEYS_FOR.get(given["then"], ()))
         written = {key: given[key] for key in keys if given[key]}
+        written |= {key: _split(written[key]) for key in _LISTS if key in written}
         if "answer" in written:
             written["answer"] = _json_or_text(written["answer"])
         return written
@@ -121,12 +149,19 @@ class CallForm(forms.Form):
     tool = _line("Tool", among="tools")
     args = _code("Arguments", "{}", rows=4)
     facts = _code("Facts", "{}", "What the tool's check would return.", rows=1)
+    records = _code("Records", "{}", 'By argument, like {"order_id": {"status": "paid"}}.', rows=1)
+    now = forms.CharField(
+        label="Time of the call",
+        required=False,
+        help_text="In your time zone. Empty for now.",
+        widget=forms.TextInput({"type": "datetime-local"}),
+    )
     metadata = _code("Metadata", "{}")
     customer = _line("Customer's id")
     question = _line("A question's code, in place of the tool", among="questions")
     outside = _switch("Another program sends it under this agent's name")
 
-    def case(self) -> Case:
+    def case(self, zone: tzinfo) -> Case:
         """Build the made-up case that the form describes. Raises `Invalid`."""
         if not self.is_valid():
             name, said = next(iter(self.errors.items()))
@@ -140,7 +175,11 @@ class CallForm(forms.Form):
             question=given["question"] or None,
             customer=Customer(given["customer"]) if given["customer"] else None,
             outside=given["outside"],
-            **{name: _json_object(name, given[name]) for name in ("args", "facts", "metadata")},
+            now=_moment(given["now"], zone),
+            **{
+                name: _json_object(name, given[name])
+                for name in ("args", "facts", "records", "metadata")
+            },
         )
 
     def blame(self, invalid: Invalid) -> None:
@@ -160,6 +199,43 @@ def draft_rules(posted: QueryDict) -> list[Rule]:
     rules = files.read_rules(posted.get("source", ""))
     changes.check(rules, accepted=in_force)
     return rules
+
+
+def _joined(items: Sequence[str]) -> str:
+    """Write names with commas between them, or as JSON if they could not be read back so."""
+    text = ", ".join(items)
+    return text if not items or _parts(text) == list(items) else jsontext.dumps(list(items))
+
+
+def _split(text: str) -> Any:
+    parts = _parts(text)
+    return parts[0] if len(parts) == 1 else parts
+
+
+def _parts(text: str) -> list[Any]:
+    if isinstance(as_json := _json_or_text(text), list):
+        return as_json
+    return [name for each in text.split(",") if (name := each.strip())]
+
+
+def _spelt_as_before(edited: Rule, before: Rule) -> Rule:
+    """The form shows `"a"` and `["a"]` alike, and saving it must not count as a change."""
+    same = {
+        key: getattr(before, key)
+        for key in _LISTS
+        if set(names.listed(getattr(edited, key))) == set(names.listed(getattr(before, key)))
+    }
+    return edited.model_copy(update=same)
+
+
+def _moment(text: str, zone: tzinfo) -> datetime | None:
+    if not text:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise Invalid.field("now", "Write a time like 2030-01-31 09:00.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 def _json_or_text(text: str) -> Any:

@@ -7,6 +7,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.schema_walker import Schema
 from interventions.policy import catalog, conditions
+from interventions.policy.names import includes, listed
 from interventions.policy.rules import Rule
 from sessions import registry
 
@@ -32,8 +33,11 @@ def hints(rules: Sequence[Rule]) -> JsonObject:
     tools.sort(key=lambda tool: tool["effect"] == "read")
     people = Person.objects.filter(user__is_active=True)
     names = {
-        "agents": [*registry.agents(), *(rule.agent for rule in rules)],
-        "tools": [*(tool["name"] for tool in tools), *(rule.tool for rule in rules)],
+        "agents": [*registry.agents(), *(each for rule in rules for each in listed(rule.agent))],
+        "tools": [
+            *(tool["name"] for tool in tools),
+            *(each for rule in rules for each in listed(rule.tool)),
+        ],
         "writes": [tool["name"] for tool in tools if tool["effect"] != "read"],
         "questions": [rule.question for rule in rules],
         "skills": [skill for skills in people.values_list("skills", flat=True) for skill in skills],
@@ -43,7 +47,7 @@ def hints(rules: Sequence[Rule]) -> JsonObject:
 
 
 def _facts(rules: Sequence[Rule], tool: str) -> list[str]:
-    about = [rule for rule in rules if rule.tool in (None, tool) and not rule.question]
+    about = [rule for rule in rules if includes(rule.tool, tool) and not rule.question]
     return [path[0] for rule in about for path in conditions.paths(rule.when or "", "facts")]
 
 

@@ -10,8 +10,9 @@ from django.views.decorators.http import require_POST
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
+from agentconsole.core.display.times import viewer_zone
 from agentconsole.core.problems import Conflict, Invalid, NotFound
-from interventions.policy import catalog, changes, files, history, store, trying
+from interventions.policy import cautions, changes, files, history, store, trying
 from interventions.policy.editor import wording
 from interventions.policy.editor.forms import CallForm, RuleForm, draft_rules
 from interventions.policy.editor.hints import hints
@@ -25,17 +26,12 @@ _VERSIONS_A_PAGE = 20
 @page(Permission.READ_SETTINGS)
 def overview(request: HttpRequest, person: Person) -> HttpResponse:
     policy = store.current()
-    warnings = catalog.unknown_names(policy.rules) + catalog.cautions(policy.rules)
+    warnings = cautions.about(policy.rules)
+    described = [wording.describe(rule, warnings) for rule in policy.rules]
     groups = [
         (action, words, rows)
         for action, words in wording.ACTIONS.items()
-        if (
-            rows := [
-                (rule, wording.phrases(rule), [each for each in warnings if each.name == rule.name])
-                for rule in policy.rules
-                if rule.then == action
-            ]
-        )
+        if (rows := [each for each in described if each.rule.then == action])
     ]
     return render(request, "policy/overview.html", _shared(policy) | {"groups": groups})
 
@@ -57,7 +53,7 @@ def edit_rule(request: HttpRequest, person: Person) -> HttpResponse:
         except Conflict as conflict:
             form.add_error(None, conflict.detail)
             form.data["based_on"], status = policy.version, conflict.status  # type: ignore[index]
-    context = _shared(policy) | {"form": form, "actions": reversed(wording.ACTIONS.items())}
+    context = _shared(policy) | {"form": form, "actions": wording.CHOICES}
     return render(request, "policy/rule.html", context, status=status)
 
 
@@ -122,7 +118,7 @@ def try_call(request: HttpRequest, person: Person) -> HttpResponse:
     form = CallForm(request.POST)
     context: dict[str, Any] = {"call": form}
     try:
-        tried = trying.try_call(Policy(draft_rules(request.POST)), form.case())
+        tried = trying.try_call(Policy(draft_rules(request.POST)), form.case(viewer_zone(request)))
     except BadRules as bad:
         context["mistakes"] = bad.mistakes
     except Invalid as invalid:

@@ -1,7 +1,13 @@
 """Describes rules and terms in plain words."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from interventions.policy import names
 from interventions.policy.durations import write_duration
 from interventions.policy.files import toml
+from interventions.policy.mistakes import Mistake
 from interventions.policy.rules import Action, Rule
 from interventions.policy.terms import Terms
 
@@ -11,14 +17,38 @@ ACTIONS: dict[Action, tuple[str, str, str]] = {
     "hand_over": ("Hand over", "A person takes over the conversation.", "user"),
     "ask": ("Ask", "Waits for a person, on your terms.", "pause"),
     "allow": ("Allow", "Goes ahead with nobody asked.", "check"),
+    "warn": ("Warn", "Tells the reviewer what to check.", "alert"),
 }
+CHOICES = [(each, ACTIONS[each]) for each in get_args(Action)]
+
+
+@dataclass(frozen=True)
+class Described:
+    """A rule as the overview shows it."""
+
+    rule: Rule
+    agents: tuple[str, ...]
+    tools: tuple[str, ...]
+    effects: tuple[str, ...]
+    phrases: list[str]
+    cautions: list[Mistake]
+
+
+def describe(rule: Rule, cautions: Sequence[Mistake]) -> Described:
+    own = [each for each in cautions if each.name == rule.name]
+    agents, tools, effects = map(names.listed, (rule.agent, rule.tool, rule.effect))
+    return Described(rule, agents, tools, effects, phrases(rule), own)
 
 
 def phrases(rule: Rule) -> list[str]:
     if rule.then == "allow":
         return [
             *([f"Answers {toml(rule.answer)}"] if rule.answer is not None else []),
-            *([f"At most {rule.limit} for each customer"] if rule.limit else []),
+            *(
+                [f"At most {rule.limit} for each customer (calls, not amounts)"]
+                if rule.limit
+                else []
+            ),
         ]
     shared = rule.model_dump(include={"approvals", "comment_required", "no_batch", "not_starter"})
     terms = Terms(

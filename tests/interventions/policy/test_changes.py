@@ -148,12 +148,15 @@ def test_every_key_of_a_rule_survives_its_form(editor):
     }
     answering = {"name": "q", "question": "q", "then": "allow", "limit": "1 per 1h", "answer": "2"}
     declining = {"name": "no", "question": "r", "then": "allow", "answer": False}
-    rules = [Rule.read(each) for each in (waiting, answering, declining)]
+    many = {"name": "many", "agent": ["Acme, Inc", "b*"], "outside": True, "tool": ["re*"]}
+    many |= {"effect": ["write", "idempotent"], "then": "warn", "reason": "Look.", "shadow": True}
+    rules = [Rule.read(each) for each in (waiting, answering, declining, many)]
     assert {key for rule in rules for key in rule.written()} == set(Rule.model_fields)
     changes.save(rules, by="test")
     for rule in rules:
         form = editor.get("/policy/rule", {"name": rule.name}).context["form"]
-        editor.post("/policy/rule", {f.name: f.value() for f in form if f.value()})
+        saved = editor.post("/policy/rule", {f.name: f.value() for f in form if f.value()})
+        assert saved.status_code == 302
     assert store.current().version == 1
 
 

@@ -106,7 +106,7 @@ def test_durations_are_read_as_people_write_them(written, seconds):
         ({"when": "1 + 1"}, "Must be true or false"),
         ({"when": "[1]" + ".map(x, x + x)" * 9 + " == []"}, "Uses map() more than"),
         ({"when": " "}, "when: Must not be empty."),
-        ({"then": "approve"}, "then: Must be 'allow', 'ask', 'hand_over' or 'deny'."),
+        ({"then": "approve"}, "then: Must be 'allow', 'ask', 'hand_over', 'deny' or 'warn'."),
         ({"deadline": 15}, "deadline: Must be text with a unit"),
         ({"deadline": "1,500s"}, "is not a length of time"),
         ({"deadline": "500ms"}, "is not a length of time"),

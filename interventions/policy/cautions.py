@@ -1,0 +1,61 @@
+"""Warnings about rules that may be intended, and so do not block saving."""
+
+from collections.abc import Iterator, Sequence
+
+from agentconsole.accounts.models import Person
+from interventions.policy import catalog, conditions, misspellings, names, variables
+from interventions.policy.mistakes import Mistake
+from interventions.policy.rules import Rule
+
+_MAX_NAMED = 5
+
+
+def about(rules: Sequence[Rule]) -> list[Mistake]:
+    """Return the cautions, after the names that have become unknown since the rules were saved."""
+    people = list(Person.objects.filter(user__is_active=True))
+    skills = {skill.casefold() for person in people for skill in person.skills}
+    attributes = {"name", "role", "skills"}.union(*(person.attributes for person in people))
+    return catalog.unknown_names(rules) + [
+        Mistake(message, key, position, rule.name)
+        for position, rule in enumerate(rules)
+        for key, message in [*_about_people(rule, skills, attributes), *_about_tools(rule)]
+    ]
+
+
+def _about_people(rule: Rule, skills: set[str], attributes: set[str]) -> Iterator[tuple[str, str]]:
+    for key, skill in (("skill", rule.skill), ("escalate_to", rule.escalate_to)):
+        if skill and skill.casefold() not in skills:
+            yield key, f"Nobody has the skill {skill!r} yet."
+    for name, *_ in conditions.paths(rule.approver or "", "person"):
+        if name not in attributes:
+            yield "approver", f"Nobody has the attribute {name!r} yet."
+
+
+def _about_tools(rule: Rule) -> Iterator[tuple[str, str]]:
+    is_unconditional = rule.then == "allow" and not (rule.question or rule.when or rule.shadow)
+    if is_unconditional and rule.tool in (None, "*") and not rule.effect:
+        yield "tool", "Every call of every tool runs with nobody asked."
+    if rule.outside or rule.question:
+        return
+    if names.listed(rule.effect) == ("write",) and rule.then != "allow":
+        others = catalog.tools_covered(rule.model_copy(update={"effect": "idempotent"}))
+        if others:
+            left_out = _listed([tool.name for tool in others])
+            yield "effect", f"Idempotent tools make changes too, and this leaves out {left_out}."
+    tools = catalog.tools_covered(rule)
+    for key, source in rule.expressions:
+        if len(tools) > 1 and (rule.tool or rule.effect) and not variables.reads(source, "tool"):
+            unfit = [
+                tool.name
+                for tool in tools
+                if any(misspellings.in_arguments(source, tool.name, tool.arguments.schema, True))
+            ]
+            if 0 < len(unfit) < len(tools):
+                advice = "Test with has(), or compare tool."
+                yield key, f"This does not fit the arguments of {_listed(unfit)}. {advice}"
+
+
+def _listed(tools: Sequence[str]) -> str:
+    distinct = list(dict.fromkeys(tools))
+    more = len(distinct) - _MAX_NAMED
+    return ", ".join(distinct[:_MAX_NAMED]) + (f" and {more} more" if more > 0 else "")
