@@ -10,7 +10,14 @@ ON_BOTH_DATABASES := tests/core tests/sessions/runner tests/audit tests/interven
 # Generated requests run on PostgreSQL alone, which refuses more than SQLite does.
 FUZZ := tests/core/api/test_schemathesis.py
 
-.PHONY: demo test lint format install programs test-live chaos bench screenshots
+# The lock has Django 5.2 for Python 3.11, and Django 6 for later ones. This short run on the newest
+# pair goes through the code that is closest to Python's and Django's own.
+NEWEST := 3.14
+ON_NEWEST ?= tests/processes/test_bounds.py tests/sdk/test_tools.py tests/accounts/test_passwords.py \
+	tests/core/api/test_bodies.py tests/core/api/test_middleware.py \
+	tests/sessions/replay/test_the_tool_that_runs.py tests/sessions/runner/test_approvals.py
+
+.PHONY: demo test test-newest lint format install programs test-live chaos bench screenshots
 
 demo: $(filter .tools/%,$(UV))
 	@$(UV) sync --quiet --frozen --inexact --no-dev
@@ -19,6 +26,11 @@ demo: $(filter .tools/%,$(UV))
 test: install programs
 	$(BIN)/pytest -q -n 2 --dist loadfile --ignore $(FUZZ) $(ARGS)
 	TEST_DATABASE=postgres $(BIN)/pytest -q -n 2 --dist loadfile -m in_process $(ON_BOTH_DATABASES)
+
+test-newest: $(filter .tools/%,$(UV)) programs .newest/venv
+	@UV_PROJECT_ENVIRONMENT=.newest/venv $(UV) sync --quiet --frozen --all-extras --no-compile-bytecode
+	.newest/venv/bin/python -c 'import django; assert django.VERSION >= (6,)'
+	PYTHONDONTWRITEBYTECODE= .newest/venv/bin/pytest -q -n 2 --dist loadfile $(ON_NEWEST) $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -52,6 +64,13 @@ install: $(filter .tools/%,$(UV))
 
 programs:
 	@sh tests/harness/install-programs.sh
+
+# That Python comes from conda-forge where micromamba is installed. Otherwise uv finds or fetches it.
+.newest/venv: | $(filter .tools/%,$(UV))
+	if command -v micromamba >/dev/null; then \
+		micromamba create -qy -p "$$PWD/.newest/python" -c conda-forge python=$(NEWEST) \
+			&& $(UV) venv -q --python .newest/python/bin/python $@; \
+	else $(UV) venv -q --python $(NEWEST) $@; fi
 
 .tools/bin/uv:
 	{ $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet uv; } \

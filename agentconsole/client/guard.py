@@ -44,7 +44,7 @@ class Guard:
         name, code = callables.name_of(function), callables.underlying(function)
         if inspect.isgeneratorfunction(code) or inspect.isasyncgenfunction(code):
             raise SetupError(f"{name} is a generator, whose end cannot be reported.")
-        signature = inspect.signature(function)
+        signature = callables.signature(function)
         unseen = {"self", "cls", *self.hidden}
         shown = [each for each in callables.parameters(function) if each.name not in unseen]
         arguments = TypedArguments(function, shown, {})

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args, overload
 
 from agentconsole.runtime import loops
+from agentconsole.sdk import callables
 from agentconsole.sdk.context import Context
 from agentconsole.sdk.errors import SetupError
 from agentconsole.sdk.model import Model
@@ -80,7 +81,8 @@ class Agent:
         return {each.name: each for each in tools}
 
     def _toolset(self, entry: Any) -> Toolset:
-        parameters = list(inspect.signature(entry).parameters.values()) if callable(entry) else []
+        signature = callables.signature(entry) if callable(entry) else inspect.Signature()
+        parameters = list(signature.parameters.values())
         takes_only_context = len(parameters) == 1 and (
             parameters[0].name in ("ctx", "context", "_")
             or parameters[0].annotation in (Context, "Context")
@@ -131,7 +133,7 @@ def workflow(function: Callable[[Context, str], Any] | None = None, /, **options
     """Turn a function that takes `(ctx, message)` into a resumable agent."""
 
     def build(decorated: Callable[[Context, str], Any]) -> Workflow:
-        if len(inspect.signature(decorated).parameters) != 2:
+        if len(callables.signature(decorated).parameters) != 2:
             raise SetupError(f"The workflow {decorated.__name__} must take (ctx, message).")
         defaults = {"name": decorated.__name__, "description": inspect.getdoc(decorated) or ""}
         return Workflow(function=decorated, **(defaults | options))

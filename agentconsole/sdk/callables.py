@@ -2,10 +2,14 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import AsyncIterator, Callable
 from typing import Any, get_type_hints
 
 from agentconsole.sdk.errors import SetupError
+
+if sys.version_info >= (3, 14):
+    import annotationlib  # deptry: ignore[DEP001]
 
 
 def underlying(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -26,13 +30,23 @@ def name_of(function: Callable[..., Any]) -> str:
     return type(getattr(found, "__self__", None)).__name__ if is_object else found.__name__
 
 
+def signature(function: Callable[..., Any]) -> inspect.Signature:
+    """Return the signature, even if a type hint names something that is not defined yet.
+
+    Python 3.14 allows such a hint without quotes, and `inspect.signature` would evaluate it.
+    """
+    if sys.version_info >= (3, 14):
+        return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
+    return inspect.signature(function)
+
+
 def parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
     """Return the parameters that are still to be filled.
 
     Those that a partial bound are left out, so that a model cannot override them.
     """
     bound = function.keywords if isinstance(function, functools.partial) else {}
-    found = inspect.signature(function).parameters
+    found = signature(function).parameters
     return [each for name, each in found.items() if name not in bound]
 
 

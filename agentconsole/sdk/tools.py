@@ -288,7 +288,7 @@ def _call_hook(hook: Callable[..., Any], ctx: Context | None, values: dict[str, 
     Any other required parameter gets all the arguments as a dict, unless it is the context.
     """
     given: dict[str, Any] = {}
-    for name, parameter in inspect.signature(hook).parameters.items():
+    for name, parameter in callables.signature(hook).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             given = values | given
         elif name in values:

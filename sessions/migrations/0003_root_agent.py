@@ -14,7 +14,7 @@ def fill_root_agent(apps: Any, schema_editor: object) -> None:
     sessions = apps.get_model("agent_sessions", "Session").objects
     owner = Coalesce(NullIf("root_agent", Value("")), "agent", output_field=TextField())
     source = sessions.filter(id=Coalesce(OuterRef("parent_id"), OuterRef("forked_from_id")))
-    inherited = Subquery(source.values(owner=owner))
+    inherited = Subquery(source.values(owner=owner)[:1])
     derived = sessions.filter(Q(parent__isnull=False) | Q(forked_from__isnull=False))
     outdated = derived.alias(inherited=inherited).exclude(root_agent=F("inherited"))
     while outdated.update(root_agent=inherited):

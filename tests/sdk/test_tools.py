@@ -161,3 +161,34 @@ def test_a_method_an_object_a_partial_or_a_generator_is_a_tool(made):
 def test_a_method_needs_its_instance():
     with pytest.raises(SetupError, match="Take it from an instance"):
         Agent(name="a", model="openai:x", tools=[Ledger.credit])
+
+
+HINTS_NOT_YET_DEFINED = """
+from agentconsole import Agent, Context, tool, workflow
+
+def describe(amount: {later}) -> {later}:
+    return f"Pay {{amount}}"
+
+def offered(ctx: Context) -> {later}:
+    return [tool(summary=describe, name="pay")(lambda amount: None)]
+
+@workflow
+def filing(ctx: Context, message: {later}) -> {later}: ...
+
+agent = Agent(name="payer", model="openai:none", tools=[offered])
+(pay,) = offered(None)
+
+def unreadable(order: {later}): ...
+"""
+
+
+def test_a_hint_that_is_not_defined_yet_matters_only_among_a_tools_own_arguments():
+    """Python 3.14 lets it go without quotes, as with an import under `TYPE_CHECKING`."""
+    defined = {"__name__": __name__}
+    later = "Later" if sys.version_info >= (3, 14) else '"Later"'
+
+    exec(HINTS_NOT_YET_DEFINED.format(later=later), defined)
+
+    assert (defined["filing"].name, defined["pay"].name) == ("filing", "pay")
+    with pytest.raises(SetupError, match="A type hint of unreadable cannot be read"):
+        tool(defined["unreadable"])
