@@ -63,11 +63,11 @@ def test_readers_that_stall_cost_little_memory_and_then_miss_nothing(stack):
     stack.wait_for_event(session, "turn.finished")
     path, events = f"/ws/sessions/{session}", 600
     flood = """
-        from sessions import events, log
+        from sessions.log import append, events
         for number in range(count):
-            with log.locked_log(session) as locked:
+            with append.locked_log(session) as locked:
                 locked.append(events.SessionHeld(reason="x" * 40_000))
-        with log.locked_log(session) as locked:
+        with append.locked_log(session) as locked:
             locked.append(events.TurnFinished(reason="completed"))
     """
 
