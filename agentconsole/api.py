@@ -1,6 +1,7 @@
 """The HTTP API: every area's routes, behind a bearer token."""
 
 import agentconsole.accounts.api
+import agentconsole.accounts.teams.api
 import agentconsole.audit.api
 import interventions.api
 import interventions.customer_chat.api
@@ -27,4 +28,5 @@ api.add_router("", interventions.insights.api.router)
 api.add_router("", interventions.webhooks.api.router)
 api.add_router("", interventions.retention.api.router)
 api.add_router("", agentconsole.accounts.api.router)
+api.add_router("", agentconsole.accounts.teams.api.router)
 api.add_router("", agentconsole.audit.api.router)

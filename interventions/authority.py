@@ -71,7 +71,7 @@ def has_skill(person: Person, skill: str) -> bool:
 
 
 def lapsed_approvers(interrupt: Interrupt) -> list[str]:
-    """Return those who approved this, and have since been disabled or lost a role or a skill."""
+    """Return those who approved this, and are now disabled or lack a role, skill or team."""
     if not interrupt.approvers:
         return []
     people = Person.objects.filter(user__username__in=interrupt.approvers).select_related("user")
@@ -80,6 +80,7 @@ def lapsed_approvers(interrupt: Interrupt) -> list[str]:
         for person in people
         if person.user.is_active
         and person.may(Permission.DECIDE)
+        and interrupt.is_visible_to(person)
         and all(has_skill(person, skill) for skill in interrupt.terms.skills)
     }
     return [name for name in interrupt.approvers if name not in still_fit]

@@ -1,9 +1,10 @@
 """Provides the layers below with the gate, the listeners, the sweeps and the email job."""
 
 from agentconsole.accounts import signals
+from agentconsole.accounts.teams import names
 from agentconsole.core import jobs
 from interventions import lookup
-from interventions.controls import breakers
+from interventions.controls import breakers, pauses
 from interventions.gate import QueueGate
 from interventions.inbox import pruning
 from interventions.inbox.queries import board
@@ -11,7 +12,7 @@ from interventions.notices import email
 from interventions.requests import deadlines, outcomes, unread
 from interventions.routing import sweep
 from interventions.storms import detection
-from sessions import ports
+from sessions import ports, registry
 from sessions.timeline import stretches
 
 
@@ -21,5 +22,8 @@ def connect() -> None:
     ports.sweeper_jobs += [deadlines.sweep, detection.sweep, sweep.sweep, pruning.sweep]
     jobs.register(email.EMAIL)
     stretches.evidence_sources.append(lookup.evidence_of)
+    names.agent_sources.append(registry.names_if_loadable)
+    signals.teams_changed.connect(sweep.teams_changed)
+    signals.teams_changed.connect(pauses.teams_changed)
     signals.person_changed.connect(sweep.person_changed)
     signals.person_disabled.connect(sweep.person_changed)

@@ -1,11 +1,12 @@
 import uuid
+from collections.abc import Iterable
 from copy import deepcopy
 from functools import partial
 from typing import Any
 
 from django.db import models
 
-from agentconsole.accounts.models import Person
+from agentconsole.accounts.models import Person, TeamAgent
 from agentconsole.accounts.visibility import Visibility
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField, PackedJsonField, WrittenJsonField
@@ -34,9 +35,24 @@ def visible_sessions(visibility: Visibility, path: str = "") -> models.Q:
     if visibility.started_by is not None:
         condition &= models.Q((f"{path}started_by", visibility.started_by))
     if hidden := sorted(visibility.hidden_agents):
-        is_own_hidden = models.Q((f"{path}root_agent", ""), (f"{path}agent__in", hidden))
-        condition &= ~(is_own_hidden | models.Q((f"{path}root_agent__in", hidden)))
+        condition &= ~owned_by(hidden, path)
+    if only := sorted(visibility.only_agents):
+        condition &= owned_by(only, path)
     return condition
+
+
+def owned_by(agents: Iterable[Any], path: str = "") -> models.Q:
+    """Return the condition that a session's `owning_agent` is one of these, or of a subquery's."""
+    is_root = models.Q((f"{path}root_agent", ""), (f"{path}agent__in", agents))
+    return is_root | models.Q((f"{path}root_agent__in", agents))
+
+
+def in_team_of(agent: str) -> models.Q:
+    """Return the condition that a session has this agent's team, or like the agent has none."""
+    team_agents = TeamAgent.objects.values("name")
+    if team_agents.filter(name=agent).exists():
+        return owned_by(team_agents.filter(team__agents__name=agent))
+    return ~owned_by(team_agents)
 
 
 class SessionQuerySet(models.QuerySet["Session"]):

@@ -1,6 +1,5 @@
 """The agents that this process knows, by name."""
 
-import difflib
 import importlib
 import importlib.util
 import sys
@@ -12,6 +11,7 @@ from types import ModuleType
 from django.conf import settings
 
 from agentconsole.accounts.models import Person
+from agentconsole.core.display.spelling import nearest
 from agentconsole.sdk.agent import Agent
 from agentconsole.sdk.errors import SetupError
 
@@ -34,6 +34,14 @@ def agents() -> dict[str, Agent]:
     return _agents
 
 
+def names_if_loadable() -> list[str]:
+    """Return the agents' names, or none if their modules fail to load."""
+    try:
+        return list(agents())
+    except SetupError:
+        return []
+
+
 def agents_visible_to(person: Person) -> dict[str, Agent]:
     return {name: each for name, each in agents().items() if person.visibility.includes_agent(name)}
 
@@ -45,13 +53,12 @@ def find(name: str) -> Agent:
     raise LookupError(explain_missing(name))
 
 
-def explain_missing(name: str) -> str:
-    known = agents()
-    if not known:
+def explain_missing(name: str, to: Person | None = None) -> str:
+    """Say that there is no such agent, and offer only those that the person may see."""
+    known = agents_visible_to(to) if to else agents()
+    if not agents():
         return "No agents are registered. Set AGENTCONSOLE_AGENTS or pass --agents."
-    close = difflib.get_close_matches(name[:100], known, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"The agents are: {', '.join(known)}."
-    return f"There is no agent named {name[:100]!r}. {hint}"
+    return f"There is no agent named {name[:100]!r}. {nearest(name, known, 'agents')}"
 
 
 def register(agent: Agent) -> None:

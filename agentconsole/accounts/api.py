@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import partial
 from typing import Self
 
 from ninja import Router, Status
@@ -10,6 +11,7 @@ from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.accounts.models import Person, Requirement, Token
 from agentconsole.accounts.roles import Permission, Role
 from agentconsole.accounts.signin import requirement, totp
+from agentconsole.accounts.teams import names
 from agentconsole.core.http.api.bodies import Input
 from agentconsole.core.http.api.pagination import Page, paginate
 from agentconsole.runtime.jsontext import JsonObject
@@ -26,9 +28,14 @@ class Profile(BaseModel):
     capacity: int
     disabled: bool
     last_sign_in: datetime | None
+    teams: list[str]
+    agents: list[str] = Field(description="The only ones that a service may use. Empty for any.")
+    warnings: list[str] = Field(description="One for each name that matches no agent.")
 
     @classmethod
-    def of(cls, person: Person) -> Self:
+    def of(cls, person: Person, viewer: Person) -> Self:
+        """Describe a person, without the teams and agents that the viewer may not see."""
+        agents = list(filter(viewer.visibility.includes_agent, person.agents or ()))
         return cls(
             name=person.name,
             role=person.role,
@@ -38,6 +45,9 @@ class Profile(BaseModel):
             capacity=person.capacity,
             disabled=not person.user.is_active,
             last_sign_in=person.user.last_login,
+            teams=[team.name for team in person.teams.all() if viewer.sees_team(team)],
+            agents=agents,
+            warnings=list(names.unknown_agents(agents).values()) if viewer.sees_every_team else [],
         )
 
 
@@ -47,6 +57,8 @@ class NewPerson(Input):
     email: str = ""
     skills: list[str] = []
     attributes: JsonObject = {}
+    teams: list[str] = Field([], max_length=500)
+    agents: list[str] = Field([], max_length=500)
 
 
 class ProfileChange(Input):
@@ -55,6 +67,8 @@ class ProfileChange(Input):
     skills: list[str] | None = None
     attributes: JsonObject | None = None
     capacity: int | None = None
+    teams: list[str] | None = Field(None, max_length=500)
+    agents: list[str] | None = Field(None, max_length=500)
 
 
 class InvitationLink(BaseModel):
@@ -79,8 +93,8 @@ class ApiToken(BaseModel):
 
     @classmethod
     def of(cls, token: Token, /, **more: str) -> Self:
-        names = ("id", "label", "prefix", "status", "created_at", "expires_at", "last_used_at")
-        fields = {name: getattr(token, name) for name in names}
+        copied = ("id", "label", "prefix", "status", "created_at", "expires_at", "last_used_at")
+        fields = {name: getattr(token, name) for name in copied}
         return cls(person=token.person.name, **fields, **more)
 
 
@@ -97,39 +111,40 @@ class NewToken(Input):
 @router.get("me", response=Profile)
 def me(request: ApiRequest) -> Profile:
     """Get the profile of this token's owner."""
-    return Profile.of(request.auth)
+    return Profile.of(request.auth, request.auth)
 
 
 @router.get("people", response=Page[Profile])
 def list_people(request: ApiRequest, cursor: str | None = None) -> Page[Profile]:
-    return paginate(people.list_people(by=request.auth), cursor, Profile.of, order=("-id",))
+    describe = partial(Profile.of, viewer=request.auth)
+    return paginate(people.list_people(by=request.auth), cursor, describe, order=("-id",))
 
 
 @router.post("people", response={201: Profile})
 def add_person(request: ApiRequest, body: NewPerson) -> Status[Profile]:
-    return Status(201, Profile.of(people.add_person(**dict(body), by=request.auth)))
+    return Status(201, Profile.of(people.add_person(**dict(body), by=request.auth), request.auth))
 
 
 @router.get("people/{name}", response=Profile)
 def get_person(request: ApiRequest, name: str) -> Profile:
-    return Profile.of(people.get_person(name, by=request.auth))
+    return Profile.of(people.get_person(name, by=request.auth), request.auth)
 
 
 @router.patch("people/{name}", response=Profile)
 def update_person(request: ApiRequest, name: str, body: ProfileChange) -> Profile:
     """Change the fields that are given. A supervisor may change `skills` and `capacity`."""
-    return Profile.of(people.update_person(name, **dict(body), by=request.auth))
+    return Profile.of(people.update_person(name, **dict(body), by=request.auth), request.auth)
 
 
 @router.post("people/{name}/disable", response=Profile)
 def disable_person(request: ApiRequest, name: str) -> Profile:
     """End their logins, sockets and tokens, and free their requests."""
-    return Profile.of(people.disable_person(name, by=request.auth))
+    return Profile.of(people.disable_person(name, by=request.auth), request.auth)
 
 
 @router.post("people/{name}/enable", response=Profile)
 def enable_person(request: ApiRequest, name: str) -> Profile:
-    return Profile.of(people.enable_person(name, by=request.auth))
+    return Profile.of(people.enable_person(name, by=request.auth), request.auth)
 
 
 @router.post("people/{name}/invite", response={201: InvitationLink})
@@ -141,7 +156,7 @@ def invite_person(request: ApiRequest, name: str) -> Status[InvitationLink]:
 
 @router.post("people/{name}/reset-totp", response=Profile)
 def remove_authenticator(request: ApiRequest, name: str) -> Profile:
-    return Profile.of(totp.remove_authenticator(name, by=request.auth))
+    return Profile.of(totp.remove_authenticator(name, by=request.auth), request.auth)
 
 
 @router.get("sign-in", response=SignInRequirement)

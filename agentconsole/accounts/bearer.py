@@ -8,6 +8,7 @@ from ninja.security import HttpBearer
 
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.tokens import authenticate
+from agentconsole.core.problems import Unauthenticated
 
 
 class ApiRequest(HttpRequest):
@@ -28,3 +29,11 @@ def caller(request: ApiRequest) -> str | None:
         request.auth = person
         return f"person.{person.pk}"
     return request.headers.get("Authorization")  # perhaps a customer's token
+
+
+def authenticate_again(request: ApiRequest) -> Person:
+    """Return the caller as they are now, for a request that has been waiting."""
+    person = authenticate(request.headers["Authorization"].partition(" ")[2])
+    if person is None:
+        raise Unauthenticated("The token was revoked or expired while this request waited.")
+    return person

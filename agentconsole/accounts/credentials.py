@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.contrib.sessions.models import Session as Login
 from django.utils import timezone
 
-from agentconsole.accounts.models import Person, Token
+from agentconsole.accounts.models import Person, Token, with_team_access
 from agentconsole.accounts.visibility import Visibility
 from agentconsole.core.realtime import publish
 
@@ -33,6 +33,7 @@ def holders(credentials: Collection[Credential]) -> dict[Credential, Person]:
     people = Person.objects.filter(user__is_active=True).in_bulk(
         {each.person.pk for each in credentials}
     )
+    with_team_access(people.values())
     tokens = Token.objects.live().filter(pk__in={c.token_id for c in credentials if c.token_id})
     logins = Login.objects.filter(
         pk__in={c.login_key for c in credentials if c.login_key}, expire_date__gt=timezone.now()

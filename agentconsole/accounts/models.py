@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 from django.conf import settings
@@ -7,6 +9,14 @@ from agentconsole.accounts.roles import PERMISSIONS, Permission, Role
 from agentconsole.accounts.visibility import EVERYTHING, Visibility
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
+
+
+@dataclass(frozen=True)
+class TeamAccess:
+    """A person's teams, and the agents that belong to all the other teams."""
+
+    team_ids: frozenset[int]
+    other_agents: frozenset[str]
 
 
 class PersonManager(models.Manager["Person"]):
@@ -25,6 +35,8 @@ class Person(models.Model):
     attributes = ExactJsonField(default=dict)
     capacity = models.PositiveIntegerField(default=5)
     role_from_groups = models.BooleanField(default=False)  # single sign-on last set the role
+    left_groups = models.BooleanField(default=False, db_default=False)  # at their last sign-in
+    agents = ExactJsonField(null=True)  # of a service: the only ones that it may use
     login_epoch = models.PositiveIntegerField(default=0)  # raising it ends all their logins
 
     objects = PersonManager()
@@ -36,6 +48,27 @@ class Person(models.Model):
     def may(self, permission: Permission) -> bool:
         return self.user.is_active and permission in PERMISSIONS.get(self.role, ())
 
+    @property
+    def sees_every_team(self) -> bool:
+        return self.role in (Role.ADMIN, Role.AUDITOR)
+
+    @cached_property
+    def team_access(self) -> TeamAccess:
+        """Before you ask this of many people, pass them to `with_team_access`."""
+        return _read_team_access([self.pk])[self.pk]
+
+    def sees_team(self, team: "Team") -> bool:
+        return self.sees_every_team or team.pk in self.team_access.team_ids
+
+    def works_on(self, agent: str) -> bool:
+        """Return True if this agent's requests may be routed and escalated to this person.
+
+        An admin sees every team, but one who has joined some teams is called only to their work.
+        """
+        if self.sees_every_team and not self.team_access.team_ids:
+            return True
+        return agent not in self.team_access.other_agents
+
     @cached_property
     def visibility(self) -> Visibility:
         """Return whose work this person may see. Every read and push for a person passes through
@@ -44,7 +77,74 @@ class Person(models.Model):
         The answer is fixed for this instance, so that it can be shared. Each HTTP request loads the
         person again, and a websocket is closed when their answer changes.
         """
-        return EVERYTHING if self.may(Permission.READ) else Visibility(started_by=self.pk)
+        if not self.may(Permission.READ):
+            return Visibility(started_by=self.pk, only_agents=frozenset(self.agents or ()))
+        if self.sees_every_team:
+            return EVERYTHING
+        return Visibility(hidden_agents=self.team_access.other_agents)
+
+
+class TeamQuerySet(models.QuerySet["Team"]):
+    def visible_to(self, person: Person) -> "TeamQuerySet":
+        return self.all() if person.sees_every_team else self.filter(members=person)
+
+
+class Team(models.Model):
+    name = LabelField()
+    key = LabelField(unique=True)  # the name without its case, so that no two look alike
+    members = models.ManyToManyField(Person, through="Membership", related_name="teams")
+
+    objects = TeamQuerySet.as_manager()
+
+    class Meta:
+        ordering = ("key",)
+
+    @property
+    def agent_names(self) -> list[str]:
+        return sorted(each.name for each in self.agents.all())
+
+    @property
+    def member_names(self) -> list[str]:
+        return sorted(each.name for each in self.members.all())
+
+
+class TeamAgent(models.Model):
+    """Says which team an agent belongs to. The agent may be defined here or run elsewhere."""
+
+    name = LabelField(unique=True)
+    team = models.ForeignKey(Team, models.CASCADE, related_name="agents")
+
+
+class Membership(models.Model):
+    person = models.ForeignKey(Person, models.CASCADE, related_name="memberships", db_index=False)
+    team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
+    from_groups = models.BooleanField(default=False)  # it ends when they leave the group
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["person", "team"], name="membership"),)
+
+
+def with_team_access(people: Iterable[Person]) -> list[Person]:
+    """Fill in the `team_access` of all these people, with two queries at most."""
+    listed = list(people)
+    access = _read_team_access([each.pk for each in listed]) if listed else {}
+    for person in listed:
+        person.team_access = access[person.pk]
+    return listed
+
+
+def _read_team_access(person_ids: list[int]) -> dict[int, TeamAccess]:
+    agents = list(Team.objects.order_by().values_list("id", "agents__name"))
+    joined: dict[int, set[int]] = {each: set() for each in person_ids}
+    memberships = Membership.objects.filter(person__in=person_ids)
+    for person_id, team_id in memberships.values_list("person", "team") if agents else ():
+        joined[person_id].add(team_id)
+    return {
+        person_id: TeamAccess(
+            frozenset(own), frozenset(name for team, name in agents if name and team not in own)
+        )
+        for person_id, own in joined.items()
+    }
 
 
 class TokenQuerySet(models.QuerySet["Token"]):

@@ -1,6 +1,6 @@
 """Adds, changes and disables people. A `by` of None means the command line."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -12,8 +12,11 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Invitation, Person
 from agentconsole.accounts.roles import Permission, Role
 from agentconsole.accounts.signals import person_changed, person_disabled
+from agentconsole.accounts.teams import membership
+from agentconsole.accounts.teams.lookup import colleagues
 from agentconsole.audit.chain import COMMAND_LINE, record
 from agentconsole.core import clock
+from agentconsole.core.display.spelling import nearest
 from agentconsole.core.fields import storable
 from agentconsole.core.problems import Conflict, Invalid, NotFound
 from agentconsole.runtime.jsontext import JsonObject
@@ -23,7 +26,7 @@ def list_people(*, by: Person) -> QuerySet[Person]:
     """Return all people, annotated with `has_totp`, `has_sso` and `is_invited`."""
     require(by, Permission.READ_SETTINGS)
     invitations = Invitation.objects.filter(person=OuterRef("pk"), expires_at__gt=clock.now())
-    return Person.objects.annotate(
+    return Person.objects.prefetch_related("teams").annotate(
         has_totp=Exists(logins.people_with_totp().filter(pk=OuterRef("pk"))),
         has_sso=Exists(logins.people_with_sso().filter(pk=OuterRef("pk"))),
         is_invited=Exists(invitations),
@@ -34,12 +37,17 @@ def get_person(name: str, *, by: Person) -> Person:
     return list_people(by=by).get(pk=find_person(name).pk)
 
 
-def find_person(name: str) -> Person:
+def find_person(name: str, among: QuerySet[Person] | None = None) -> Person:
     name = storable(name).strip()
-    person = Person.objects.filter(user__username__iexact=name).first()
+    people = Person.objects.all() if among is None else among
+    person = people.filter(user__username__iexact=name).first()
     if person is None:
         raise NotFound(f"Nobody is called “{name}”.")
     return person
+
+
+def nearest_name(name: str) -> str:
+    return nearest(name, Person.objects.values_list("user__username", flat=True), "people")
 
 
 def add_person(
@@ -50,6 +58,8 @@ def add_person(
     email: str = "",
     skills: Iterable[str] = (),
     attributes: JsonObject | None = None,
+    teams: Collection[str] = (),
+    agents: Collection[str] = (),
     by: Person | str | None = None,
 ) -> Person:
     if isinstance(by, Person):
@@ -62,6 +72,7 @@ def add_person(
     )
     if password is not None and person.role == Role.SERVICE:
         raise Invalid.field("password", "A service has no password. Give it a token.")
+    membership.bind_to_agents(person, agents)
     user.set_password(password)
     taken = Invalid.field("name", f"Someone is already called “{user.username}”.")
     with transaction.atomic():
@@ -73,6 +84,7 @@ def add_person(
             raise taken from None
         person.user = user
         person.save()
+        membership.set_teams(person, teams)
         details = {"summary": f"As {person.role}", "profile": _profile(person)}
         record("person.added", by=by or COMMAND_LINE, subject=person.name, details=details)
     return person
@@ -88,11 +100,14 @@ def update_person(
     skills: Iterable[str] | None = None,
     attributes: JsonObject | None = None,
     capacity: int | None = None,
+    teams: Collection[str] | None = None,
+    agents: Collection[str] | None = None,
 ) -> Person:
-    """Change what is given. A supervisor may change skills and capacity, an admin everything."""
+    """Change what is given. A supervisor may change only a colleague's skills and capacity."""
     if isinstance(by, Person):
-        only_supervised = role is None and email is None and attributes is None
+        only_supervised = all(each is None for each in (role, email, attributes, teams, agents))
         require(by, Permission.SUPERVISE if only_supervised else Permission.ADMINISTER)
+        find_person(name, among=colleagues(by))
     person = _locked(name)
     before = _profile(person)
     if role is not None:
@@ -105,10 +120,14 @@ def update_person(
         person.attributes = profiles.clean_attributes(attributes)
     if capacity is not None:
         person.capacity = profiles.clean_capacity(capacity)
+    if agents is not None:
+        membership.bind_to_agents(person, agents)
+    person.save()
+    person.user.save(update_fields=["email"])
+    if teams is not None:
+        membership.set_teams(person, teams)
     after = _profile(person)
     if changed := [key for key in after if after[key] != before[key]]:
-        person.save()
-        person.user.save(update_fields=["email"])
         person_changed.send(Person, person=person, by=by)
         credentials.announce_change()
         details = {"summary": f"Changed {', '.join(changed)}", "before": before, "after": after}
@@ -186,4 +205,6 @@ def _profile(person: Person) -> dict[str, Any]:
         "skills": person.skills,
         "attributes": person.attributes,
         "capacity": person.capacity,
+        "teams": [team.name for team in person.teams.all()],
+        "agents": person.agents or [],
     }

@@ -1,6 +1,7 @@
-"""Sent with `person` and `by`, inside the change's transaction and before its audit entry."""
+"""Signals that are sent inside a change's transaction, which may hold the audit chain's lock."""
 
 from django.dispatch import Signal
 
-person_changed = Signal()
-person_disabled = Signal()
+person_changed = Signal()  # with `person` and `by`
+person_disabled = Signal()  # with `person` and `by`
+teams_changed = Signal()  # a team, its agents or its members

@@ -14,6 +14,7 @@ class Visibility:
 
     started_by: int | None = None  # only the sessions that the person with this id started
     hidden_agents: frozenset[str] = frozenset()  # nothing that belongs to one of these agents
+    only_agents: frozenset[str] = frozenset()  # if there are any, only what belongs to them
 
     @property
     def is_everything(self) -> bool:
@@ -21,15 +22,16 @@ class Visibility:
 
     @property
     def key(self) -> str:
-        """Return a key for this value, under which something such as a figure can be stored."""
-        return jsontext.digest([self.started_by, sorted(self.hidden_agents)])
+        """Name this value for something that is stored, such as a cached figure."""
+        agents = [sorted(self.hidden_agents), sorted(self.only_agents)]
+        return jsontext.digest([self.started_by, *agents])
 
     def includes(self, owning_agent: str, started_by: int) -> bool:
         """Test one session. `sessions.models.visible_sessions` is the same test for a query."""
         return self.includes_agent(owning_agent) and self.started_by in (None, started_by)
 
     def includes_agent(self, name: str) -> bool:
-        return name not in self.hidden_agents
+        return name not in self.hidden_agents and (not self.only_agents or name in self.only_agents)
 
 
 EVERYTHING = Visibility()

@@ -23,6 +23,7 @@ COMMANDS = {
     "worker": "Run turns, as a Celery worker.",
     "run": "Stream one turn of an agent to the terminal.",
     "user": "Add and change people and services.",
+    "team": "Add and change teams.",
     "token": "Create and revoke API tokens.",
     "policy": "Load, try and dump the rules.",
     "audit": "Verify and export the audit log.",

@@ -8,6 +8,7 @@ from agentconsole.accounts import invitations, people, profiles
 from agentconsole.accounts.models import Person, Requirement
 from agentconsole.accounts.roles import Role
 from agentconsole.accounts.signin import requirement, totp
+from agentconsole.cli.team import warn_of_unknown_agents
 from agentconsole.core.decoding import decode_text
 from agentconsole.core.problems import Invalid
 
@@ -24,12 +25,25 @@ def command() -> None:
 @click.option("--role", required=True, type=_ROLES)
 @click.option("--email", default="", help="For notices and for resetting the password.")
 @click.option("--skill", "skills", multiple=True, help="May be repeated.")
+@click.option("--team", "teams", multiple=True, help="May be repeated.")
+@click.option("--agent", "agents", multiple=True, help="Binds a service. May be repeated.")
 @click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
-def add(name: str, role: str, email: str, skills: tuple[str, ...], password_stdin: bool) -> None:
+def add(
+    name: str,
+    role: str,
+    email: str,
+    skills: tuple[str, ...],
+    teams: tuple[str, ...],
+    agents: tuple[str, ...],
+    password_stdin: bool,
+) -> None:
     """Add a person, or a service (a program, which has no password)."""
     password = _read_password() if password_stdin else None
-    person = people.add_person(name, role, password=password, email=email, skills=skills)
+    person = people.add_person(
+        name, role, password=password, email=email, skills=skills, teams=teams, agents=agents
+    )
     click.echo(f"Added {person.name} as {person.role}.", err=True)
+    warn_of_unknown_agents(person.agents or ())
     if password:
         try:
             profiles.check_password(password, person.user)
@@ -67,6 +81,19 @@ def invite(name: str) -> None:
 def change_role(name: str, role: str) -> None:
     """Change someone's role."""
     click.echo(f"{people.update_person(name, role=role, by=None).name} is now {role}.")
+
+
+@command.command()
+@click.argument("name")
+@click.option("--agent", "agents", multiple=True, help="May be repeated.")
+@click.option("--any-agent", is_flag=True, help="Let it use every agent again.")
+def bind(name: str, agents: tuple[str, ...], any_agent: bool) -> None:
+    """Set the only agents that the service NAME may use."""
+    if bool(agents) == any_agent:
+        raise click.UsageError("Give either --agent or --any-agent.")
+    service = people.update_person(name, agents=agents, by=None)
+    click.echo(f"{service.name} may use {', '.join(service.agents or ['any agent'])}.")
+    warn_of_unknown_agents(service.agents or ())
 
 
 @command.command()

@@ -18,6 +18,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.core import clock, workers
 from agentconsole.core.jobs import Job, kinds
 from agentconsole.monitoring.heartbeat import STEP_BUCKETS
+from interventions.controls import breakers
 from interventions.models import PRIORITIES, Breaker, Interrupt
 from sessions.models import Session
 
@@ -37,7 +38,7 @@ class _Console(Collector):
         yield from _queue(self._by)
         yield _decision_time(self._by)
         yield from _workers()
-        yield _breakers()
+        yield _breakers(self._by)
         yield _jobs()
 
 
@@ -95,14 +96,15 @@ def _workers() -> Iterator[Metric]:
     yield from (sweeps, tasks, steps)
 
 
-def _breakers() -> Metric:
+def _breakers(by: Person) -> Metric:
     metric = GaugeMetricFamily(
         "agentconsole_breaker_open",
         "1 while a failing model's or tool's calls are held back.",
         labels=["scope", "name"],
     )
     for breaker in Breaker.objects.all():
-        metric.add_metric([breaker.scope, breaker.name], breaker.opened_at is not None)
+        if breakers.concerns(breaker, by):
+            metric.add_metric([breaker.scope, breaker.name], breaker.opened_at is not None)
     return metric
 
 

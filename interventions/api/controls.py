@@ -5,17 +5,18 @@ from typing import Self
 from uuid import UUID
 
 from ninja import Status
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from agentconsole.accounts.access import require
 from agentconsole.accounts.bearer import ApiRequest
+from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.http.api.bodies import Input
 from agentconsole.core.http.api.pagination import Page
 from interventions.api.base import router
 from interventions.controls import breakers, grants, pauses
 from interventions.models import Breaker, Pause
-from sessions.models import Session
+from sessions.actions import get_session
 
 
 class SwitchIn(Input):
@@ -25,19 +26,34 @@ class SwitchIn(Input):
 
 class PauseIn(SwitchIn):
     note: str = ""
+    team: str = Field("", description="Only this team. By default, all that you see.")
+
+
+class ResumeIn(SwitchIn):
+    id: int | None = Field(None, description="Only this pause, where teams have several.")
 
 
 class PauseOut(BaseModel):
+    id: int
     scope: str
     name: str
     by: str
     at: datetime
     note: str
+    everywhere: bool = Field(description="If false, it holds `teams` and the agents with no team.")
+    teams: list[str]
 
     @classmethod
-    def of(cls, pause: Pause) -> Self:
+    def of(cls, pause: Pause, viewer: Person) -> Self:
         return cls(
-            scope=pause.scope, name=pause.name, by=pause.by.name, at=pause.at, note=pause.note
+            id=pause.pk,
+            scope=pause.scope,
+            name=pause.name,
+            by=pause.by.name,
+            at=pause.at,
+            note=pause.note,
+            everywhere=pause.everywhere,
+            teams=pauses.team_names(pause, viewer),
         )
 
 
@@ -63,19 +79,20 @@ class GrantOut(BaseModel):
 
 @router.get("pauses", response=Page[PauseOut], tags=["team"])
 def list_pauses(request: ApiRequest) -> Page[PauseOut]:
-    return Page(items=[PauseOut.of(each) for each in pauses.in_force(by=request.auth)], next=None)
+    in_force = pauses.in_force(by=request.auth)
+    return Page(items=[PauseOut.of(each, request.auth) for each in in_force], next=None)
 
 
 @router.post("pauses", response=PauseOut, tags=["team"])
 def pause(request: ApiRequest, body: PauseIn) -> PauseOut:
     """Pause an agent or a tool by its name, or suspend all allow rules."""
-    return PauseOut.of(pauses.pause(body.scope, body.name, by=request.auth, note=body.note))
+    return PauseOut.of(pauses.pause(**dict(body), by=request.auth), request.auth)
 
 
 @router.post("pauses/resume", response=Page[PauseOut], tags=["team"])
-def resume(request: ApiRequest, body: SwitchIn) -> Page[PauseOut]:
+def resume(request: ApiRequest, body: ResumeIn) -> Page[PauseOut]:
     """Undo a pause. The answer lists those that remain."""
-    pauses.resume(body.scope, body.name, by=request.auth)
+    pauses.resume(body.scope, body.name, by=request.auth, pause_id=body.id)
     return list_pauses(request)
 
 
@@ -90,8 +107,7 @@ def list_open_breakers(request: ApiRequest) -> Page[BreakerOut]:
 def list_grants(request: ApiRequest, id: UUID) -> Page[GrantOut]:
     """List the tools that someone has allowed for the rest of this session."""
     require(request.auth, Permission.READ)
-    is_visible = Session.objects.visible_to(request.auth).filter(id=id).exists()
-    active = grants.active(id) if is_visible else []  # the same as for an unknown session
+    active = grants.active(get_session(id, request.auth).id)
     items = [
         GrantOut(
             id=each.id,

@@ -9,7 +9,7 @@ from ninja import Query
 from pydantic import BaseModel, Field
 
 from agentconsole.accounts.access import require
-from agentconsole.accounts.bearer import ApiRequest
+from agentconsole.accounts.bearer import ApiRequest, authenticate_again
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.db import database
@@ -132,7 +132,7 @@ async def get_interrupt(request: ApiRequest, id: str, query: Query[Patience]) ->
             if (left := until - loop.time()) <= 0:
                 break
             await listener.take(min(left, _READ_AGAIN_SECONDS))
-    return await database.query(_read, id, request.auth)
+    return await database.query(lambda: _read(id, authenticate_again(request)))
 
 
 @router.post("interrupts/{id}/decision", response=InterruptOut)

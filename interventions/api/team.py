@@ -96,7 +96,7 @@ def get_board(request: ApiRequest) -> BoardOut:
         at_risk=[BriefOut.of(each) for each in found.at_risk],
         storms=[RowOut.of(each) for each in found.storms],
         failed_sessions=[FailedOut.model_validate(s, from_attributes=True) for s in found.failed],
-        pauses=[PauseOut.of(each) for each in found.pauses],
+        pauses=[PauseOut.of(each, request.auth) for each in found.pauses],
         breakers=[BreakerOut.of(each) for each in found.breakers],
     )
 

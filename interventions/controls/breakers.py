@@ -16,7 +16,7 @@ from interventions.models import Breaker
 from sessions.log import wake
 from sessions.log.append import Log
 from sessions.log.events import AgentReplied, CallFinished, Event, ModelFailed
-from sessions.models import Mode
+from sessions.models import Mode, Session
 from sessions.ports import Held
 
 _MAX_FAILURES = 5
@@ -26,7 +26,17 @@ _BACKOFF = Backoff.doubling(5, 300)
 
 def open_now(*, by: Person) -> list[Breaker]:
     require(by, Permission.READ)
-    return list(Breaker.objects.exclude(opened_at=None).order_by("opened_at"))
+    opened = Breaker.objects.exclude(opened_at=None).order_by("opened_at")
+    return [each for each in opened if concerns(each, by)]
+
+
+def concerns(breaker: Breaker, person: Person) -> bool:
+    """Return True if it failed in work that this person may see, or now holds some."""
+    seen = person.visibility
+    if seen.is_everything or any(map(seen.includes_agent, breaker.agents or ())):
+        return True
+    waiting = Session.objects.visible_to(person).filter(due_at__isnull=False)
+    return waiting.filter(held_for=breaker.sentence).exists()
 
 
 def hold(log: Log, scope: str, name: str) -> Held | None:
@@ -67,6 +77,7 @@ def count_failure(log: Log, scope: str, name: str) -> None:
         return
     now = clock.now()
     breaker = _locked(scope, name) or Breaker(scope=scope, name=name)
+    breaker.agents = sorted({*(breaker.agents or ()), log.session.owning_agent})
     if breaker.opened_at is None:
         recent = [at for at in breaker.failures if now.timestamp() - at <= _WINDOW_SECONDS]
         breaker.failures = [*recent, now.timestamp()]

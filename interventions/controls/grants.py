@@ -64,10 +64,11 @@ def give(interrupt: Interrupt, bounds: Bounds, by: Person) -> None:
 
 
 def active(session_id: UUID) -> list[Grant]:
-    """Return a session's grants that have not ended and whose givers may still decide."""
+    """Return a session's grants that have not ended and whose givers could still decide."""
     current = Grant.objects.filter(session_id=session_id, ends_at__gt=clock.now())
-    grants = current.select_related("by__user", "interrupt").order_by("id")
-    return [grant for grant in grants if grant.by.may(Permission.DECIDE)]
+    grants = current.select_related("by__user", "interrupt", "session").order_by("id")
+    by_deciders = (grant for grant in grants if grant.by.may(Permission.DECIDE))
+    return [grant for grant in by_deciders if grant.session.is_visible_to(grant.by)]
 
 
 def covering(session: Session, proposal: Proposal) -> Grant | None:

@@ -6,11 +6,12 @@ They are cached by a stamp, so this takes at most one query unless they have cha
 import functools
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 from django.db import connection
 
+from agentconsole.accounts.models import TeamAgent
 from interventions import announcements
 from interventions.models import Breaker, ControlStamp, Pause
 from interventions.policy import store
@@ -23,18 +24,28 @@ _STAMP_SQL = f"COALESCE(({store.STAMP_SQL}), '') || ' ' || COALESCE(({_CONTROLS_
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The policy, the pauses and the breakers, the last two keyed by scope and name.
+    """The policy, the pauses, and the breakers by scope and name.
 
     Threads share these rows, so never change them.
     """
 
     policy: Policy = field(default_factory=Policy)
-    pauses: Mapping[tuple[str, str], Pause] = field(default_factory=dict)
+    pauses: tuple[Pause, ...] = ()
     breakers: Mapping[tuple[str, str], Breaker] = field(default_factory=dict)
+    team_of_agent: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def allows_suspended(self) -> bool:
-        return (Pause.Scope.ALLOW_RULES, "") in self.pauses
+        return self.pause_of(Pause.Scope.ALLOW_RULES, "") is not None
+
+    def pause_of(self, scope: str, name: str) -> Pause | None:
+        return next((p for p in self.pauses if (p.scope, p.name) == (scope, name)), None)
+
+    def for_agent(self, owning_agent: str) -> "Snapshot":
+        """Leave out the pauses that apply only to other teams."""
+        team_id = self.team_of_agent.get(owning_agent)
+        own = tuple(each for each in self.pauses if each.applies_to(owning_agent, team_id))
+        return self if len(own) == len(self.pauses) else replace(self, pauses=own)
 
 
 _by_transaction: WeakKeyDictionary[Log, Snapshot] = WeakKeyDictionary()
@@ -42,9 +53,10 @@ _last_read = Snapshot()
 
 
 def of(log: Log) -> Snapshot:
+    """Return the controls that apply to this session."""
     if log not in _by_transaction:
         _by_transaction[log] = read()
-    return _by_transaction[log]
+    return _by_transaction[log].for_agent(log.session.owning_agent)
 
 
 def read() -> Snapshot:
@@ -80,8 +92,10 @@ def _stamped(stamp: str) -> Snapshot:
     policy, controls = stamp.split(" ")
     if not controls:
         return Snapshot(store.stamped(policy))
+    pauses = tuple(Pause.objects.select_related("by__user").prefetch_related("teams"))
     return Snapshot(
         store.stamped(policy),
-        {(each.scope, each.name): each for each in Pause.objects.select_related("by__user")},
+        pauses,
         {(each.scope, each.name): each for each in Breaker.objects.all()},
+        dict(TeamAgent.objects.values_list("name", "team")) if pauses else {},
     )

@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
 from agentconsole.accounts import people
-from agentconsole.accounts.models import Person
+from agentconsole.accounts.models import Person, Team
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Invalid
@@ -31,6 +31,7 @@ _STORM = re.compile(r"storm-([0-9]{1,9})")
 def team(request: HttpRequest, person: Person) -> HttpResponse:
     found = board(person, _ROWS)
     on_queue = [each for each in found.members if each.state in ("available", "busy")]
+    paused_agents = [each.name for each in found.pauses if each.scope == Pause.Scope.AGENT]
     context = {
         "board": found,
         "keyed_rows": [(row_key(row), row) for row in found.requests.items],
@@ -41,7 +42,12 @@ def team(request: HttpRequest, person: Person) -> HttpResponse:
         "load": sum(each.load for each in on_queue),
         "capacity": sum(each.person.capacity for each in on_queue),
         "chart": arrivals.chart(found.arrivals),
-        "paused_agents": [each.name for each in found.pauses if each.scope == Pause.Scope.AGENT],
+        "pauses": [
+            (each, pauses.team_names(each, person), pauses.may_resume(each, person))
+            for each in found.pauses
+        ],
+        "unpausable_agents": {*paused_agents, *person.visibility.hidden_agents},
+        "teams": list(Team.objects.visible_to(person).values_list("name", flat=True)),
         "colleagues": [each.person.name for each in found.members],
         "known": known_names(person),
     }
@@ -74,14 +80,15 @@ def change_member(request: HttpRequest, person: Person) -> HttpResponse:
 @require_POST
 @page(Permission.SUPERVISE)
 def pause(request: HttpRequest, person: Person) -> HttpResponse:
-    scope, name, note = (request.POST.get(each, "") for each in ("scope", "name", "note"))
-    return done(pauses.pause(scope, name, by=person, note=note).sentence)
+    given = {each: request.POST.get(each, "") for each in ("scope", "name", "note", "team")}
+    return done(pauses.pause(**given, by=person).sentence)
 
 
 @require_POST
 @page(Permission.SUPERVISE)
 def resume(request: HttpRequest, person: Person) -> HttpResponse:
-    pauses.resume(request.POST.get("scope", ""), request.POST.get("name", ""), by=person)
+    scope, name = request.POST.get("scope", ""), request.POST.get("name", "")
+    pauses.resume(scope, name, by=person, pause_id=whole_number(request.POST, "pause"))
     return done("Resumed.")
 
 

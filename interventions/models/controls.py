@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from agentconsole.accounts.models import Person
+from agentconsole.accounts.models import Person, Team
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
 from interventions.models.interrupts import Interrupt
@@ -26,9 +26,19 @@ class Pause(models.Model):
     by = models.ForeignKey(Person, models.PROTECT, related_name="+")
     at = models.DateTimeField(default=clock.now)
     note = LabelField(default="")
+    # Unless it applies everywhere, it holds the work of these teams and of agents with no team.
+    everywhere = models.BooleanField(default=True, db_default=True)
+    teams = models.ManyToManyField(Team, related_name="+")
 
-    class Meta:
-        constraints = (models.UniqueConstraint(fields=["scope", "name"], name="pause"),)
+    @property
+    def team_ids(self) -> set[int]:
+        return {team.pk for team in self.teams.all()}
+
+    def applies_to(self, owning_agent: str, team_id: int | None) -> bool:
+        """Return True if it covers this agent's work. A paused agent stays so in a new team."""
+        if self.everywhere or (self.scope, self.name) == (Pause.Scope.AGENT, owning_agent):
+            return True
+        return team_id is None or team_id in self.team_ids
 
     @property
     def sentence(self) -> str:
@@ -54,6 +64,7 @@ class Breaker(models.Model):
     retry_at = models.DateTimeField(null=True)
     failed_trials = models.PositiveIntegerField(default=0)
     trial_session_id = models.UUIDField(null=True)
+    agents = ExactJsonField(null=True)  # those in whose work it failed
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["scope", "name"], name="breaker"),)

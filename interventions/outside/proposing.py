@@ -5,7 +5,7 @@ import uuid
 from django.conf import settings
 from django.db import IntegrityError, transaction
 
-from agentconsole.accounts.access import require
+from agentconsole.accounts.access import require, require_agent
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.display.text import shortened
@@ -35,6 +35,7 @@ _TAKEN = "This key was sent before with {}. Give each call a key of its own."
 def propose(sent: CallIn, *, by: Person) -> tuple[OutsideCall, bool]:
     """Record and judge a call. Return it, and whether it is new."""
     require(by, Permission.START_SESSIONS)
+    require_agent(by, sent.agent)
     proposal = _screened(sent)
     key = jsontext.digest(sent.key)
     try:

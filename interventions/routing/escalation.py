@@ -1,6 +1,6 @@
 """Sends a request up to the supervisors, or to the skill that its rule names."""
 
-from agentconsole.accounts.models import Person
+from agentconsole.accounts.models import Person, with_team_access
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
 from agentconsole.sdk.operations import Priority
@@ -20,12 +20,14 @@ def raise_up(
     The rule still says who may decide it.
     """
     former = interrupt.assignee
-    people = [person for person in Person.objects.all() if person != by]
+    people = with_team_access(person for person in Person.objects.all() if person != by)
     interrupt.escalated_to = interrupt.terms.escalate_to or ""
     told = [person for person in people if router.handles_escalation(person, interrupt)]
     if not told:  # nobody has the skill, so tell the supervisors
         interrupt.escalated_to = ""
-        told = [person for person in people if person.may(Permission.SUPERVISE)]
+        told = [person for person in people if router.handles_escalation(person, interrupt)]
+    if not told:  # the team has no other supervisor, so tell the admins
+        told = [person for person in people if person.may(Permission.ADMINISTER)]
     interrupt.change(
         escalated_at=clock.now(),
         escalated_to=interrupt.escalated_to,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count
 
-from agentconsole.accounts.models import Person
+from agentconsole.accounts.models import Person, with_team_access
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
 from agentconsole.core import clock
@@ -76,6 +76,7 @@ def route(interrupt: Interrupt, *, quietly: bool = False) -> Person | None:
 
 def takers() -> list[Taker]:
     people = list(Presence.objects.on_duty().select_related("person__user"))
+    with_team_access(each.person for each in people)
     load = loads(each.person_id for each in people) if people else {}
     everyone = [Taker(each, load.get(each.person_id, 0)) for each in people]
     return [taker for taker in everyone if taker.has_room]
@@ -89,7 +90,7 @@ def loads(person_ids: Iterable[int], among: InterruptQuerySet | None = None) -> 
 
 
 def may_take(person: Person, interrupt: Interrupt) -> bool:
-    if person.id in interrupt.released_by:
+    if person.id in interrupt.released_by or not person.works_on(interrupt.session.owning_agent):
         return False
     if interrupt.escalated_at and not handles_escalation(person, interrupt):
         return False
@@ -97,7 +98,7 @@ def may_take(person: Person, interrupt: Interrupt) -> bool:
 
 
 def handles_escalation(person: Person, interrupt: Interrupt) -> bool:
-    if not interrupt.is_visible_to(person):
+    if not person.works_on(interrupt.session.owning_agent):
         return False
     if interrupt.escalated_to:
         return person.may(Permission.DECIDE) and authority.has_skill(person, interrupt.escalated_to)

@@ -1,17 +1,17 @@
 """Takes requests back from people who left, and routes waiting ones to people who freed up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, TextField, Value
+from django.db.models.functions import Coalesce, NullIf
 
-from agentconsole.accounts.models import Person
-from agentconsole.accounts.roles import PERMISSIONS, Permission
+from agentconsole.accounts.models import Person, TeamAgent
+from agentconsole.accounts.roles import PERMISSIONS, Permission, Role
 from agentconsole.audit import chain
 from agentconsole.core import clock
-from agentconsole.runtime.jsontext import JsonObject
 from interventions import authority, lookup
 from interventions.models import Assignment, Interrupt, Presence
 from interventions.models.interrupts import InterruptQuerySet
@@ -22,6 +22,8 @@ from sessions.log.append import Log
 # covers a crash during that pass.
 _ROUTE_AGAIN = timedelta(seconds=60)
 _CHUNK = 100
+# `Session.owning_agent`, for a query of requests.
+_OWNER = Coalesce(NullIf("session__root_agent", Value("")), "agent", output_field=TextField())
 _DECIDING_ROLES = [role for role, may in PERMISSIONS.items() if Permission.DECIDE in may]
 
 
@@ -40,6 +42,17 @@ def person_changed(person: Person, **signal: Any) -> None:
     transaction.on_commit(lambda: _review(person.id), robust=True)
 
 
+def teams_changed(**signal: Any) -> None:
+    """After the commit, take requests back from people who may no longer see them."""
+    transaction.on_commit(_review_teams, robust=True)
+
+
+def _review_teams() -> None:
+    lookup.each_locked(_abandoned().only("session_id"), _recover)
+    with transaction.atomic():
+        router.offer_work_to()
+
+
 def _review(person_id: int) -> None:
     held = Interrupt.objects.open().filter(assignee__isnull=False, assignee_id=person_id)
     lookup.each_locked(held.only("session_id"), _recover)
@@ -51,8 +64,15 @@ def _abandoned() -> InterruptQuerySet:
     on_duty = Presence.objects.on_duty().filter(person_id=OuterRef("assignee_id"))
     deciders = Person.objects.filter(user__is_active=True, role__in=_DECIDING_ROLES)
     left = Q(assignment=Assignment.ROUTED) & ~Exists(on_duty)
-    held = Interrupt.objects.open().filter(assignee__isnull=False)
-    return held.filter(left | ~Q(assignee__in=deciders))
+    held = Interrupt.objects.open().filter(assignee__isnull=False).annotate(owner=_OWNER)
+    return held.filter(left | ~Q(assignee__in=deciders) | _held_outside_its_team())
+
+
+def _held_outside_its_team() -> Q:
+    """Return the condition that a request's assignee is not on its team, and is no admin."""
+    team_agent = TeamAgent.objects.filter(name=OuterRef("owner"))
+    is_member = Exists(team_agent.filter(team__members=OuterRef("assignee")))
+    return Q(Exists(team_agent), ~is_member, ~Q(assignee__role=Role.ADMIN))
 
 
 def _recover(log: Log, interrupt: Interrupt) -> None:
@@ -85,10 +105,10 @@ def _routable() -> Iterator[Interrupt]:
     waiting = Interrupt.objects.open().filter(storm=None, assignee=None).by_urgency()
     rest, takers = waiting, router.takers()
     while takers and (
-        chunk := list(rest.values("id", "rank", "order_at", "stored_terms")[:_CHUNK])
+        chunk := list(rest.values("id", "rank", "order_at", "stored_terms", owner=_OWNER)[:_CHUNK])
     ):
-        # A backlog for a skill that nobody on the queue has is skipped without being loaded.
-        likely = [row["id"] for row in chunk if _has_a_taker(row["stored_terms"], takers)]
+        # A backlog for a skill or a team that nobody on the queue has is not even loaded.
+        likely = [row["id"] for row in chunk if _has_a_taker(row, takers)]
         for interrupt in lookup.with_people(waiting).filter(id__in=likely) if likely else ():
             if any(router.may_take(taker.person, interrupt) for taker in takers):
                 yield interrupt
@@ -98,6 +118,7 @@ def _routable() -> Iterator[Interrupt]:
         rest = waiting.filter(Q(rank__gt=rank) | Q(later, rank=rank))
 
 
-def _has_a_taker(terms: JsonObject, takers: list[router.Taker]) -> bool:
-    skills = terms.get("skills", ())
-    return any(all(authority.has_skill(each.person, skill) for skill in skills) for each in takers)
+def _has_a_taker(row: Mapping[str, Any], takers: list[router.Taker]) -> bool:
+    skills = row["stored_terms"].get("skills", ())
+    in_team = (each.person for each in takers if each.person.works_on(row["owner"]))
+    return any(all(authority.has_skill(person, skill) for skill in skills) for person in in_team)

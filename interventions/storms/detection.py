@@ -4,8 +4,9 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
-from agentconsole.accounts.models import Person
+from agentconsole.accounts.models import Person, with_team_access
 from agentconsole.accounts.roles import Permission
 from agentconsole.accounts.visibility import Visibility
 from agentconsole.audit import chain
@@ -15,6 +16,7 @@ from interventions.models import PRIORITIES, Interrupt, Kind, Notice, Presence, 
 from interventions.models.interrupts import InterruptQuerySet
 from interventions.notices import inbox
 from interventions.routing import router
+from sessions.models import Session, in_team_of
 
 DIGEST_DELAY = timedelta(seconds=30)
 
@@ -29,6 +31,11 @@ def observe(interrupt: Interrupt) -> None:
     key = {"agent": interrupt.agent, "tool": interrupt.tool, "code": interrupt.code}
     chain.lock()  # so that the requests of a burst see each other
     recent = Interrupt.objects.filter(opened_at__gt=now - window, **key)
+    if recent[: rate.count + 1].count() <= rate.count:
+        return
+    # Teams can share a sub-agent, and one team's burst must not hold back another's requests.
+    own_team = Session.objects.filter(in_team_of(interrupt.session.owning_agent))
+    recent = recent.filter(Exists(own_team.filter(pk=OuterRef("session"))))
     if recent[: rate.count + 1].count() <= rate.count:
         return
     latest = {"last_at": now, "quiet_at": now + window}
@@ -89,7 +96,7 @@ def _send_digest(storm: Storm) -> None:
     if not Storm.objects.filter(id=storm.id).exclude(digest_at=None).update(digest_at=None):
         return
     audiences: dict[Visibility, list[Person]] = {}
-    for person in Person.objects.all():
+    for person in with_team_access(Person.objects.all()):
         if person.may(Permission.DECIDE):
             audiences.setdefault(person.visibility, []).append(person)
     for people in audiences.values():

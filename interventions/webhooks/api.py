@@ -3,9 +3,10 @@ from typing import Any
 from uuid import UUID
 
 from ninja import Router, Status
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, field_validator
 
 from agentconsole.accounts.bearer import ApiRequest
+from agentconsole.accounts.models import Team
 from agentconsole.core.http.api.bodies import Input
 from agentconsole.core.http.api.pagination import Page, paginate
 from interventions.webhooks import changes, lookup
@@ -19,6 +20,7 @@ class NewWebhook(Input):
     label: str = ""
     format: Format = Format.JSON
     events: list[Topic] = list(Topic)
+    team: str | None = Field(None, description="Send only the events of this team's agents.")
 
 
 class WebhookChange(Input):
@@ -26,6 +28,12 @@ class WebhookChange(Input):
     label: str | None = None
     events: list[Topic] | None = None
     enabled: bool | None = None
+    team: str | None = Field(None, description="Null sends every agent's events again.")
+
+    @field_validator("team")
+    @classmethod
+    def _null_unbinds(cls, team: str | None) -> str:
+        return team or ""
 
 
 class WebhookOut(BaseModel, from_attributes=True):
@@ -38,6 +46,12 @@ class WebhookOut(BaseModel, from_attributes=True):
     events: list[Topic]
     enabled: bool
     created_at: datetime
+    team: str | None
+
+    @field_validator("team", mode="before")
+    @classmethod
+    def _by_name(cls, team: Team | str | None) -> str | None:
+        return team.name if isinstance(team, Team) else team
 
 
 class WebhookWithSecret(WebhookOut):

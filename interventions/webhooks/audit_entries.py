@@ -9,5 +9,6 @@ from interventions.webhooks.models import Webhook
 def record(action: str, webhook: Webhook, by: Person | None, summary: str = "") -> None:
     topics.announce("webhooks")
     state = {"host": webhook.host, "events": webhook.events, "enabled": webhook.enabled}
-    details = {"summary": summary, "webhook": webhook.pk, **state}
+    team = {"team": webhook.team.name} if webhook.team else {}
+    details = {"summary": summary, "webhook": webhook.pk, **state, **team}
     chain.record(action, by=by, subject=f"Webhook {webhook.label}", details=details)

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
+from agentconsole.accounts.teams.lookup import find_teams
 from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Invalid, NotFound
 from agentconsole.sdk.errors import FieldError
@@ -32,12 +33,14 @@ def add_webhook(
     label: str = "",
     format: str = Format.JSON,
     events: Collection[str] = tuple(Topic.values),
+    team: str | None = None,
 ) -> Webhook:
     require(by, Permission.ADMINISTER)
     if lookup.list_webhooks(by=by).count() >= MAX_WEBHOOKS:
         raise Conflict(f"There are {MAX_WEBHOOKS} webhooks already. Remove one first.")
     webhook = Webhook(secret=_new_secret())
-    _set(webhook, {"url": url, "label": label, "format": format, "events": events})
+    given = {"url": url, "label": label, "format": format, "events": events, "team": team or ""}
+    _set(webhook, given)
     audit_entries.record(
         "webhook.added", webhook, by, f"{webhook.get_format_display()} to {webhook.host}"
     )
@@ -53,13 +56,14 @@ def change_webhook(
     label: str | None = None,
     events: Collection[str] | None = None,
     enabled: bool | None = None,
+    team: str | None = None,
 ) -> Webhook:
     """Change the given fields of a webhook.
 
     The format cannot change, since queued messages are already written in it.
     """
     webhook = _to_change(webhook_id, by)
-    given = {"url": url, "label": label, "events": events, "enabled": enabled}
+    given = {"url": url, "label": label, "events": events, "enabled": enabled, "team": team}
     if changed := _set(webhook, {name: each for name, each in given.items() if each is not None}):
         if "enabled" in changed and webhook.enabled:
             delivery.enqueue(webhook, _pending(webhook))
@@ -83,7 +87,7 @@ def rotate_secret(webhook_id: int, *, by: Person) -> Webhook:
 @transaction.atomic
 def remove_webhook(webhook_id: int, *, by: Person) -> None:
     webhook = _to_change(webhook_id, by)
-    blank = {"url": "", "secret": "", "old_secret": "", "enabled": False}
+    blank = {"url": "", "secret": "", "old_secret": "", "enabled": False, "team": None}
     Webhook.objects.filter(pk=webhook.pk).update(removed_at=clock.now(), **blank)
     audit_entries.record("webhook.removed", webhook, by)
 
@@ -151,6 +155,8 @@ def _set(webhook: Webhook, given: dict[str, Any]) -> list[str]:
         raise Invalid(errors)
     if "events" in values:
         values["events"] = [topic for topic in Topic.values if topic in values["events"]]
+    if "team" in values:
+        values["team"] = find_teams([values["team"]], "team").pop() if values["team"] else None
     changed = [name for name, value in values.items() if getattr(webhook, name) != value]
     for name in changed:
         setattr(webhook, name, values[name])

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from django.db import transaction
 
-from agentconsole.core import jobs
+from agentconsole.core import clock, jobs
 from agentconsole.core.jobs import Job
 from agentconsole.core.realtime import topics
 from agentconsole.runtime.backoff import Backoff
 from agentconsole.runtime.loops import BackgroundLoop
 from interventions.webhooks import audit_entries, sending
-from interventions.webhooks.models import MAX_WEBHOOKS, Delivery, Format, Webhook
+from interventions.webhooks.models import MAX_WEBHOOKS, Attempt, Delivery, Format, Webhook
 
 WAITS = (5, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
 
@@ -42,11 +42,30 @@ def _send(job: Job) -> None:
     delivery = sendable.select_related("webhook").filter(id=job.key).first()
     if delivery is None:  # turning a webhook on queues its pending deliveries again
         return
+    if _has_left_the_team(delivery):
+        _withhold(job, delivery)
+        return
     with jobs.without_database(job):
         sent = _loop.submit(sending.send(delivery)).result()
     if sent.attempt.status == _GONE:
         _turn_off(delivery.webhook)
     _record(job, sent)
+
+
+def _has_left_the_team(delivery: Delivery) -> bool:
+    """A retry can come hours later, after the agent has moved or the webhook has been bound."""
+    if delivery.webhook.team_id is None or delivery.session is None:
+        return False
+    return not Webhook.objects.covering(delivery.session).filter(pk=delivery.webhook_id).exists()
+
+
+@transaction.atomic
+def _withhold(job: Job, delivery: Delivery) -> None:
+    if jobs.finish(job):
+        why = Attempt(at=clock.now(), detail="Not sent: the session is not this webhook's team's.")
+        attempts = [*delivery.attempts, why.model_dump(mode="json")]
+        Delivery.objects.filter(id=job.key).update(attempts=attempts[-_KEPT_ATTEMPTS:])
+        _mark_failed(job)
 
 
 @transaction.atomic

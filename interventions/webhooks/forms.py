@@ -1,6 +1,13 @@
+from typing import Any
+
 from django import forms
 
+from agentconsole.accounts.models import Team
 from interventions.webhooks.models import Format, Topic
+
+
+def _team_choices() -> list[tuple[str, str]]:
+    return [("", "Every agent's events"), *Team.objects.values_list("name", "name")]
 
 
 class SettingsForm(forms.Form):
@@ -18,6 +25,17 @@ class SettingsForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one."},
     )
+    team = forms.ChoiceField(
+        required=False,
+        choices=_team_choices,
+        help_text="Bound to a team, it hears only of that team's agents.",
+    )
+
+    def __init__(self, data: Any = None, **kwargs: Any) -> None:
+        super().__init__(data, **kwargs)
+        # A form that was drawn before there were teams must not unbind the webhook.
+        if not ("team" in data if data else Team.objects.exists()):
+            del self.fields["team"]
 
 
 class NewWebhookForm(SettingsForm):

@@ -11,7 +11,7 @@ from interventions.webhooks.models import Delivery, Webhook
 
 def list_webhooks(*, by: Person) -> QuerySet[Webhook]:
     require(by, Permission.READ_SETTINGS)
-    return Webhook.objects.filter(removed_at=None)
+    return Webhook.objects.filter(removed_at=None).prefetch_related("team")
 
 
 def get_webhook(webhook_id: int, *, by: Person, lock: bool = False) -> Webhook:

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 from pydantic import BaseModel
 
+from agentconsole.accounts.models import Team, TeamAgent
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
 from agentconsole.runtime import jsontext
@@ -27,6 +28,13 @@ class Topic(models.TextChoices):
     FINISHED = "turn.finished", "A turn finishes"
 
 
+class WebhookQuerySet(models.QuerySet["Webhook"]):
+    def covering(self, session: Session) -> "WebhookQuerySet":
+        """Keep the webhooks that are bound to this session's team, or to none."""
+        its_team = TeamAgent.objects.filter(name=session.owning_agent).values("team")
+        return self.filter(Q(team=None) | Q(team__in=its_team))
+
+
 class Webhook(models.Model):
     """A receiver of events.
 
@@ -38,12 +46,15 @@ class Webhook(models.Model):
     url = LabelField()  # Slack's is a credential, so only admins see more than the host
     format = models.CharField(max_length=10, choices=Format.choices, default=Format.JSON)
     events = ExactJsonField(default=list)
+    team = models.ForeignKey(Team, models.PROTECT, null=True, related_name="+")
     enabled = models.BooleanField(default=True)
     secret = models.CharField(max_length=60)
     old_secret = models.CharField(max_length=60, default="")
     old_secret_until = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=clock.now)
     removed_at = models.DateTimeField(null=True)
+
+    objects = WebhookQuerySet.as_manager()
 
     @property
     def host(self) -> str:

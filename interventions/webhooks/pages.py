@@ -63,6 +63,7 @@ def add(request: HttpRequest, person: Person) -> HttpResponse:
 def edit(request: HttpRequest, person: Person, webhook_id: int) -> HttpResponse:
     webhook = lookup.get_webhook(webhook_id, by=person)
     saved = {"url": webhook.url, "label": webhook.label, "events": webhook.events}
+    saved["team"] = webhook.team.name if webhook.team else ""
     form = SettingsForm(request.POST or None, initial=saved)
     if form.is_valid():
         try:

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import transaction
 
-from agentconsole.accounts.access import require
+from agentconsole.accounts.access import require, require_agent
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict, Invalid, TooLarge
@@ -40,8 +40,10 @@ def start_session(
     author: Author = "customer",
 ) -> Session:
     require(by, Permission.START_SESSIONS)
-    if agent not in registry.agents():
-        raise Invalid.field("agent", registry.explain_missing(agent))
+    if by.agents:
+        require_agent(by, agent)
+    if agent not in registry.agents_visible_to(by):
+        raise Invalid.field("agent", registry.explain_missing(agent, to=by))
     check_message("message", message, files)
     with transaction.atomic():
         session = Session.objects.create(

@@ -4,6 +4,7 @@ import pytest
 
 from agentconsole import Customer, File
 from agentconsole.accounts import invitations, tokens
+from agentconsole.accounts.teams import changes as teams
 from agentconsole.audit.models import Entry
 from agentconsole.core import clock
 from interventions.models import Grant, Storm
@@ -16,10 +17,18 @@ from tests.agents.bookkeeper import bookkeeper
 
 @pytest.fixture
 def make_world(console, visitors, add_webhook, receiver):
-    """One of everything that a path can name, all about a session of the given agent."""
+    """One of everything that a path can name, all about a session of the given agent.
+
+    That is the work of the team north. `supervisor9` is on the team south.
+    """
 
     def make_world(agent):
         admin, owner = visitors.person("admin"), visitors.program("service")
+        for name in ("operator", "operator2", "supervisor", "supervisor9"):
+            visitors.person(name)
+        north = ["operator", "operator2", "supervisor"]
+        teams.add_team("north", [agent.name, "far"], north, by=admin)
+        teams.add_team("south", ["southern"], ["supervisor9"], by=admin)
         webhook = add_webhook()
         console.add(bookkeeper)
         rule = {"name": "quiet", "agent": "bookkeeper", "then": "deny", "when": "false"}

@@ -7,7 +7,10 @@ from pathlib import Path
 
 PEOPLE = ("operator", "supervisor", "admin", "auditor")
 # `owner` is the service that started the session, and `stranger` is another service.
-CALLERS = ("nobody", *PEOPLE, "owner", "stranger", "customer")
+# `outsider` is a supervisor of another team than the one whose work the paths name.
+CALLERS = ("nobody", *PEOPLE, "outsider", "owner", "stranger", "customer")
+# What belongs to the team: the names in braces, its member and its outside agent.
+_THE_TEAMS = re.compile(r'\{(?!invitation)\w+\}|operator2|"far"')
 GROUPS = {
     "anyone": CALLERS,
     "people": PEOPLE,
@@ -33,4 +36,6 @@ def rows(names):
             filled = re.sub(r"\{(\w+)\}", lambda found: str(names[found[1]]), line)
             method, path, groups, *body = filled.split(maxsplit=3)
             allowed = frozenset(caller for group in groups.split("+") for caller in GROUPS[group])
+            if "supervisor" in allowed and not _THE_TEAMS.search(line):
+                allowed |= {"outsider"}
             yield Row(method, path, allowed, json.loads(body[0]) if body else {})

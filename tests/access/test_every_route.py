@@ -17,6 +17,7 @@ from tests.access.table import CALLERS, PEOPLE, rows
 from tests.agents.bookkeeper import credit_invoice
 
 SERVICES = {"owner": "service", "stranger": "service2"}
+ACCOUNTS = SERVICES | {"outsider": "supervisor9"}
 
 
 @pytest.fixture
@@ -35,9 +36,9 @@ def caller(request, table, visitors):
             f"sessions/{table['session']}/customer-tokens", {}
         )
         return name, Caller(headers={"Authorization": f"Bearer {minted.json()['token']}"})
-    account = SERVICES.get(name, name)
-    if name in PEOPLE:  # the pages that ask for it again refuse someone who has none
-        user = visitors.person(name).user
+    account = ACCOUNTS.get(name, name)
+    if name in (*PEOPLE, "outsider"):  # the pages that ask for it again refuse someone who has none
+        user = visitors.person(account).user
         user.set_password("a password")
         user.save()
     cookies = {key: morsel.value for key, morsel in visitors.browser(account).cookies.items()}
@@ -47,6 +48,14 @@ def caller(request, table, visitors):
 def is_refusal(answer):
     to_sign_in = answer.get("Location", "").startswith("/accounts/login/?next=")
     return to_sign_in or answer.status_code in (401, 403)
+
+
+def is_not_found(row, answer):
+    if row.path == "/api/v1/interrupts":  # any unknown agent's name would be accepted
+        return answer.status_code == 403
+    if "/batches/" in row.path:
+        return [each["status"] for each in answer.json()["items"]] == [404]
+    return answer.status_code == 404
 
 
 @pytest.mark.parametrize("caller", CALLERS, indirect=True)
@@ -63,6 +72,8 @@ def test_each_route_admits_exactly_the_callers_in_its_row(table, caller):
             # A service is not told that another's session exists.
             hidden = answer.status_code == 404 and name in SERVICES
             is_right = (is_refusal(answer) or hidden) and not changed
+            if name == "outsider" and row.allowed & {"supervisor", "owner"}:
+                is_right = is_not_found(row, answer) and not changed
         if not is_right:
             wrong.append(f"{row.method} {row.path}: {answer.status_code}, wrote {changed or None}")
     assert not wrong, "\n".join(wrong)
@@ -81,10 +92,18 @@ def test_a_method_that_a_pages_rows_leave_out_changes_nothing(table, caller):
             assert admin.written <= TRACES_OF_READING, f"{method} {path}"
 
 
+@pytest.fixture(scope="module")
+def two_teams(stack):
+    stack.add_person("otto", "supervisor")
+    stack.command("team", "add", "north", "--agent=parrot", "--member=olga", "--member=sam")
+    stack.command("team", "add", "south", "--member=otto")
+
+
 @pytest.mark.parametrize("name", CALLERS)
-def test_each_websocket_admits_exactly_the_callers_in_its_row(stack, name):
+def test_each_websocket_admits_exactly_the_callers_in_its_row(stack, two_teams, name):
     session = stack.start_session("parrot")
     accounts = dict(zip((*PEOPLE, "owner"), ("olga", "sam", "ada", "audrey", "shop"), strict=True))
+    accounts["outsider"] = "otto"
     token = stack.token(accounts[name]) if name in accounts else None
     if name == "stranger":
         stack.add_person(stranger := f"other-{uuid4().hex[:6]}", "service")

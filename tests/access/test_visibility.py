@@ -1,4 +1,4 @@
-"""Narrows `Person.visibility`, and checks that no route, push or email gets around it.
+"""Plants a marker in one team's work, and finds it in no response, frame or email of another.
 
 The routes come from routes.txt, which `test_every_route.py` keeps complete. So a new route that
 reads sessions or requests without `visible_to` fails here.
@@ -12,11 +12,12 @@ from uuid import uuid4
 
 import pytest
 
-from agentconsole import Agent, Customer
+from agentconsole import Agent, Customer, File, tool
 from agentconsole.accounts import sockets
 from agentconsole.accounts.credentials import Credential
-from agentconsole.accounts.models import Person, Token
-from agentconsole.accounts.visibility import Visibility
+from agentconsole.accounts.models import Token
+from agentconsole.accounts.roles import PERMISSIONS, Permission
+from agentconsole.accounts.teams import changes as teams
 from agentconsole.core import clock
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import ModelError
@@ -35,7 +36,7 @@ from tests.access.table import rows
 from tests.agents.bookkeeper import credit_invoice
 from tests.harness.stack import ROOT
 
-SECRET = "zanzibar"  # the hidden agent's name, and a word in all of its work
+SECRET = "zanzibar"  # the marker: it names a team, its agent, tool and lead, and is in its work
 # A CSRF token, and the job queue's length, which describes the whole installation.
 MAY_DIFFER = re.compile(r"\b[A-Za-z0-9]{64}\b|agentconsole_due_jobs.*")
 
@@ -43,18 +44,13 @@ CREDIT = call(credit_invoice, invoice="A", amount=1)
 biller = Agent(name="biller", model=ScriptedModel([CREDIT, "Done."]), tools=[credit_invoice])
 
 
-@pytest.fixture
-def hide(monkeypatch):
-    """`hide("olga", "shop")` keeps that agent's work from that person."""
-    hidden = {}
-    usual = Person.visibility.func
+@tool(effect="read", name=SECRET)
+def failing_tool() -> str:
+    raise OSError(SECRET)
 
-    def visibility(person):
-        agents = hidden.get(person.name)
-        return Visibility(hidden_agents=frozenset(agents)) if agents else usual(person)
 
-    monkeypatch.setattr(Person, "visibility", property(visibility))
-    return lambda name, *agents: hidden.update({name: agents})
+def add_secret_team(*members, agent=SECRET):
+    return teams.add_team(SECRET, [agent], members, by=None)
 
 
 @pytest.fixture
@@ -76,28 +72,35 @@ def caller(visitors, name):
 
 def do_hidden_work(console):
     """The hidden agent asks itself, and through `biller`, which is also a visible agent."""
-    admin, customer = console.person("admin"), Customer("c-1", SECRET)
+    lead = console.person(f"{SECRET}-lead", "supervisor", teams=[SECRET], skills=[SECRET])
+    about = {
+        "customer": Customer("c-1", SECRET),  # the same customer as in the visible work
+        "metadata": {SECRET: SECRET},
+        "files": [File(SECRET, SECRET.encode())],
+    }
     own = call(credit_invoice, invoice=SECRET, amount=2)
     script = ScriptedModel([[own, call("biller", task=SECRET)], "Done."])
     agent = Agent(name=SECRET, model=script, tools=[credit_invoice, biller])
     earlier = {each.id for each in console.requests()}
-    sessions = [console.start(agent, SECRET, customer=customer) for _ in range(8)]
+    sessions = [console.start(agent, SECRET, **about) for _ in range(8)]
     requests = [each for each in console.requests() if each.id not in earlier]
     for name in (SECRET, "biller"):
         modified, rejected, escalated, *_ = (each for each in requests if each.agent == name)
-        console.decide(modified, "modify", args={"invoice": SECRET, "amount": 3}, by=admin)
-        console.decide(rejected, "reject", comment=SECRET, by=admin)
-        assignment.escalate(escalated.id, by=admin, note=SECRET)
-    console.settle(actions.fork(Session.objects.filter(parent=sessions[0]).get().id, by=admin))
-    reservations.reserve(sessions[0].id, by=admin)
+        console.decide(modified, "modify", args={"invoice": SECRET, "amount": 3}, by=lead)
+        console.decide(rejected, "reject", comment=SECRET, by=lead)
+        assignment.escalate(escalated.id, by=lead, note=SECRET)
+    console.settle(actions.fork(Session.objects.filter(parent=sessions[0]).get().id, by=lead))
+    reservations.reserve(sessions[0].id, by=lead)
     broken = Agent(name=SECRET, model=ScriptedModel([ModelError(SECRET)]))
     assert console.start(broken, SECRET).status == "failed"
-    pauses.pause("agent", SECRET, by=admin)
+    crashing = Agent(name=SECRET, model=ScriptedModel([call(SECRET), "No."]), tools=[failing_tool])
+    for _ in range(6):  # opens its breaker
+        console.start(crashing)
+    for scope, name in (("agent", SECRET), ("tool", "credit_invoice"), ("allow_rules", "")):
+        pauses.pause(scope, name, by=lead, note=SECRET)
 
 
-def test_hidden_work_changes_no_answer_of_any_route(
-    frozen_clock, make_world, console, visitors, hide
-):
+def test_hidden_work_changes_no_answer_of_any_route(frozen_clock, make_world, console, visitors):
     """This compares whole answers, so it also finds a count or a figure that includes too much."""
 
     def answers(name):
@@ -118,8 +121,9 @@ def test_hidden_work_changes_no_answer_of_any_route(
     ]
     searched = ("/inbox", "/inbox/history", "/sessions", "/api/v1/sessions")
     reads += [("GET", f"{path}?q={SECRET}", {}) for path in searched]
+    console.person("supervisor2", teams=["north"])
+    add_secret_team("supervisor2")
     callers = {name: caller(visitors, name) for name in ("supervisor", "supervisor2")}
-    hide("supervisor", SECRET)
     before = {name: answers(name) for name in callers}
 
     do_hidden_work(console)
@@ -129,15 +133,18 @@ def test_hidden_work_changes_no_answer_of_any_route(
         for name in callers
     }
     assert changed["supervisor"] == []
-    assert len(changed["supervisor2"]) >= 25  # someone who sees everything does notice
+    assert len(changed["supervisor2"]) >= 25  # someone on both teams does notice
+    for row in table:  # also the answers to changes, and their refusals
+        if row.method != "WS":
+            answer = callers["supervisor"].send(row.method, row.path, row.body)
+            assert SECRET not in f"{answer.getvalue()} {answer.headers}".lower(), row.path
 
 
-def test_a_hidden_id_is_treated_like_an_unknown_one(make_world, visitors, hide):
+def test_a_hidden_id_is_treated_like_an_unknown_one(make_world, visitors):
     world = make_world(biller)
     unknown = dict.fromkeys(("session", "request", "outside"), uuid4())
     unknown |= dict.fromkeys(("storm", "grant"), 10**6)
-    hide("supervisor", "biller", "far")
-    client, wrong = caller(visitors, "supervisor"), []
+    client, wrong = caller(visitors, "supervisor9"), []
     for hidden, absent in zip(rows(world), rows(world | unknown), strict=True):
         if hidden != absent and hidden.method != "WS":
             expected = client.send(absent.method, absent.path, absent.body)
@@ -149,19 +156,18 @@ def test_a_hidden_id_is_treated_like_an_unknown_one(make_world, visitors, hide):
     assert wrong == []
 
 
-def test_what_is_not_filtered_is_closed_to_someone_who_sees_only_a_part(make_world, visitors, hide):
-    table = [row for row in rows(make_world(biller)) if row.allowed <= {"admin", "auditor"}]
-    hide("admin", "biller")
-    client = caller(visitors, "admin")
-    statuses = {row.path: client.send(row.method, row.path, row.body).status_code for row in table}
-    assert {path for path, status in statuses.items() if status != 403} == set()
+def test_whoever_may_read_what_is_not_filtered_sees_every_team(visitors):
+    add_secret_team()
+    for role, permissions in PERMISSIONS.items():
+        if permissions & {Permission.READ_AUDIT, Permission.READ_SETTINGS, Permission.ADMINISTER}:
+            assert visitors.person(role).visibility.is_everything
 
 
-def test_hidden_work_is_not_routed_announced_or_emailed(console, queue, hide, mailoutbox):
+def test_hidden_work_is_not_routed_announced_or_emailed(console, queue, mailoutbox):
     console.add(biller)
     for name in ("supervisor", "supervisor2"):
         queue.on_duty(name, email=f"{name}@example.com")
-    hide("supervisor", SECRET)
+    add_secret_team("supervisor2")
     do_hidden_work(console)
     console.advance(31)  # the storms' digests
     assert {each.assignee.name for each in console.requests() if each.assignee} == {"supervisor2"}
@@ -171,16 +177,16 @@ def test_hidden_work_is_not_routed_announced_or_emailed(console, queue, hide, ma
     assert {each.to[0] for each in mailoutbox} == {"supervisor2@example.com"}
 
 
-def test_a_notice_is_withheld_once_its_request_is_hidden(console, queue, hide, mailoutbox):
+def test_a_notice_is_withheld_once_its_request_is_hidden(console, queue, mailoutbox):
     person = console.person("supervisor", email="supervisor@example.com")
     assignment.escalate(queue.request().id, by=console.person(), note="Fraud?")
     assert len(queue.notices(person.name)) == 1
-    hide(person.name, "support")
+    add_secret_team(agent="support")
     console.advance(1)
     assert (queue.notices(person.name), mailoutbox) == ([], [])
 
 
-def test_live_updates_are_shared_only_between_people_who_see_the_same(console, queue, hide):
+def test_live_updates_are_shared_only_between_people_who_see_the_same(console, queue):
     def subscription(name):
         view = View(Filters(), 50, None)
         return Subscription(console.person(name), view, request.id)
@@ -194,35 +200,47 @@ def test_live_updates_are_shared_only_between_people_who_see_the_same(console, q
             async with asyncio.timeout(60):
                 for each in (first, second, third):
                     await each.woken.wait()
-            assert first.picture is third.picture is not second.picture
+            assert first.snapshot is third.snapshot is not second.snapshot
             return first.frame(), second.frame()
 
     request = queue.request(order_id=SECRET)
-    hide("operator2", "support")
+    add_secret_team(*(console.person(f"operator{n}").name for n in (1, 3)), agent="support")
     whole, narrow = asyncio.run(frames([subscription(f"operator{n}") for n in (1, 2, 3)]))
     for sign in (SECRET, str(request.id), '"all":"1"'):
         assert (sign in whole, sign in narrow) == (True, False), sign
 
 
-def test_a_socket_reconnects_when_what_its_person_sees_changes(console, visitors, hide):
+def test_a_socket_reconnects_when_what_its_person_sees_changes(console, visitors):
     person = visitors.program("operator").person
     credential = Credential(person, person.visibility, token_id=Token.objects.get().pk)
     assert sockets._close_codes([credential]) == {}
-    hide(person.name, "support")
+    add_secret_team()
     assert sockets._close_codes([credential]) == {credential: sockets.RECONNECT}
 
 
 def test_no_page_or_route_queries_a_guarded_table_without_visible_to():
     """This covers the branches that the requests above do not reach."""
-    guarded, root = {"Session", "Interrupt", "Storm", "Notice"}, ROOT
+
+    def serves_people(path):
+        """Find views, routes and sockets by their code, wherever they have moved."""
+        folders = {"pages", "api", "queries", "inbox", "figures"}
+        has_routes = re.search(
+            r"^@(page|\w*router)\b|\(LiveSocket\)", (root / path).read_text(), re.M
+        )
+        return has_routes or folders & set(path.parent.parts)
+
+    guarded, root = {"Session", "Interrupt", "Storm", "Notice", "CallRecord"}, ROOT
+    exempt = {
+        "interventions/inbox/pruning.py",  # the sweeper runs it, for nobody
+        "sessions/sockets.py",  # it reads only the session that `admit` has checked
+    }
     files = [
         path
         for package in ("sessions", "interventions")
         for path in (root / package).rglob("*.py")
-        if {"pages", "api", "queries", "inbox"} & set(path.relative_to(root).with_suffix("").parts)
-        and "notices" not in path.parts
+        if serves_people(path.relative_to(root)) and str(path.relative_to(root)) not in exempt
     ]
-    assert len(files) > 20
+    assert len(files) > 60
     unguarded = []
     for path in files:
         source = path.read_text()

@@ -268,16 +268,18 @@ def _shared_stack(tmp_path_factory):
 def stack(_shared_stack):
     """The production stack that all tests share. Start again whatever you kill.
 
-    Files reach it in any order, so none leaves its rules or its waiting sessions to the next.
+    Files reach it in any order, so none leaves its rules, teams or waiting sessions to the next.
     """
     yield _shared_stack
     _shared_stack.load_policy("rule = []")
     _shared_stack.python("""
         from contextlib import suppress
+        from agentconsole.accounts.models import Team
         from agentconsole.accounts.people import find_person
         from agentconsole.core.problems import Problem
         from interventions.models import Interrupt
         from sessions import actions
+        Team.objects.all().delete()
         for session in {each.session_id for each in Interrupt.objects.open()}:
             with suppress(Problem):
                 actions.cancel(session, by=find_person("sam"))

@@ -6,9 +6,10 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from agentconsole.accounts.models import Person
+from agentconsole.accounts.models import Person, with_team_access
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
+from agentconsole.accounts.teams.lookup import colleagues
 from interventions import authority, lookup, notes
 from interventions.controls import grants
 from interventions.inbox.filters import whole_number
@@ -48,11 +49,12 @@ def show(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpRespon
     return beside_queue(request, person, "request/panel.html", shown)
 
 
-def colleagues(person: Person) -> list[str]:
-    """Return the names of the people to whom this person could assign a request."""
+def assignees(interrupt: Interrupt, person: Person) -> list[str]:
+    """Return the names of the people to whom this person could assign the request."""
     if not person.may(Permission.SUPERVISE):
         return []
-    return sorted(each.name for each in Person.objects.all() if each.may(Permission.DECIDE))
+    deciders = (each for each in colleagues(person) if each.may(Permission.DECIDE))
+    return sorted(each.name for each in with_team_access(deciders) if interrupt.is_visible_to(each))
 
 
 def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
@@ -87,6 +89,6 @@ def _choices(interrupt: Interrupt, person: Person, *, is_stale: bool) -> dict[st
         "may_escalate": interrupt.assignee_id in (None, person.id)
         or person.may(Permission.SUPERVISE),
         "grant_limits": None if grants.offer(interrupt) is None else grants.limits(interrupt),
-        "colleagues": colleagues(person),
+        "colleagues": assignees(interrupt, person),
         "priorities": PRIORITIES,
     }

@@ -9,6 +9,7 @@ from typing import Literal
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
+from agentconsole.accounts.teams.lookup import colleagues
 from agentconsole.core import clock
 from interventions import announcements, lookup
 from interventions.controls import breakers, pauses
@@ -88,19 +89,21 @@ def board(by: Person, limit: int = 50) -> Board:
 
 
 def members(by: Person) -> list[Member]:
-    """Return everyone who may decide requests, with those who are on the queue first.
+    """Return this person's colleagues who may decide requests, those with the console open first.
 
-    A load counts all of a member's requests, visible or not, since it says whether they have room
-    for another.
+    A load counts only the requests that this person may see. Whether a member is busy goes by all
+    of their requests, as routing does.
     """
     require(by, Permission.READ)
-    everyone = Person.objects.filter(user__is_active=True).order_by("user__username")
+    everyone = colleagues(by).filter(user__is_active=True).order_by("user__username")
     people = [person for person in everyone if person.may(Permission.DECIDE)]
     online = {
         each.person_id: each for each in Presence.objects.filter(online_until__gt=clock.now())
     }
-    loads = router.loads(person.id for person in people)
-    found = [_member(each, online.get(each.id), loads.get(each.id, 0)) for each in people]
+    ids = [person.id for person in people]
+    totals, seen = router.loads(ids), router.loads(ids, among=Interrupt.objects.visible_to(by))
+    states = {each: _state(each, online.get(each.id), totals.get(each.id, 0)) for each in people}
+    found = [Member(each, state, seen.get(each.id, 0)) for each, state in states.items()]
     return sorted(found, key=lambda member: (member.state == "offline", member.state == "away"))
 
 
@@ -114,10 +117,10 @@ def listen(log: Log, appended: Sequence[events.Event]) -> None:
                 announcements.changed("team")
 
 
-def _member(person: Person, presence: Presence | None, load: int) -> Member:
+def _state(person: Person, presence: Presence | None, load: int) -> State:
     if presence is None or not presence.available:
-        return Member(person, "away" if presence else "offline", load)
-    return Member(person, "available" if load < person.capacity else "busy", load)
+        return "away" if presence else "offline"
+    return "available" if load < person.capacity else "busy"
 
 
 def _decision_times(now: datetime, by: Person) -> list[float]:

@@ -26,5 +26,5 @@ def test_a_decision_over_the_api_takes_the_same_few_queries_in_any_queue(console
 
     alone = queries()
     queue.requests(5)
-    expected = 17 if connection.vendor == "postgresql" else 16
+    expected = 18 if connection.vendor == "postgresql" else 17
     assert (alone, queries()) == (expected, expected)

@@ -1,0 +1,1 @@
+"""Teams, which divide the agents and their work among the staff."""
