@@ -206,7 +206,7 @@ def test_live_updates_are_shared_only_between_people_who_see_the_same(console, q
     request = queue.request(order_id=SECRET)
     add_secret_team(*(console.person(f"operator{n}").name for n in (1, 3)), agent="support")
     whole, narrow = asyncio.run(frames([subscription(f"operator{n}") for n in (1, 2, 3)]))
-    for sign in (SECRET, str(request.id), '"all":"1"'):
+    for sign in (SECRET, "stamp", '"all":"1"'):
         assert (sign in whole, sign in narrow) == (True, False), sign
 
 

@@ -16,8 +16,8 @@ from tests.harness.desk import ask, coupon, refund
 
 @pytest.fixture(autouse=True)
 def no_periodic_reads(monkeypatch):
-    """Time stands still, so that only a push makes the picture look again."""
-    for module in ("picture", "listings"):
+    """Time stands still, so that only a push makes the snapshot look again."""
+    for module in ("queue_snapshot", "listings"):
         monkeypatch.setattr(f"interventions.inbox.live.{module}.monotonic", lambda: 0)
 
 

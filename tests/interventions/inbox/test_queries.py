@@ -124,6 +124,7 @@ def test_the_number_of_queries_and_rows_does_not_grow_with_the_queue(console, qu
             ]
         return len(queries), len(names), seen.counts.all
 
+    look()  # the first also reads their teams
     few, _, _ = look()
     Interrupt.objects.bulk_create(
         Interrupt(session=session, kind="approval", assignee=supervisor) for _ in range(1100)
