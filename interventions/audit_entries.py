@@ -8,10 +8,7 @@ from typing import Any
 
 from agentconsole.accounts.models import Person
 from agentconsole.audit import chain
-from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject
-from interventions.context import telling
-from interventions.context.call_context import CallContext, Check
 from interventions.models import Interrupt
 from sessions.models import Session
 
@@ -46,24 +43,6 @@ def record_call(
     )
 
 
-def as_seen(interrupt: Interrupt, context: CallContext, checks: list[Check]) -> JsonObject:
-    """Return what the panel showed beside the call, for the audit entry of a decision."""
-    record = context.changed_record
-    meanings = {each.id: telling.as_text(each.telling) for each in context.records.values()}
-    metadata = masking.mask_in_value(
-        interrupt.session.metadata, interrupt.args or {}, interrupt.secret
-    )
-    seen = {
-        "checks": [{"code": each.code, "text": each.text} for each in checks],
-        "records": record and {context.changed: record.fields},
-        "record_from": record and record.origin.model_dump(),
-        "ids": {key: text for key, text in (meanings | context.labels).items() if text},
-        "evidence": [each.model_dump(exclude_defaults=True) for each in interrupt.exhibits],
-        "metadata": metadata,
-    }
-    return as_shown(interrupt) | {name: each for name, each in seen.items() if each}
-
-
 def as_shown(interrupt: Interrupt) -> JsonObject:
     """Return the request as the reviewer saw it, with the rules that applied."""
     terms = interrupt.terms
@@ -75,6 +54,7 @@ def as_shown(interrupt: Interrupt) -> JsonObject:
         "facts": interrupt.shown_facts or None,
         "facts_stale": interrupt.facts_stale or None,
         "preview": interrupt.preview,
+        "looked_up_at": interrupt.looked_up_at and interrupt.looked_up_at.isoformat(),
         "model": interrupt.model,
         "rules": list(terms.rules) or ([interrupt.rule] if interrupt.rule else None),
         "policy_version": interrupt.policy_version,

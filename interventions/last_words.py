@@ -1,4 +1,4 @@
-"""Gives the words that stand beside a request, with its secret arguments masked."""
+"""Gives the words that stand beside a request, with the session's secret arguments masked."""
 
 from dataclasses import replace
 
@@ -41,6 +41,13 @@ def unread(interrupt: Interrupt) -> list[Said]:
     return _masked(interrupt, found)
 
 
+def masked(interrupt: Interrupt, texts: list[str]) -> list[str]:
+    session = interrupt.session
+    secrets = loading.secret_values(session.id, session.root_id or session.id)
+    secrets += interrupt.secret_args.values()
+    return [masking.mask_in_text(each, {"": secrets}, [""]) for each in texts]
+
+
 def _masked(interrupt: Interrupt, said: list[Said]) -> list[Said]:
-    args, secret = interrupt.args or {}, interrupt.secret
-    return [replace(each, text=masking.mask_in_text(each.text, args, secret)) for each in said]
+    texts = masked(interrupt, [each.text for each in said]) if said else []
+    return [replace(each, text=text) for each, text in zip(said, texts, strict=True)]

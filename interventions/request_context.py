@@ -8,7 +8,7 @@ from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from interventions import announcements
 from interventions.context import building, ids, loading
-from interventions.context.call_context import CallContext, Check
+from interventions.context.call_context import TOOL_WARNING, CallContext, Check
 from interventions.models import Interrupt, Kind
 from interventions.policy import store
 from sessions.log.append import Log
@@ -46,9 +46,7 @@ def records_for(session: Session, proposal: Proposal, through: int | None = None
 
 def from_hooks(proposal: Proposal) -> JsonObject:
     """Return the part of a context that the tool's author gives, to which `columns` adds."""
-    warnings = [
-        Check(code="tool_warning", lead=each, by=proposal.tool) for each in proposal.warnings
-    ]
+    warnings = [Check(code=TOOL_WARNING, lead=each, by=proposal.tool) for each in proposal.warnings]
     return CallContext(checks=warnings, labels=dict(proposal.labels)).stored()
 
 
@@ -70,6 +68,11 @@ def context_of(interrupt: Interrupt) -> CallContext:
     if interrupt.stored_context is None and interrupt.kind in _EXPLAINED:
         return _build(interrupt, None if interrupt.is_open else interrupt.opened_seq)
     return interrupt.context
+
+
+def from_the_log(interrupt: Interrupt, through: int | None = None) -> CallContext:
+    """Work out a request's context as it stands, or as it stood at an event. It is not stored."""
+    return _with_warnings(interrupt, _build(interrupt, through))
 
 
 def other_open_requests(interrupts: Iterable[Interrupt], by: Person) -> dict[object, list[Check]]:
@@ -110,20 +113,21 @@ def _with_warnings(interrupt: Interrupt, context: CallContext) -> CallContext:
 def _build(interrupt: Interrupt, through: int | None = None) -> CallContext:
     session, args = interrupt.session, interrupt.shown_args or {}
     transcript = loading.transcript(session, args, through)
-    transcript.secret_values += [(interrupt.args or {}).get(name) for name in interrupt.secret]
+    transcript.secret_values += interrupt.secret_args.values()
     has_results = any(each.outcome for each in transcript.calls.values() if not each.is_write)
     known = [session.metadata, session.customer and asdict(session.customer), interrupt.facts]
     subject = building.Subject(
         call_id=interrupt.call_id,
         tool=interrupt.tool,
         args=args,
+        secret_args=interrupt.secret_args,
         customer_id=session.customer_id,
         known=jsontext.dumps(known),
         checks_ids=has_results if interrupt.is_outside else not interrupt.ref,
     )
     built, given = building.build(transcript, subject), interrupt.context
-    warnings = [each for each in given.checks if each.code == "tool_warning"]
-    return built.model_copy(update={"labels": given.labels, "checks": [*warnings, *built.checks]})
+    checks = [*given.hook_checks, *built.checks]
+    return built.model_copy(update={"labels": given.labels, "checks": checks})
 
 
 def _target(interrupt: Interrupt) -> str:

@@ -2,7 +2,7 @@ from django.urls import path
 from django.views.generic import RedirectView
 
 from interventions.inbox import queue_page, storm_page, team_page
-from interventions.inbox.panel import deciding, handling, view
+from interventions.inbox.panel import deciding, handling, lookups, view
 
 _ONE = "inbox/<uuid:interrupt_id>"
 
@@ -25,6 +25,8 @@ urlpatterns = [
     path(f"{_ONE}/form", deciding.check_form, name="request-form"),
     path(f"{_ONE}/decision", deciding.decide, name="request-decision"),
     path(f"{_ONE}/give-back", deciding.give_back, name="request-give-back"),
+    path(f"{_ONE}/refresh", lookups.refresh, name="request-refresh"),
+    path(f"{_ONE}/draft", lookups.draft, name="request-draft"),
     path(f"{_ONE}/claim", handling.claim, name="request-claim"),
     path(f"{_ONE}/release", handling.release, name="request-release"),
     path(f"{_ONE}/escalate", handling.escalate, name="request-escalate"),

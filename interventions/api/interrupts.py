@@ -24,7 +24,7 @@ from interventions.api.schemas import BriefOut, InterruptOut, ResultsOut, for_li
 from interventions.controls import grants
 from interventions.inbox.queries import inbox, related
 from interventions.models import Action, Interrupt, Kind, Status
-from interventions.requests import batches, decisions, giving_back
+from interventions.requests import batches, decisions, giving_back, refreshing
 from sessions.log import frames
 
 _LONGEST_WAIT = 300
@@ -62,6 +62,7 @@ class DecisionIn(Input):
         description="The `seq` of the last event that you saw. If the customer has written after "
         "it, an approval, a modification or the answer to a question gets 409.",
     )
+    facts_version: str | None = Field(None, description="As you read it. 409 if it has changed.")
 
 
 class GivingBackIn(Input):
@@ -152,8 +153,15 @@ def decide(request: ApiRequest, id: str, body: DecisionIn) -> InterruptOut:
         revision=body.revision,
         grant=body.grant,
         seen=body.seen,
+        facts_version=body.facts_version,
     )
     return interrupt_out(decided)
+
+
+@router.post("interrupts/{id}/refresh", response=InterruptOut)
+def refresh(request: ApiRequest, id: str) -> InterruptOut:
+    """Run the tool's hooks again. 503 if they fail or take too long, and nothing then changes."""
+    return interrupt_out(refreshing.refresh(id, by=request.auth), request.auth)
 
 
 @router.post("interrupts/{id}/give-back", response=InterruptOut)

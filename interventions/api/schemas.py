@@ -64,6 +64,8 @@ class InterruptOut(BaseModel):
     locked: list[str]
     facts: JsonObject
     facts_stale: bool = Field(description="An outside agent sent them before a modification.")
+    facts_version: str = Field(description="Changes when a refresh finds anything new.")
+    looked_up_at: datetime | None = Field(description="When the tool's hooks last ran.")
     preview: str
     evidence: list[JsonObject]
     checks: list[CheckOut] = Field(description="What a reviewer should check.")
@@ -156,6 +158,8 @@ def interrupt_out(row: Interrupt | CallRecord, by: Person | None = None) -> Inte
         locked=interrupt.locked,
         facts=interrupt.shown_facts,
         facts_stale=interrupt.facts_stale,
+        facts_version=interrupt.facts_version,
+        looked_up_at=interrupt.looked_up_at,
         preview=interrupt.preview,
         evidence=interrupt.evidence,
         checks=[CheckOut(code=c.code, text=c.text, seq=c.seq, interrupt=c.request) for c in checks],

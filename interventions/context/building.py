@@ -1,13 +1,14 @@
 """Puts a call's context together from its arguments and its session's transcript."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from interventions.context import checks, comparison, ids, search, telling
 from interventions.context.call_context import IN_RECORD, CallContext, Check, Origin, Record
+from interventions.context.candidates import named_like
 from interventions.context.ids import Mention
 from interventions.context.search import Found, Search
 from interventions.context.transcript import PastCall, Transcript
@@ -25,6 +26,7 @@ class Subject:
     call_id: str
     tool: str
     args: JsonObject
+    secret_args: JsonObject = field(default_factory=dict)  # whole, to recognise the same call
     customer_id: str = ""
     known: str = ""  # the session's customer and metadata, as text
     # Code makes up no ids, and an outside agent may have sent none of its lookups.
@@ -46,7 +48,9 @@ def build(transcript: Transcript, subject: Subject) -> CallContext:
         records[ids.path_text(path)], room = record, room - len(jsontext.dumps(record.fields))
     unexplained = [e for e in mentions if e.is_named_as_id and e.path not in found]
     listed = list(
-        checks.about_the_same_call(transcript, subject.call_id, subject.tool, subject.args)
+        checks.about_the_same_call(
+            transcript, subject.call_id, subject.tool, subject.args | subject.secret_args
+        )
     )
     if subject.checks_ids:
         listed += checks.about_ids(transcript, unexplained, subject.known)
@@ -55,7 +59,7 @@ def build(transcript: Transcript, subject: Subject) -> CallContext:
         records=records,
         changed=changed.key if changed else None,
         touched_by=_origin(touched) if touched else None,
-        choices=_choices(transcript, found),
+        choices=_choices(transcript, found, unexplained),
         checks=[
             Check.model_validate(
                 transcript.masked(each.model_dump(exclude={"seq"})) | {"seq": each.seq}
@@ -167,17 +171,26 @@ def _last_write_to(transcript: Transcript, changed: Mention, found: Found) -> Pa
 
 
 def _choices(
-    transcript: Transcript, found: dict[ids.Path, tuple[Mention, Found]]
+    transcript: Transcript, found: dict[ids.Path, tuple[Mention, Found]], unexplained: list[Mention]
 ) -> dict[str, list[tuple[str, str]]]:
     """Offer, for each argument that names a record, the other records of its kind."""
-    choices: dict[str, dict[str, str]] = {}
+    kinds: dict[str, list[tuple[str, Any]]] = {}
     for mention, each in found.values():
-        if mention.key not in choices and mention.is_id:
-            offered = choices[mention.key] = {}
-            for value, record in search.of_the_same_kind(transcript, each.match, _MAX_CHOICES):
-                label = telling.as_text(telling.fields(transcript.masked(record), {}, own_id=value))
-                offered.setdefault(transcript.masked(value), label)
-    return {key: list(offered.items()) for key, offered in choices.items() if len(offered) > 1}
+        if mention.key not in kinds and mention.is_id:
+            kinds[mention.key] = search.of_the_same_kind(transcript, each.match, _MAX_CHOICES)
+    kinds = {key: records for key, records in kinds.items() if len(dict(records)) > 1}
+    # An id that names nothing is the one that most needs replacing.
+    for key in dict.fromkeys(each.key for each in unexplained if each.key not in kinds):
+        kinds[key] = named_like(transcript, key, _MAX_CHOICES)
+    return {key: _labelled(transcript, records) for key, records in kinds.items() if records}
+
+
+def _labelled(transcript: Transcript, records: list[tuple[str, Any]]) -> list[tuple[str, str]]:
+    labels: dict[str, str] = {}
+    for value, record in records:
+        label = telling.as_text(telling.fields(transcript.masked(record), {}, own_id=value))
+        labels.setdefault(transcript.masked(value), label)
+    return list(labels.items())
 
 
 def _origin(call: PastCall) -> Origin:

@@ -12,6 +12,9 @@ from interventions.context.ids import Path
 
 IN_RECORD = "@"  # begins the path of an id in the changed record, rather than in the arguments
 
+# The codes of the checks that come from running the tool's hooks, and not from the log.
+TOOL_WARNING, CHECK_REFUSES, RULE_REFUSES = "tool_warning", "check_refuses", "rule_refuses"
+
 
 class Stored(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -63,6 +66,10 @@ class Check(Stored):
     def text(self) -> str:
         return f"{self.lead} {self.detail}".strip()
 
+    @property
+    def is_refusal(self) -> bool:
+        return self.code in (CHECK_REFUSES, RULE_REFUSES)
+
 
 class CallContext(Stored):
     """What explains one call. Secrets are masked in all of it."""
@@ -80,6 +87,16 @@ class CallContext(Stored):
     @property
     def changed_record(self) -> Record | None:
         return self.records.get(self.changed or "")
+
+    @property
+    def hook_checks(self) -> list[Check]:
+        return [e for e in self.checks if e.code in (TOOL_WARNING, CHECK_REFUSES, RULE_REFUSES)]
+
+    @property
+    def last_seq(self) -> int:
+        """The `seq` of the newest event that it rests on."""
+        origins = [*(each.origin for each in self.records.values()), self.touched_by]
+        return max((each.seq or 0 for each in [*origins, *self.checks] if each), default=0)
 
     def record_at(self, path: Path) -> Record | None:
         return self.records.get(ids.path_text(path))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 from operator import or_
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -120,3 +120,11 @@ def _messages(rows: Iterable[EventRow]) -> list[Said]:
         for row in rows
         if isinstance(message := row.event.payload, events.MessageReceived)
     ]
+
+
+def secret_values(*session_ids: UUID) -> list[Any]:
+    """Return the secret arguments of some sessions' latest calls, which a message may repeat."""
+    kinds = [events.AgentReplied.type, events.CallRequested.type]
+    rows = EventRow.objects.filter(session_id__in=session_ids, type__in=kinds)
+    found = _newest(rows, Q(data__contains='"secret":') | Q(data__startswith="z"))
+    return Transcript.of((row.event for row in found), lambda _: "").secret_values

@@ -88,7 +88,10 @@ def decide(request: HttpRequest, person: Person) -> HttpResponse:
     except ValueError:
         raise Invalid.field("row", "Reload the table, and tick its rows again.") from None
     action = request.POST.get("action", "")
-    results = batches.decide_many(rows, action, by=person, comment=comment_in(request))
+    versions = {str(each): request.POST.get(f"facts:{each}") for each, _ in rows}
+    results = batches.decide_many(
+        rows, action, by=person, comment=comment_in(request), facts_versions=versions
+    )
     return tally(results, "Rejected" if action == Action.REJECT else "Approved", event="decided")
 
 

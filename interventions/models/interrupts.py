@@ -11,7 +11,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField, WrittenJsonField
 from agentconsole.runtime import masking
-from agentconsole.runtime.jsontext import JsonObject, same
+from agentconsole.runtime.jsontext import JsonObject, digest, same
 from agentconsole.sdk.operations import Effect, Priority
 from interventions.context.call_context import CallContext
 from interventions.policy.cases import Case
@@ -326,6 +326,10 @@ class Interrupt(models.Model):
         return self.shown(self.args)
 
     @property
+    def secret_args(self) -> JsonObject:
+        return {name: each for name, each in (self.args or {}).items() if name in self.secret}
+
+    @property
     def shown_proposed_args(self) -> JsonObject | None:
         return self.shown(self.proposed_args)
 
@@ -337,6 +341,19 @@ class Interrupt(models.Model):
         """
         shown: JsonObject = masking.mask_in_value(self.facts, self.args or {}, self.secret)
         return shown
+
+    @property
+    def facts_version(self) -> str:
+        """A digest of what the tool's hooks said, which changes if a refresh finds anything new."""
+        said = [each.text for each in self.context.hook_checks]
+        return digest([self.shown_facts, self.preview, self.evidence, said])
+
+    @property
+    def can_be_refreshed(self) -> bool:
+        """Whether its tool's hooks can run again. Release 0.1.0 did not note that they had run."""
+        has_hooks = self.looked_up_at or self.facts or self.preview or self.evidence
+        is_ours = self.is_open and self.kind == Kind.APPROVAL and not self.is_outside
+        return is_ours and bool(has_hooks)
 
     @property
     def context(self) -> CallContext:

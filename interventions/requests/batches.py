@@ -1,6 +1,6 @@
 """Applies one action to many requests, each with its own transaction and its own result."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -34,6 +34,7 @@ def decide_many(
     by: Person,
     comment: str = "",
     value: Any = None,
+    facts_versions: Mapping[str, str | None] | None = None,
 ) -> list[Result]:
     """Decide exactly these requests, each at the revision that was shown."""
     require(by, Permission.DECIDE)
@@ -50,6 +51,7 @@ def decide_many(
             value=value,
             revision=revisions[interrupt_id],
             in_batch=True,
+            facts_version=(facts_versions or {}).get(interrupt_id),
         )
 
     return _each(revisions, decide, by)

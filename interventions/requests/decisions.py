@@ -9,11 +9,12 @@ from agentconsole.core.problems import Conflict, Invalid, Problem
 from agentconsole.runtime.jsontext import JsonObject, same
 from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import InvalidArguments
-from interventions import announcements, audit_entries, authority, lookup, notes, request_context
+from interventions import announcements, as_seen, audit_entries, authority, lookup, notes
+from interventions.as_seen import Screen
 from interventions.controls import grants
 from interventions.events import InterruptBacked
 from interventions.models import Action, Decision, Interrupt, Kind, Status
-from interventions.requests import closing, deadlines, modifications, unread
+from interventions.requests import closing, deadlines, drafts, modifications, unread
 from interventions.routing import router
 from sessions.log.append import Log
 from sessions.ports import Proposal
@@ -24,6 +25,7 @@ _PAST_TENSE = {
     Action.ANSWER: "answered",
     Action.REJECT: "rejected",
 }
+_LOOKED_UP = ("facts", "preview", "evidence", "checks", "looked_up_at")
 
 
 def decide(
@@ -38,11 +40,14 @@ def decide(
     grant: bool = False,
     in_batch: bool = False,
     seen: int | None = None,
+    facts_version: str | None = None,
+    screen: Screen | None = None,
 ) -> Interrupt:
     """Decide the revision that this person saw. The request stays open if it needs more people.
 
     The agent reads the `comment`. `grant` also allows the tool for the rest of the session.
-    `seen` is the `seq` of the last event in the conversation that the person had before them.
+    `seen` is the `seq` of the last event in the conversation that the person had before them,
+    and `facts_version` names the facts that they read. A yes is refused if either is out of date.
     """
     require(by, Permission.DECIDE)
     decision = Decision(
@@ -58,10 +63,14 @@ def decide(
     with lookup.locked_for(interrupt_id, by) as (log, interrupt):
         if not deadlines.expire_if_due(log, interrupt):
             _require_decidable(interrupt, decision)
-            if seen is not None and _says_yes(interrupt, decision):
-                unread.require_seen(log, interrupt, seen)
+            if _says_yes(interrupt, decision):
+                _require_current(log, interrupt, seen, facts_version)
+            screen = screen or Screen("table" if in_batch else "api")
+            shown = as_seen.of_a_request(interrupt, by, screen, seen)
+            if facts_version not in (None, interrupt.facts_version):  # a rejection still counts
+                shown = {name: each for name, each in shown.items() if name not in _LOOKED_UP}
             bounds = _grantable(interrupt, decision) if grant else None
-            _apply(log, interrupt, decision, proposal)
+            _apply(log, interrupt, decision, proposal, shown, screen.receipt)
             if bounds is not None:
                 grants.give(interrupt, bounds, by)
             return interrupt
@@ -117,6 +126,18 @@ def _require_decidable(interrupt: Interrupt, decision: Decision) -> None:
     authority.require(decision.by, interrupt, decision.action, in_batch=decision.in_batch)
 
 
+def _require_current(
+    log: Log, interrupt: Interrupt, seen: int | None, facts_version: str | None
+) -> None:
+    if seen is not None:
+        unread.require_seen(log, interrupt, seen)
+    if facts_version not in (None, interrupt.facts_version):
+        raise Conflict(
+            "The facts of this call have just changed. Read them again, then decide.",
+            facts_version=interrupt.facts_version,
+        )
+
+
 def _says_yes(interrupt: Interrupt, decision: Decision) -> bool:
     return decision.action in (Action.MODIFY, authority.consent(interrupt))
 
@@ -153,21 +174,23 @@ def _grantable(interrupt: Interrupt, decision: Decision) -> grants.Bounds:
     return bounds
 
 
-def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposal | None) -> None:
+def _apply(
+    log: Log,
+    interrupt: Interrupt,
+    decision: Decision,
+    proposal: Proposal | None,
+    shown: JsonObject,
+    receipt: str,
+) -> None:
     by, action, seq = decision.by, Action(decision.action), log.session.last_seq
     needs_comment = interrupt.terms.comment_required
     consents = _says_yes(interrupt, decision)
-    context = request_context.context_of(interrupt)
-    seen = audit_entries.as_seen(
-        interrupt, context, request_context.checks_of(interrupt, context, by)
-    )
     if proposal:
         modifications.revise(log, interrupt, proposal)
-        # Record the terms of the new revision, but the old facts and preview, which are what the
-        # person saw.
+        # The terms are those of the new revision. `facts` and `preview` stay as they were seen.
         terms = audit_entries.as_shown(interrupt)
-        seen |= {name: each for name, each in terms.items() if name not in ("facts", "preview")}
-        seen["new_facts"] = terms["facts"]
+        shown = shown | {name: each for name, each in terms.items() if name not in _LOOKED_UP}
+        shown |= {"new_facts": terms["facts"], "draft": drafts.shown_by(receipt, interrupt, by)}
         authority.require(by, interrupt, Action.APPROVE)
         decision.args = interrupt.shown_args
     if not decision.comment and (needs_comment or interrupt.terms.comment_required):
@@ -187,7 +210,7 @@ def _apply(log: Log, interrupt: Interrupt, decision: Decision, proposal: Proposa
         comment=decision.comment,
         approvals=len(interrupt.approvers) if consents else None,
         in_batch=decision.in_batch or None,
-        **seen,
+        **shown,
     )
     if consents and len(interrupt.approvers) < _approvals_needed(interrupt):
         _wait_for_next_approver(log, interrupt, by, revised=proposal is not None)

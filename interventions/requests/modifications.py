@@ -18,7 +18,7 @@ from interventions.models import PRIORITIES, Interrupt
 from interventions.policy.cases import PROPOSE_AGAIN
 from interventions.policy.numbers import as_number
 from interventions.policy.terms import Terms
-from interventions.policy.verdicts import Ask, Deny, HandOver
+from interventions.policy.verdicts import Ask, Deny, HandOver, Verdict
 from interventions.requests import opening
 from sessions.calls import proposals
 from sessions.log.append import Log
@@ -55,18 +55,8 @@ def revise(log: Log, interrupt: Interrupt, proposal: Proposal) -> None:
     The policy judges the new arguments, and approvals of the old ones no longer count.
     """
     policy = snapshot.of(log).policy
-    match policy.judge(call_cases.of(log, proposal), allows_suspended=True):
-        case Deny(reason=reason, stale=True):
-            raise Invalid.field("args", f"{reason} {PROPOSE_AGAIN}")
-        case Deny(rule=rule, reason=reason):
-            raise Invalid.field("args", f"The rule {rule} denies these arguments. {reason}")
-        case HandOver(terms=terms):
-            message = f"With these arguments, the rule {terms.rule} hands the conversation over."
-            raise Invalid.field("args", f"{message} {terms.reason}")
-        case Ask(terms=terms):
-            pass
-        case _:
-            terms = Terms(code=interrupt.code, reason=interrupt.reason)
+    verdict = policy.judge(call_cases.of(log, proposal), allows_suspended=True)
+    terms = terms_after(interrupt, verdict)
     former = interrupt.terms
     fields = opening.about_revision(proposal) | {
         "revision": interrupt.revision + 1,
@@ -86,6 +76,21 @@ def revise(log: Log, interrupt: Interrupt, proposal: Proposal) -> None:
     interrupt.change(
         search_text=opening.search_text(interrupt), **request_context.columns(log, interrupt)
     )
+
+
+def terms_after(interrupt: Interrupt, verdict: Verdict) -> Terms:
+    """Return the terms of new arguments that got this verdict, or raise `Invalid`."""
+    match verdict:
+        case Deny(reason=reason, stale=True):
+            raise Invalid.field("args", f"{reason} {PROPOSE_AGAIN}")
+        case Deny(rule=rule, reason=reason):
+            raise Invalid.field("args", f"The rule {rule} denies these arguments. {reason}")
+        case HandOver(terms=terms):
+            message = f"With these arguments, the rule {terms.rule} hands the conversation over."
+            raise Invalid.field("args", f"{message} {terms.reason}")
+        case Ask(terms=terms):
+            return terms
+    return Terms(code=interrupt.code, reason=interrupt.reason)
 
 
 def within(field: str, invalid: InvalidArguments) -> Invalid:

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 from agentconsole.core.display.text import shortened
 from agentconsole.core.problems import Conflict
-from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject
-from interventions import announcements
+from interventions import announcements, last_words
 from interventions.models import Interrupt
 from interventions.routing import router
 from sessions.log.append import Log
@@ -85,5 +84,5 @@ def _read_through(log: Log, proposed_seq: int) -> int:
 
 def _quoted(message: MessageReceived, interrupt: Interrupt) -> str:
     text = message.text.strip() or ", ".join(file.name for file in message.files)
-    masked = masking.mask_in_text(text, interrupt.args or {}, interrupt.secret)
+    (masked,) = last_words.masked(interrupt, [text])
     return shortened(" ".join(masked.split()), _QUOTED_CHARS)

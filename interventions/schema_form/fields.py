@@ -26,6 +26,9 @@ class Field:
     locked: bool = False
     children: list["Field"] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    known_ids: list[tuple[str, str]] = field(default_factory=list)  # each with its label
+    meaning: str = ""  # of the id that it holds
+    is_unknown_id: bool = False
 
     def walk(self) -> Iterator["Field"]:
         yield self

@@ -1,6 +1,7 @@
 """Puts an entry into words."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +29,7 @@ _LOOKS = {
     "interrupt.expired": Look("Expired", "clock", "is-warn"),
     "interrupt.cancelled": Look("Cancelled", "stop"),
     "interrupt.given_back": Look("Given back", "retry"),
+    "interrupt.refreshed": Look("Found new facts", "search"),
     "interrupt.assigned": Look("Assigned", "reassign"),
     "interrupt.reassigned": Look("Reassigned", "reassign"),
     "interrupt.released": Look("Released", "reassign"),
@@ -81,6 +83,7 @@ _PLACED = {
     *("call_id", "preview", "customer_mark", "customer_name", "from", "to"),
     *("checks", "records", "record_from", "ids", "evidence", "metadata", "new_facts"),
     *("warnings", "shadow", "budgets"),
+    *("last_said", "unread_messages", "draft", "looked_up_at"),
 }
 
 
@@ -130,6 +133,11 @@ class Line:
         """
         same_args = self.data.get("executed_args") == other.data.get("executed_args")
         return self.entry.action == "call.executed" and same_args
+
+    @property
+    def looked_up_at(self) -> datetime | None:
+        written = self.data.get("looked_up_at")
+        return datetime.fromisoformat(written) if written else None
 
     @property
     def rest(self) -> JsonObject:

@@ -16,6 +16,7 @@ from agentconsole.core.problems import Conflict, Forbidden, Invalid, NotFound
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.schema_walker import Schema
 from interventions import last_words, lookup
+from interventions.as_seen import Screen
 from interventions.models import Action, Interrupt, Kind
 from interventions.requests import decisions, giving_back
 
@@ -50,7 +51,7 @@ class Prompter:
                 continue
             except (Conflict, Forbidden) as refusal:
                 _say(str(refusal), fg="red")
-                if "unread_message" in refusal.extra:
+                if refusal.extra.keys() & {"unread_message", "facts_version"}:
                     return self.offer(lookup.get_interrupt(request.id, self._who()))
                 break
             if decided.is_open:
@@ -70,6 +71,8 @@ class Prompter:
             comment=comment,
             revision=request.revision,
             seen=request.last_message,
+            facts_version=request.facts_version,
+            screen=Screen("terminal"),
             **given,
         )
 

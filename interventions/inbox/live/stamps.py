@@ -13,7 +13,15 @@ from interventions.models import Grant, Interrupt, Note, Status, Viewing
 
 _SHOWN = (
     *("status", "revision", "approvers", "assignee_id", "rank", "escalated_at", "deadline_missed"),
-    *("call_outcome", "session__last_seq", "last_message", "last_note", "last_grant"),
+    *(
+        "call_outcome",
+        "session__last_seq",
+        "last_message",
+        "looked_up_at",
+        "check_count",
+        "last_note",
+        "last_grant",
+    ),
 )
 
 

@@ -1,5 +1,6 @@
 """Takes a decision from the request panel."""
 
+import re
 from dataclasses import replace
 from typing import Any
 from uuid import UUID
@@ -15,12 +16,14 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core.display.text import is_unseen
 from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.sdk.errors import FieldError
-from interventions import lookup
+from interventions import lookup, request_context
+from interventions.as_seen import Screen
 from interventions.inbox.filters import whole_number
 from interventions.inbox.panel.wording import WORDING
 from interventions.inbox.replies import done
 from interventions.models import Action, Interrupt, Kind, Status
-from interventions.requests import decisions, giving_back
+from interventions.requests import decisions, drafts, giving_back
+from interventions.schema_form import known_ids
 from interventions.schema_form.form import SchemaForm
 from interventions.schema_form.requests import form_for
 
@@ -50,6 +53,8 @@ def decide(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResp
             revision=interrupt.revision,
             grant="grant" in request.POST,
             seen=whole_number(request.POST, "seen") or 0,
+            facts_version=request.POST.get("facts_version"),
+            screen=_screen(request),
             **given,
         )
     except Invalid as invalid:
@@ -86,6 +91,12 @@ def comment_in(request: HttpRequest) -> str:
     return " ".join(request.POST.get(part, "").strip() for part in ("reason", "comment")).strip()
 
 
+def _screen(request: HttpRequest) -> Screen:
+    said = re.findall(r"[0-9]{1,9}", request.POST.get("said", ""))
+    drawn_at, receipt = whole_number(request.POST, "drawn_at"), request.POST.get("receipt", "")
+    return Screen("panel", drawn_at, frozenset(map(int, said)), receipt)
+
+
 def _result_in(request: HttpRequest) -> str:
     result = request.POST.get("result", "").replace("\r\n", "\n").strip()
     if all(each.isspace() or is_unseen(each) for each in result):
@@ -102,6 +113,10 @@ def _was_seen(request: HttpRequest, interrupt: Interrupt) -> bool:
 
 
 def _draw(request: HttpRequest, interrupt: Interrupt, form: SchemaForm) -> HttpResponse:
+    if interrupt.kind == Kind.APPROVAL and isinstance(form.value, dict):
+        proposed = request_context.context_of(interrupt)
+        typed = drafts.context_for(interrupt, form.value) if form.changes else proposed
+        known_ids.explain(form, proposed, typed)
     context = {"form": form, "interrupt": interrupt, "is_answer": interrupt.kind == Kind.QUESTION}
     return render(request, "schema_form/form.html", context)
 

@@ -46,6 +46,9 @@ def first_screen(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         or sum(e.height for e in rows) + extras + card.height <= argument_rows.LINES_ON_A_SCREEN
     )
     conversation = last_words.conversation_of(interrupt)
+    # A sub-agent's root is read after its request, and may have a message that is not shown yet.
+    is_ahead = conversation.last_message > interrupt.last_message and interrupt.session.root_id
+    seen = interrupt.last_message if is_ahead else conversation.last_seq
     said = last_words.last_said(interrupt, conversation)
     return {
         "context": context,
@@ -57,8 +60,8 @@ def first_screen(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         "is_short_call": is_short,
         "said": said if is_short else _without_the_older_message(said),
         "unread": last_words.unread(interrupt) if interrupt.is_open else [],
-        # The root's row is read later than the request's, and may be ahead by an unshown message.
-        "seen_seq": interrupt.last_message if interrupt.session.root_id else conversation.last_seq,
+        "seen_seq": seen,
+        "facts_version": interrupt.facts_version,
         "metadata": masking.mask_in_value(
             interrupt.session.metadata, interrupt.args or {}, interrupt.secret
         ),

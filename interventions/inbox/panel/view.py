@@ -22,6 +22,7 @@ from interventions.models import PRIORITIES, Action, Interrupt
 from interventions.policy.terms import default_reason
 from interventions.requests import giving_back
 from interventions.routing import presence
+from interventions.schema_form import known_ids
 from interventions.schema_form.requests import form_for
 
 
@@ -45,7 +46,8 @@ def show(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpRespon
     if person.may(Permission.DECIDE) and (interrupt.is_open or seen):
         shown |= _choices(interrupt, person, is_stale=is_stale)
         if not seen and {Action.MODIFY, Action.ANSWER} & set(interrupt.actions):
-            shown["form"] = form_for(interrupt)
+            shown["form"] = form = form_for(interrupt)
+            known_ids.explain(form, shown["context"], shown["context"])
     return beside_queue(request, person, "request/panel.html", shown)
 
 

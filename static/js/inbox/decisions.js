@@ -33,7 +33,7 @@ document.addEventListener("click", (event) => {
   if (page.guarded === "briefly") liftGuardSoon();
 }, { capture: true });
 
-// A press that was already on its way when a message appeared must not count as having read it.
+// A press that was already on its way when a message or a new fact appeared has not read it.
 new MutationObserver((changes) => {
   if (changes.every(({ target, oldValue }) => target.dataset.newsKey === oldValue)) return;
   const { dataset } = panel();

@@ -2,6 +2,7 @@
 
 import { dismiss, toast } from "../overlays.js";
 import { morph } from "../regions.js";
+import { outdateDraft, showDraft } from "./draft.js";
 import { panel } from "./panel.js";
 
 const TYPING_REST = 500;
@@ -42,6 +43,7 @@ async function send(edit) {
   const [form, target, seen] = [document.getElementById("decision"), editor(), edits];
   const body = new URLSearchParams(new FormData(form));
   body.set("edit", edit);
+  body.delete("receipt");
   const response = await fetch(form.dataset.checkUrl, { method: "POST", body, signal: AbortSignal.timeout(PATIENCE) });
   const html = await response.text();
   if (!response.ok || response.redirected) throw new Error(html);
@@ -51,9 +53,10 @@ async function send(edit) {
   const before = new Set(target.querySelectorAll(CONTROLS));
   const above = controlsAbove(edit);
   await morph(target, html);
-  if (!edit) return;
+  if (!edit) return void showDraft();
   const controls = [...editor().querySelectorAll(CONTROLS)];
   if (/^(undo|unset|reset)/.test(edit)) controls.forEach(restore);
+  showDraft();
   const added = controls.find((control) => !before.has(control));
   // When the pressed button is gone, its reader stays in that part of the form.
   const nearest = above.findLast((control) => control.isConnected) ?? controls[0];
@@ -78,7 +81,9 @@ function show(mode) {
 
 document.addEventListener("input", ({ target }) => {
   if (!editor()?.contains(target)) return;
+  if (target.matches(".known-ids")) document.getElementById(target.getAttribute("aria-controls")).value = target.value;
   edits++;
+  outdateDraft();
   panel().dataset.typed = "yes";
   clearTimeout(resting);
   const asked = panel();
@@ -121,6 +126,7 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("refused", () => {
   edits++;
+  showDraft();
   clearTimeout(resting);
   editor()?.querySelector("[aria-invalid]")?.focus({ preventScroll: true });
   editor()?.querySelector(".error")?.scrollIntoView({ block: "center" });

@@ -1,2 +1,3 @@
 import "./decisions.js";
 import "./editor.js";
+import "./facts.js";
