@@ -35,7 +35,9 @@ def objection(
     if action == consent(interrupt):
         if person.name in interrupt.approvers:
             return f"{person.name} has already approved this. It needs another person."
-        if terms.approvers and (unmet := terms.unmet_condition(interrupt.case, person)):
+        if terms.approvers and (
+            unmet := terms.unmet_condition(interrupt.case, person, interrupt.secret)
+        ):
             return unmet
     if in_batch and interrupt.kind == Kind.UNKNOWN_OUTCOME:
         return "An unknown outcome is settled on its own, never in a batch."

@@ -1,13 +1,13 @@
 """The terms on which people decide a request, merged from every rule that asks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import get_args
 
 from pydantic import BaseModel, ConfigDict
 
 from agentconsole.accounts.models import Person
 from agentconsole.sdk.operations import Priority
-from interventions.policy import conditions, evaluation
+from interventions.policy import approver_wording, evaluation
 from interventions.policy.cases import PROPOSE_AGAIN, STALE_FACTS, Case
 from interventions.policy.durations import Rate
 from interventions.policy.numbers import comparable
@@ -57,21 +57,27 @@ class Terms(BaseModel):
             or self.not_starter > approved.not_starter
         )
 
-    def unmet_condition(self, case: Case, person: Person) -> str | None:
+    def unmet_condition(
+        self, case: Case, person: Person, secret: Collection[str] = ()
+    ) -> str | None:
         """Return why the `approver` conditions bar this person, or None if they do not.
 
-        A condition that cannot be evaluated also bars them.
+        A condition that cannot be evaluated also bars them. `secret` names arguments to mask.
         """
-        own = {"name": person.name, "role": person.role, "skills": person.skills}
+        own = person.attributes | {
+            "name": person.name,
+            "role": person.role,
+            "skills": person.skills,
+        }
         for source in self.approvers:
             try:
-                known = comparable(person.attributes | own)
+                known = comparable(own)
                 if not case.holds(source, person=known):
-                    return f"Approving this takes {source}{_attributes(source, person)}."
+                    return approver_wording.explain(source, case, own, secret)
                 if case.rests_on_stale_facts(source, person=known):
-                    return f"Approving this takes {source}, but {STALE_FACTS}. {PROPOSE_AGAIN}"
+                    return f"Who may approve this cannot be checked: {STALE_FACTS}. {PROPOSE_AGAIN}"
             except evaluation.ConditionFailed as failure:
-                return f"Approving this takes {source}, but for {person.name} {failure}."
+                return approver_wording.explain(source, case, own, secret, failure)
         return None
 
 
@@ -154,9 +160,3 @@ def _by_effect(case: Case) -> str:
 
 def _distinct(texts: Iterable[str | None]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, texts)))
-
-
-def _attributes(source: str, person: Person) -> str:
-    named = dict.fromkeys(path[0] for path in conditions.paths(source, "person"))
-    held = [f"{key} is {person.attributes[key]}" for key in named if key in person.attributes]
-    return f", and {person.name}'s {' and '.join(held)}" if held else ""

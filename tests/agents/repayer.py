@@ -36,7 +36,7 @@ def reply(request):
     last = request.messages[-1]
     if len(request.messages) == 1:
         return call(get_wallet)
-    if isinstance(last, ToolResult) and last.name == "get_wallet":
+    if isinstance(last, ToolResult) and last.tool == "get_wallet":
         return call(refund_to_card, card_id="card_1111", amount="30.00")
     return f"I read: {last.text}"
 

@@ -7,7 +7,7 @@ from interventions.routing import assignment
 
 BARS = {
     "billing skill": {"skill": "billing"},
-    "refund_limit is 10": {"approver": "args.amount <= person.refund_limit"},
+    "refund limit is 10": {"approver": "args.amount <= person.refund_limit"},
     "for supervisor": {"approver": "person.unheard_of > 1"},
     "started this session": {"not_starter": True},
 }
@@ -35,7 +35,7 @@ def test_a_rules_terms_bar_even_a_supervisor_on_every_path(console, queue, words
 
 
 def test_someone_over_their_limit_may_still_reject_or_escalate(console, queue):
-    queue.rules(BARS["refund_limit is 10"])
+    queue.rules(BARS["refund limit is 10"])
     operator = console.person(attributes={"refund_limit": 10})
     first, second = queue.requests(2)
     assert console.decide(first, "reject").status == "rejected"

@@ -65,7 +65,7 @@ def test_two_approvers_within_their_limits_agree_on_a_modification(desk, open_as
         desk.add_person(name, "operator", attributes={"refund_limit": limit})
     request = ask(desk, refund("3000"), customer="two-people")
     lena, luis = (live(open_as(name, f"/inbox/{request['id']}")) for name in ("lena", "luis"))
-    expect(lena.locator("#state")).to_contain_text("lena's refund_limit is 1500")
+    expect(lena.locator("#state")).to_contain_text("lena's refund limit is 1500")
     expect(lena.get_by_role("button", name="Approve A")).to_be_disabled()
 
     lena.keyboard.press("e")

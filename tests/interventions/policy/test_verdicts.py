@@ -183,4 +183,4 @@ def test_an_approver_must_meet_the_condition_and_is_barred_if_it_fails(db):
     olga = add_person("olga", "operator", attributes={"cap": 100})
     assert terms.unmet_condition(case("100.00"), olga) is None
     assert "olga's cap is 100" in terms.unmet_condition(case("100.01"), olga)
-    assert "there is no 'cap'" in terms.unmet_condition(case(), add_person("omar", "operator"))
+    assert "omar has no cap" in terms.unmet_condition(case(), add_person("omar", "operator"))

@@ -84,7 +84,7 @@ def test_someone_may_modify_down_to_their_limit_but_not_up_past_it(console, queu
     console.person("operator", attributes={"refund_limit": 100})
     request = queue.request("500")
 
-    with pytest.raises(Forbidden, match="refund_limit is 100"):
+    with pytest.raises(Forbidden, match="refund limit is 100"):
         modify(console, request, "101")
     assert queue.fresh(request).args["amount"] == "500"
 
