@@ -3,25 +3,21 @@
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
-from agentconsole.adapters import pauses
 from agentconsole.client import once, requests
 from agentconsole.client.arguments import CallArguments
 from agentconsole.client.clients import BaseClient
 from agentconsole.client.errors import ApiError
 from agentconsole.client.proposals import Call, Message, Review, current_conversation
-from agentconsole.client.scripts import Script, invoke
+from agentconsole.client.scripts import Script
 from agentconsole.client.values import Outcome, Request
 from agentconsole.runtime import jsontext
-from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.plain_json import as_text
 from agentconsole.sdk.arguments import field_errors
 from agentconsole.sdk.errors import InvalidArguments, ToolError
-from agentconsole.sdk.tools import plain_headline
 
 
 class UnguardedWarning(UserWarning):
@@ -76,21 +72,14 @@ class ToolCallApprover:
     ) -> Script[once.Ran | Outcome]:
         """Propose a call, and run `body` with the approved arguments, as JSON."""
         call = self._call(tool_call)
-        while True:
-            request = yield from self._propose(call)
-            if isinstance(request, Outcome):
-                return request
-            try:
-                http = self.console.transport
-                end = yield from once.perform(http, call, request, body, pause=pause)
-                if not (paused := isinstance(end, Outcome) and pauses.read(end, call)):
-                    return end
-                if not paused.asks_again:
-                    value = yield invoke(partial(body.function, paused.args))
-                    return once.Ran(value, paused.note)
-            except ToolError as error:
-                return Outcome(status="error", text=str(error))
-            call = self._after_pause(call, paused.args)
+        request = yield from self._propose(call)
+        if isinstance(request, Outcome):
+            return request
+        http = self.console.transport
+        try:
+            return (yield from once.perform(http, call, request, body, pause=pause))
+        except ToolError as error:
+            return Outcome(status="error", text=str(error))
 
     def verdict(self, request: str, *, wait: bool) -> Script[Request | Outcome]:
         """Return the request if its call may still run, or else the refusal."""
@@ -113,16 +102,9 @@ class ToolCallApprover:
             modifiable=made.modifiable,
             messages=made.messages,
         )
-        call = current_conversation().applied(self._reviewed(call))
+        review = self.reviews.get(call.tool, Review())
+        call = current_conversation().applied(review.applied(call, call.args))
         return replace(call, summary=call.summary or made.summary)
-
-    def _after_pause(self, call: Call, args: JsonObject) -> Call:
-        call = self._reviewed(replace(call, key=jsontext.digest([call.key]), args=args))
-        headline = call.summary or plain_headline(call.tool)
-        return replace(call, summary=f"{headline} (again from its start, after a pause of its own)")
-
-    def _reviewed(self, call: Call) -> Call:
-        return self.reviews.get(call.tool, Review()).applied(call, call.args)
 
     def _propose(self, call: Call) -> Script[Request | Outcome]:
         """Propose a call. Arguments that do not fit give an outcome that tells the model so."""

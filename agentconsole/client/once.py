@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from agentconsole.client import requests
+from agentconsole.client import requests, running
 from agentconsole.client.errors import ApiError, ConsoleError
 from agentconsole.client.proposals import Call
 from agentconsole.client.scripts import Script, invoke, sleep
@@ -22,6 +22,9 @@ logger = logging.getLogger(__name__)
 
 _KEPT_OF_A_HUGE_RESULT = 20_000
 
+# Reported in place of a result, by a body that has stopped and will be entered again.
+PAUSED = object()
+
 
 @dataclass(frozen=True)
 class Body:
@@ -30,8 +33,8 @@ class Body:
     function: Callable[[JsonObject], Any]
     reported: Callable[[Any], Any] = jsonable  # what the console keeps of its return value
     harmless: tuple[type[Exception], ...] = ()  # like `ToolError`, these say that nothing happened
-    # The result to report for an exception that is no failure, such as a framework's pause.
-    unwound: Callable[[BaseException, Claim], Any] = lambda error, claim: None
+    # What to report for an exception that is no failure: a result, or `PAUSED`.
+    unwound: Callable[[BaseException], Any] = lambda error: None
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,7 @@ def perform(
             case Held() if left <= 0:
                 return (yield from _give_up(http, request.id))
             case Held():
+                yield from requests.report_waiting(request.id)
                 yield sleep(min(state.retry_after, left))
         try:
             state = yield from requests.start(http, request.id)
@@ -125,11 +129,12 @@ def _attempt(
     args = claim.args | {name: call.args[name] for name in call.secret if name in call.args}
     report = partial(_report, http, request, claim)
     try:
-        value = yield invoke(lambda: body.function(args))
+        with running.inside(running.RunningCall(http, request, claim)):
+            value = yield invoke(lambda: body.function(args))
     except GeneratorExit:
         raise
     except BaseException as error:
-        if (result := body.unwound(error, claim)) is not None:
+        if (result := body.unwound(error)) is not None:
             yield from report(result=result)
             raise
         if isinstance(error, (ToolError, *body.harmless)):
@@ -148,13 +153,15 @@ def _report(http: Transport, request: str, claim: Claim, **outcome: Any) -> Scri
 
     The call has already run, and the console asks a person if it gets no report.
     """
+    if outcome.get("result") is PAUSED:
+        outcome = {"paused": True}
     try:
         try:
             yield from requests.report(http, request, claim, **outcome)
         except ApiError as error:
             if error.status not in (413, 422):
                 raise
-            shortened = {name: _shortened(value) for name, value in outcome.items()}
+            shortened: JsonObject = {name: _shortened(value) for name, value in outcome.items()}
             yield from requests.report(http, request, claim, **shortened)
     except ConsoleError as error:
         logger.warning("The outcome of request %s was not recorded. %s", request, error)

@@ -6,7 +6,8 @@ import time
 from dataclasses import asdict
 from typing import Any, Literal
 
-from agentconsole.client.errors import ApiError, Unreachable
+from agentconsole.client import running
+from agentconsole.client.errors import ApiError, ConsoleError, Unreachable
 from agentconsole.client.proposals import Call
 from agentconsole.client.scripts import Script, sleep
 from agentconsole.client.transport import Transport
@@ -41,6 +42,7 @@ def find(
 def wait(http: Transport, request: str, *, timeout: float | None = None) -> Script[Request]:
     """Wait until it is no longer open, through any outage. Raises `TimeoutError`."""
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    yield from report_waiting(request)
     while True:
         left = max(deadline - time.monotonic(), 0)
         try:
@@ -83,7 +85,7 @@ def propose(http: Transport, call: Call) -> Script[Request]:
 
 
 def withdraw(http: Transport, request: str, *, reason: str = "") -> Script[Outcome]:
-    """Give up a call that has not started."""
+    """Give up a call that has not started, or that has paused."""
     answer = yield from http.post(f"interrupts/{request}/withdraw", {"reason": reason})
     return Outcome.model_validate(answer["outcome"])
 
@@ -111,13 +113,17 @@ def report(
     result: Any = None,
     error: str | None = None,
     unknown: str | None = None,
+    paused: bool = False,
 ) -> Script[None]:
     """Report how a call ended.
 
-    `error` says that nothing happened, and `unknown` that something may have.
+    `error` says that nothing happened, and `unknown` that something may have. `paused` says
+    that the call stopped by itself, and that `start` will be called for it again.
     """
     body: JsonObject = {"result": result}
-    if error is not None:
+    if paused:
+        body = {"paused": True}
+    elif error is not None:
         body = {"error": error}
     elif unknown is not None:
         body = {"unknown": unknown}
@@ -128,3 +134,13 @@ def report(
         # effect.
         retries=_REPORT_RETRIES if unknown is None else 0,
     )
+
+
+def report_waiting(request: str) -> Script[None]:
+    """Keep the guarded calls around this code from timing out while it waits for a request."""
+    for call in running.enclosing():
+        body = {"waiting_for": request, "attempt": call.claim.attempt}
+        try:
+            yield from call.http.post(f"interrupts/{call.request}/outcome", body)
+        except ConsoleError as error:
+            logger.warning("Request %s may time out while it waits. %s", call.request, error)

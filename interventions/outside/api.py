@@ -65,6 +65,6 @@ def report_outcome(request: ApiRequest, interrupt_id: UUID, body: ReportIn) -> S
 def withdraw_call(
     request: ApiRequest, interrupt_id: UUID, body: WithdrawalIn | None = None
 ) -> Standing:
-    """Withdraw a call that has not started, whether or not it was approved."""
+    """Withdraw a call that has not started, approved or not, or one that has paused."""
     reason = body.reason if body else ""
     return Standing(outcome=attempts.withdraw(interrupt_id, by=request.auth, reason=reason))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
@@ -32,14 +31,10 @@ def start(request_id: InterruptId, *, by: Person) -> Claim | Outcome | Interrupt
         if row.state == OutsideCall.State.RUNNING:
             call.open_unknown_outcome("The agent asked to start it again, with no outcome reported")
         elif row.state == OutsideCall.State.PENDING and not (row.latest and row.latest.is_open):
-            # Its agent starts it when it likes, so the customer may have written since.
-            logged = call.state.calls[row.id]
-            proposal = replace(
-                row.proposal, seq=logged.seq, started_seq=logged.attempt, was_held=True
-            )
+            proposal = call.proposal
             if held := ports.gate().hold(log, tool=proposal.tool):
                 return held
-            match ports.gate().review(log, proposal, logged.approved_in):
+            match ports.gate().review(log, proposal, call.approved_in):
                 case Allowed(rule=rule):
                     args = {k: v for k, v in proposal.args.items() if k not in proposal.secret}
                     note = call.start(rule)
@@ -56,7 +51,7 @@ def report(request_id: InterruptId, sent: ReportIn, *, by: Person) -> Outcome | 
 
     Repeating a report changes nothing. A late one settles the call unless a person already has.
     """
-    said = sent.model_dump(exclude={"attempt"})
+    said = sent.model_dump(include={"result", "error", "unknown"})
     screening.refuse_larger("result", said, MAX_ARGS_CHARS)
     with _own_call(request_id, by) as locked:
         call = locked.row
@@ -66,8 +61,17 @@ def report(request_id: InterruptId, sent: ReportIn, *, by: Person) -> Outcome | 
         if attempt > call.attempts:
             raise Invalid.field("attempt", f"The latest attempt is number {call.attempts}")
         digest, earlier = jsontext.digest(said), call.reports.get(str(attempt))
-        if sent.unknown is not None:
-            if call.state == OutsideCall.State.RUNNING and attempt == call.attempts:
+        is_latest = attempt == call.attempts
+        is_running = is_latest and call.state == OutsideCall.State.RUNNING
+        if sent.paused:
+            if is_latest and call.paused_attempt != attempt:
+                locked.pause()
+        elif sent.waiting_for:
+            awaited = lookup.get_interrupt(sent.waiting_for, by)
+            if is_running:
+                locked.note_waiting_for(awaited)
+        elif sent.unknown is not None:
+            if is_running or (is_latest and locked.is_only_paused):
                 locked.open_unknown_outcome(sent.unknown[:2000] or "The agent could not tell")
         elif earlier is None:
             call.reports[str(attempt)] = digest
@@ -78,10 +82,10 @@ def report(request_id: InterruptId, sent: ReportIn, *, by: Person) -> Outcome | 
 
 
 def withdraw(request_id: InterruptId, *, by: Person, reason: str = "") -> Outcome:
-    """Cancel a call that has not started. One that has already ended keeps its outcome."""
+    """Cancel a call that has not started, or has paused. One that has ended keeps its outcome."""
     with _own_call(request_id, by) as locked:
         call = locked.row
-        if call.attempts:
+        if call.attempts and not call.is_paused:
             raise Conflict("This call has started, so it cannot be withdrawn. Report its outcome.")
         if call.state == OutsideCall.State.PENDING:
             reason = reason.strip() or "The agent no longer wants to make this call."

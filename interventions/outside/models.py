@@ -41,6 +41,9 @@ class OutsideCall(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     started_at = models.DateTimeField(null=True)
     reports = ExactJsonField(default=dict)  # a digest of what each attempt has reported
+    paused_attempt = models.PositiveIntegerField(default=0)  # the latest that reported a pause
+    is_paused = models.BooleanField(default=False)  # its next start goes on from that pause
+    waiting_for = ExactJsonField(default=list)  # the ids of requests that its running body awaits
     outcome = ExactJsonField(null=True)
     due_at = models.DateTimeField(null=True)  # when its session's job must look at it
 
@@ -75,7 +78,8 @@ class OutsideCall(models.Model):
             facts=request.facts,
             allowed_by=self.verdict.rule if self.verdict else None,
             facts_stale=request.facts_stale,
-            modifiable=request.modifiable,
+            modifiable=request.modifiable and not self.is_paused,
+            is_resuming=self.is_paused,
             locked=tuple(request.locked),
             secret=tuple(request.secret),
         )

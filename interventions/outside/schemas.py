@@ -1,6 +1,7 @@
 """What an outside agent sends, and what it is told."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
 
 from pydantic import AliasChoices, BaseModel, Field, model_validator
 
@@ -54,18 +55,21 @@ class CallIn(Input):
 
 
 class ReportIn(Input):
-    """Send one of `result`, `error` (nothing happened) and `unknown` (something may have)."""
+    """How an attempt ended, or why it has not ended yet. Send one field besides `attempt`."""
 
     result: Any = None
-    error: str | None = None
-    unknown: str | None = None
+    error: str | None = Field(None, description="Nothing happened.")
+    unknown: str | None = Field(None, description="Something may have happened.")
+    paused: Literal[True] | None = Field(None, description="It stopped, and will `start` again.")
+    waiting_for: UUID | None = Field(None, description="It runs, and waits for this request.")
     attempt: int | None = Field(None, ge=1, description="From `start`; by default the latest.")
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
-        said = [each for each in (self.result, self.error, self.unknown) if each is not None]
+        choices = (self.result, self.error, self.unknown, self.paused, self.waiting_for)
+        said = [each for each in choices if each is not None]
         if len(said) > 1 or not (said or "result" in self.model_fields_set):
-            raise ValueError("send exactly one of result, error and unknown")
+            raise ValueError("send exactly one of result, error, unknown, paused and waiting_for")
         return self
 
 
@@ -89,4 +93,4 @@ class Outcome(BaseModel):
 
 
 class Standing(BaseModel):
-    outcome: Outcome | None = Field(description="Null while a person is asked what happened.")
+    outcome: Outcome | None = Field(description="Null until the call has ended.")

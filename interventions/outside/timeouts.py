@@ -55,7 +55,7 @@ def _settle(session_id: UUID) -> None:
         for row in due.select_related("latest", "verdict"):
             call = LockedCall(log, state, row)
             if row.state == OutsideCall.State.RUNNING:
-                call.open_unknown_outcome(f"No outcome came within {row.timeout:g} seconds")
+                call.time_out()
             else:
                 OutsideCall.objects.filter(id=row.id).update(due_at=None)
                 call.apply_decision()

@@ -54,3 +54,15 @@ def pydantic_model(*calls):
         return ModelResponse([TextPart(" | ".join(map(str, results)))])
 
     return FunctionModel(reply)
+
+
+def steps(bot, request):
+    """What the log says of the call that a request is about."""
+    events = bot.client.events(request.session)
+    (call,) = {
+        e.data["call_id"]
+        for e in events
+        if e.data.get("interrupt_id") == request.id and "call_id" in e.data
+    }
+    about = (e.type for e in events if e.type.startswith("call.") and e.data["call_id"] == call)
+    return [each.removeprefix("call.") for each in about]

@@ -22,7 +22,7 @@ from pydantic import BaseModel, Field, TypeAdapter, field_validator
 from agentconsole.adapters import UnguardedWarning
 from agentconsole.adapters.langchain import ConsoleMiddleware
 from agentconsole.client import Review
-from tests.adapters.scripted import finish, langchain_model
+from tests.adapters.scripted import finish, langchain_model, steps
 
 CONFIG = {"configurable": {"thread_id": "1"}}
 
@@ -180,10 +180,11 @@ def test_a_guarded_sub_agent_pauses_its_caller_and_each_is_asked_about_once(
 
     assert (reviewer.asked, ran) == (["delegate", "pay", "pay"], [5, 6])
     assert told.endswith("\nHurry 8842: Paid. | Paid.")
+    assert steps(bot, reviewer.requests[0]) == [*["started", "paused"] * 2, "started", "finished"]
 
 
 @pytest.mark.parametrize("wait", [True, False])
-def test_a_tools_own_interrupt_reaches_the_program_and_its_second_start_is_asked_about(
+def test_a_tools_own_interrupt_reaches_the_program_and_its_approval_stands(
     bot, guarded, reviewer, ran, wait
 ):
     @tool
@@ -198,8 +199,8 @@ def test_a_tools_own_interrupt_reaches_the_program_and_its_second_start_is_asked
     state = resumed(bot, agent, agent.invoke(Command(resume="savings"), CONFIG))
 
     assert (state["messages"][-1].text, ran) == ("Paid.", ["savings"])
-    assert reviewer.asked == ["pay", "pay"]
-    assert "again from its start" in reviewer.requests[1].summary
+    assert reviewer.asked == ["pay"]
+    assert steps(bot, reviewer.requests[0]) == ["started", "paused", "started", "finished"]
 
 
 @pytest.mark.parametrize("failure", ["error result", "protocol error"])

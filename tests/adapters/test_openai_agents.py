@@ -31,7 +31,7 @@ from agentconsole import Rejected
 from agentconsole.adapters import UnguardedWarning
 from agentconsole.adapters.openai_agents import ConsoleApprovals
 from agentconsole.sdk.errors import SetupError
-from tests.adapters.scripted import finish, openai_model
+from tests.adapters.scripted import finish, openai_model, steps
 
 PAY = ("pay", {"dollars": 100})
 
@@ -160,6 +160,26 @@ def test_a_guarded_sub_agent_and_its_calls_are_each_asked_about_once(
 
     assert (reviewer.asked, ran) == (["delegate", "pay", "pay"], [100, 1])
     assert told == "Paid. | Paid."
+
+
+@pytest.mark.parametrize("is_withdrawn", [False, True])
+def test_a_paused_sub_agent_is_claimed_again(bot, approvals, reviewer, pay, ran, is_withdrawn):
+    inner = agent(PAY, name="payer", tools=approvals.guard([pay]))
+    tools = approvals.guard([inner.as_tool("delegate", "Ask the payer.")])
+
+    def decision(request):
+        if is_withdrawn and request.tool == "pay":
+            bot.client.withdraw(reviewer.requests[0].id)
+        return {"action": "approve"}
+
+    reviewer.decision = decision
+    clerk = agent(("delegate", {"input": "Pay."}), tools=tools)
+    told = finish(approvals.run(clerk, "Go.")).final_output
+
+    if is_withdrawn:
+        assert (told.partition(":")[0], ran) == ("Not finished", [])
+    else:
+        assert steps(bot, reviewer.requests[0]) == ["started", "paused", "started", "finished"]
 
 
 class Reason(BaseModel):

@@ -219,7 +219,7 @@ def test_a_tools_own_pause_reaches_the_program(approvals, reviewer, ran, pause):
     results = run.output.build_results(metadata={call_id: {"code": 1}}, **answer)
     run = finish(agent.run(message_history=run.all_messages(), deferred_tool_results=results))
     assert run.output == "Paid."
-    assert reviewer.asked == (["pay"] if pause is CallDeferred else ["pay", "pay"])
+    assert reviewer.asked == ["pay"]
 
 
 def test_a_tools_own_retry_is_harmless_but_its_timeout_is_not(approvals, reviewer):

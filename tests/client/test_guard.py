@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel
 
 from agentconsole import Rejected, ToolError
-from agentconsole.client import AsyncClient, Client, Review, Unreachable
+from agentconsole.client import AsyncClient, Call, Client, Review, Unreachable
 from tests.harness.programs import free_port, wait_until
 
 
@@ -189,3 +189,25 @@ def test_a_partial_and_an_async_callable_object_can_be_guarded(bot, paid, refund
 
     assert guard(partial(refund, amount=Decimal(3)))("TINY") == 3
     assert meanwhile(asyncio.run, guard(Till())("TINY")).result(60) == "tiny"
+
+
+def test_a_function_does_not_time_out_while_it_waits_for_a_request_inside_it(bot, meanwhile):
+    @bot.client.guard("support")
+    def pay() -> str:
+        return "Paid."
+
+    @bot.client.guard("support", Review(timeout=2), tool="refund")
+    def delegate(order_id: str) -> str:
+        return pay()
+
+    done = meanwhile(delegate, "TINY")
+    (inner,) = bot.waiting()
+    # A later call with the same timeout shows when the outer one's would have run out.
+    body = {"agent": "support", "conversation": "c", "key": "k", "tool": "refund", "timeout": 2}
+    bot.client.start(bot.client.propose(Call(**body, args={"order_id": "TINY"})).id)
+    (unreported,) = bot.waiting(kind="unknown_outcome")
+    bot.decide(inner, "approve")
+
+    assert done.result(60) == "Paid."
+    unknown = [each.id for each in bot.client.requests() if each.kind == "unknown_outcome"]
+    assert unknown == [unreported.id]

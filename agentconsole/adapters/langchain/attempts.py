@@ -6,14 +6,13 @@ from langchain.agents.middleware import ToolCallRequest
 from langchain_core.callbacks import BaseCallbackHandler, CallbackManager
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, ToolException
-from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
+from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.types import Interrupt
 
-from agentconsole.adapters import pauses
 from agentconsole.adapters.approver import ToolMayHaveRun
 from agentconsole.adapters.langchain.arguments import has_pydantic_v1_schema, pinned_schema
+from agentconsole.client import once
 from agentconsole.client.arguments import CallArguments
-from agentconsole.client.values import Claim
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.errors import ToolError
 
@@ -69,15 +68,13 @@ class Attempt(BaseCallbackHandler):
         raise (ToolMayHaveRun if may_have_run else ToolError)(str(result.text))
 
 
-def unwound(error: BaseException, claim: Claim) -> Any:
+def unwound(error: BaseException) -> Any:
     """What to report when LangGraph leaves a tool by an exception of its own."""
     match error:
         case ParentCommand():
             return "It passed control to the parent graph."
-        case GraphInterrupt() if error.args[0] and all(map(request_id, error.args[0])):
-            return pauses.result(pauses.FOR_A_SUB_AGENT, claim)
         case GraphBubbleUp():
-            return pauses.result(pauses.BY_ITSELF, claim)
+            return once.PAUSED
     return None
 
 

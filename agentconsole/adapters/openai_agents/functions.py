@@ -20,7 +20,6 @@ from agents.tool import invoke_function_tool, set_function_tool_failure_error_fu
 from agents.tool_context import ToolContext
 from openai.types.responses import ResponseFunctionToolCall
 
-from agentconsole.adapters import pauses
 from agentconsole.adapters.approver import ToolCall, ToolCallApprover, invalid, noted
 from agentconsole.adapters.openai_agents import internals, mcp_errors, runs
 from agentconsole.adapters.openai_agents.guards import Guard
@@ -58,21 +57,23 @@ class FunctionGuard(Guard):
 
     async def __call__(self, ctx: ToolContext[Any], arguments: str) -> Any:
         run, name = runs.current(), f"{self._tool.name} {ctx.tool_call_id}"
-        note = run.paused.pop(name, "")
         end: once.Ran | Outcome
-        if internals.is_sub_agent_paused(ctx):  # approved before: the SDK goes on where it paused
-            end = once.Ran(await self._invoke(self._tool, ctx, arguments), note)
+        if internals.is_sub_agent_paused(ctx) and not run.approver:
+            # A run that the program drives has no memory of the call. The SDK repeats none of it.
+            end = once.Ran(await self._invoke(self._tool, ctx, arguments), "")
         else:
-            end = await self._perform(run, ctx, arguments)
+            end = await self._perform(run, name, ctx, arguments)
         if isinstance(end, Outcome):
+            internals.forget_sub_agent(ctx)
             return end.text
-        if internals.is_sub_agent_paused(ctx):
-            run.paused[name] = end.note
         # With an output schema there is no room for a note.
         return end.value if self._tool.output_json_schema else _noted(end.value, end.note)
 
-    async def _perform(self, run: runs.Run, ctx: ToolContext[Any], text: str) -> once.Ran | Outcome:
+    async def _perform(
+        self, run: runs.Run, name: str, ctx: ToolContext[Any], text: str
+    ) -> once.Ran | Outcome:
         call = self._call(run, ctx.tool_call_id, text)
+        run.paused.pop(name, None)
         run.validated.pop((self._function, ctx.tool_call_id, text), None)
         if isinstance(call, Outcome):
             return call
@@ -84,7 +85,10 @@ class FunctionGuard(Guard):
                 return await self._invoke(tool, ctx, ctx.tool_arguments)
 
         def reported(value: Any) -> Any:
-            return pauses.FOR_A_SUB_AGENT if internals.is_sub_agent_paused(ctx) else jsonable(value)
+            if not internals.is_sub_agent_paused(ctx):
+                return jsonable(value)
+            run.paused[name] = call.reply
+            return once.PAUSED if run.approver else "It goes on when its sub-agent does."
 
         return await scripts.arun(self.approver.perform(call, once.Body(attempt, reported)))
 

@@ -4,7 +4,11 @@ import inspect
 from typing import Any
 
 from agents import Agent, Handoff, Tool
-from agents.agent_tool_state import get_agent_tool_state_scope, peek_agent_tool_run_result
+from agents.agent_tool_state import (
+    drop_agent_tool_run_result,
+    get_agent_tool_state_scope,
+    peek_agent_tool_run_result,
+)
 from agents.mcp import MCPServer
 from agents.tool_context import ToolContext
 
@@ -19,6 +23,12 @@ def is_sub_agent_paused(ctx: ToolContext[Any]) -> bool:
         return False
     nested = peek_agent_tool_run_result(ctx.tool_call, scope_id=get_agent_tool_state_scope(ctx))
     return bool(nested and nested.interruptions)
+
+
+def forget_sub_agent(ctx: ToolContext[Any]) -> None:
+    """Without this, the SDK enters a paused sub-agent again, whatever its tool has returned."""
+    if ctx.tool_call is not None:
+        drop_agent_tool_run_result(ctx.tool_call, scope_id=get_agent_tool_state_scope(ctx))
 
 
 def mcp_server(tool: Tool) -> MCPServer | None:

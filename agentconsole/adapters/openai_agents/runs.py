@@ -25,7 +25,7 @@ class Run:
     thread: str = field(default_factory=lambda: uuid.uuid4().hex)
     replies: dict[str, str] = field(default_factory=dict)  # by the id of a call that waits
     repeats: dict[str, int] = field(default_factory=dict)  # of each call that waited in place
-    paused: dict[str, str] = field(default_factory=dict)  # each paused sub-agent's Modify note
+    paused: dict[str, str] = field(default_factory=dict)  # each paused sub-agent call's reply
     approver: ToolCallApprover | None = None
     messages: list[Message] = field(default_factory=list)
     tools: dict[str, list[Tool]] = field(default_factory=dict)  # as last listed, by agent
@@ -46,7 +46,7 @@ class Run:
         One that interrupted the run is identified by its reply, and any other by how often it has
         been made.
         """
-        if not (reply := self.replies.get(call_id)):
+        if not (reply := self.paused.get(f"{tool} {call_id}") or self.replies.get(call_id)):
             name = jsontext.digest([call_id, tool, arguments.sent])
             self.repeats[name] = self.repeats.get(name, 0) + 1
             reply = str(self.repeats[name])

@@ -15,7 +15,6 @@ from agentconsole.adapters.pydantic_ai import messages
 from agentconsole.adapters.pydantic_ai.output_functions import OutputFunction
 from agentconsole.adapters.pydantic_ai.tools import HARMLESS
 from agentconsole.client import once, scripts
-from agentconsole.client.values import Claim
 from agentconsole.runtime.jsontext import JsonObject
 
 
@@ -58,7 +57,7 @@ async def guard(
         given = output if value is arguments.value else function.output(value)
         return await _through_hooks(current, handler, deepcopy(given))
 
-    def unwound(error: BaseException, claim: Claim) -> str | None:
+    def unwound(error: BaseException) -> str | None:
         """Return the result to report if an output validator asks for a retry.
 
         By then the function has already done its work.

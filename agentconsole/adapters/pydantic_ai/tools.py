@@ -17,12 +17,11 @@ from pydantic_ai import (
 from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 
-from agentconsole.adapters import pauses
 from agentconsole.adapters.approver import ToolCall, ToolCallApprover, ToolMayHaveRun, invalid
 from agentconsole.adapters.pydantic_ai import messages
 from agentconsole.adapters.pydantic_ai.arguments import Layout
 from agentconsole.client import once, scripts
-from agentconsole.client.values import Claim, Outcome, Request
+from agentconsole.client.values import Outcome, Request
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.argument_json import to_json
 from agentconsole.sdk.errors import InvalidArguments, ToolError
@@ -143,9 +142,11 @@ async def _let_hooks_refuse(ctx: RunContext[Any], call: ToolCallPart) -> None:
         raise ToolError(f"Not run: a reviewer changed the call. {invalid(error).text}") from error
 
 
-def _unwound(error: BaseException, claim: Claim) -> Any:
-    is_pause = isinstance(error, ApprovalRequired | CallDeferred)
-    return pauses.result(pauses.BY_ITSELF, claim) if is_pause else None
+def _unwound(error: BaseException) -> Any:
+    """A deferred call is not entered again: the program gives the model its result."""
+    if isinstance(error, CallDeferred):
+        return "The tool handed its work on. Its result goes to the model, not to the console."
+    return once.PAUSED if isinstance(error, ApprovalRequired) else None
 
 
 def _defer(request: Request) -> NoReturn:
