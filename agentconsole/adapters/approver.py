@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,11 +12,13 @@ from agentconsole.client import once, requests
 from agentconsole.client.arguments import CallArguments
 from agentconsole.client.clients import BaseClient
 from agentconsole.client.errors import ApiError
-from agentconsole.client.proposals import Call, Message, Review, current_conversation
+from agentconsole.client.messages import Message
+from agentconsole.client.proposals import Call, Review, current_conversation
 from agentconsole.client.scripts import Script
 from agentconsole.client.values import Outcome, Request
-from agentconsole.runtime import jsontext
-from agentconsole.runtime.plain_json import as_text
+from agentconsole.runtime import jsontext, masking
+from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.plain_json import as_text, jsonable
 from agentconsole.sdk.arguments import field_errors
 from agentconsole.sdk.errors import InvalidArguments, ToolError
 
@@ -100,11 +103,24 @@ class ToolCallApprover:
             args=made.arguments.shown,
             schema=made.arguments.schema,
             modifiable=made.modifiable,
-            messages=made.messages,
+            messages=self._masked(made.messages),
         )
         review = self.reviews.get(call.tool, Review())
         call = current_conversation().applied(review.applied(call, call.args))
         return replace(call, summary=call.summary or made.summary)
+
+    def _masked(self, messages: Sequence[Message]) -> list[Message]:
+        """Mask the secrets of earlier calls, which the console may not have been asked about."""
+        masked = []
+        for message in messages:
+            secret = self.reviews.get(message.name, Review()).secret_names
+            if secret and (args := message.args):
+                content = masking.mask_in_value(jsonable(message.content), args, secret)
+                message = replace(
+                    message, content=content, args=masking.mask_arguments(args, secret)
+                )
+            masked.append(message)
+        return masked
 
     def _propose(self, call: Call) -> Script[Request | Outcome]:
         """Propose a call. Arguments that do not fit give an outcome that tells the model so."""
@@ -127,3 +143,11 @@ def noted(note: str, result: object) -> str:
     """Return a result as text for the model, after the note about what a person changed."""
     text = as_text(result)
     return f"{note}\n{text}" if note else text
+
+
+def read_arguments(written: Any) -> JsonObject | None:
+    """Return the arguments of an earlier call, or None if the model wrote no JSON object."""
+    if isinstance(written, str):
+        with suppress(ValueError):
+            written = jsontext.loads_exactly(written)
+    return written if isinstance(written, dict) else None

@@ -2,7 +2,8 @@
 
 from agentconsole.client.clients import AsyncClient, Client
 from agentconsole.client.errors import ApiError, ConsoleError, Unreachable
-from agentconsole.client.proposals import Call, Message, Review, conversation
+from agentconsole.client.messages import Message
+from agentconsole.client.proposals import Call, Review, conversation
 from agentconsole.client.values import Claim, Event, Held, Outcome, Request, Session, StreamToken
 
 __all__ = [

@@ -1,24 +1,17 @@
 """What a program tells the console about a call that it wants to make."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
+from agentconsole.client.messages import Message, recent
 from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject
-from agentconsole.runtime.plain_json import as_facts
+from agentconsole.runtime.plain_json import as_facts, as_text
 from agentconsole.sdk.context import DEFAULT_TIMEOUT, Customer
-
-_RECENT_MESSAGES = 20
-_LONGEST_MESSAGE = 8_000
-
-
-@dataclass(frozen=True)
-class Message:
-    role: Literal["user", "assistant"]
-    content: str
+from agentconsole.sdk.evidence import Evidence, Text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +33,8 @@ class Call:
     customer: Customer | None = None
     metadata: JsonObject = field(default_factory=dict)
     messages: Sequence[Message] = ()
+    preview: str = ""
+    evidence: Sequence[Evidence] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,10 +43,16 @@ class Review:
 
     summary: str | Callable[[Mapping[str, Any]], str] = ""
     facts: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None
+    preview: Callable[[Mapping[str, Any]], object] | None = None
+    evidence: Callable[[Mapping[str, Any]], Evidence | Iterable[Evidence] | None] | None = None
     secret: Collection[str] = ()
     locked: Collection[str] = ()
     modifiable: bool = True
     timeout: float = DEFAULT_TIMEOUT  # with no outcome this long after its start, a person is asked
+
+    @property
+    def secret_names(self) -> list[str]:
+        return _names(self.secret)
 
     def applied(self, call: Call, values: Mapping[str, Any]) -> Call:
         """Return the call with this review's options.
@@ -59,15 +60,28 @@ class Review:
         `values` are its arguments, which may be Python objects.
         """
         facts = self.facts(values) if self.facts else {}
+        preview, evidence = self._preview_and_evidence(values)
         return replace(
             call,
-            summary=self._headline(masking.mask_arguments(values, _names(self.secret))),
+            preview=preview,
+            evidence=evidence,
+            summary=self._headline(masking.mask_arguments(values, self.secret_names)),
             facts=as_facts(facts),
-            secret=_names(self.secret),
+            secret=self.secret_names,
             locked=_names(self.locked),
             modifiable=self.modifiable and call.modifiable,
             timeout=self.timeout,
         )
+
+    def _preview_and_evidence(self, values: Mapping[str, Any]) -> tuple[str, list[Evidence]]:
+        preview = ""
+        try:
+            preview = as_text(self.preview(values)) if self.preview else ""
+            found = (self.evidence(values) if self.evidence else None) or ()
+            return preview, [found] if isinstance(found, Evidence) else list(found)
+        except Exception as error:  # the reviewer can still decide, and is told of the failure
+            text = f"{type(error).__name__}: {error}"
+            return preview, [Text(text, "The preview or the evidence failed")]
 
     def _headline(self, values: Mapping[str, Any]) -> str:
         try:
@@ -85,13 +99,15 @@ class Conversation:
     messages: Sequence[Message] = ()
 
     def applied(self, call: Call) -> Call:
-        messages = [each for each in self.messages or call.messages if each.content]
+        messages = self.messages or call.messages
+        if not any(each.role == "tool" for each in messages):  # keep an adapter's results
+            messages = [*(each for each in call.messages if each.role == "tool"), *messages]
         return replace(
             call,
             conversation=self.name or call.conversation,
             customer=self.customer,
             metadata=as_facts(self.metadata),
-            messages=[_shortened(each) for each in messages[-_RECENT_MESSAGES:]],
+            messages=recent(messages),
         )
 
 
@@ -120,11 +136,3 @@ def current_conversation() -> Conversation:
 
 def _names(names: Collection[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
-
-
-def _shortened(message: Message) -> Message:
-    left_out = len(message.content) - _LONGEST_MESSAGE
-    if left_out <= 0:
-        return message
-    content = f"{message.content[:_LONGEST_MESSAGE]}\n[{left_out:,} more characters were not sent]"
-    return replace(message, content=content)

@@ -3,10 +3,10 @@
 import logging
 import math
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Literal
 
-from agentconsole.client import running
+from agentconsole.client import evidence, running
 from agentconsole.client.errors import ApiError, ConsoleError, Unreachable
 from agentconsole.client.proposals import Call
 from agentconsole.client.scripts import Script, sleep
@@ -81,7 +81,12 @@ def assign(http: Transport, request: str, to: str, *, note: str = "") -> Script[
 
 def propose(http: Transport, call: Call) -> Script[Request]:
     """Propose a call. The policy answers at once, or the returned request is open."""
-    return Request.model_validate((yield from http.post("interrupts", asdict(call))))
+    body = asdict(replace(call, evidence=())) | {
+        "evidence": list(map(evidence.as_json, call.evidence))
+    }
+    # A console of release 0.1.0 refuses these two, even if they are empty.
+    body = {name: v for name, v in body.items() if v or name not in ("preview", "evidence")}
+    return Request.model_validate((yield from http.post("interrupts", body)))
 
 
 def withdraw(http: Transport, request: str, *, reason: str = "") -> Script[Outcome]:

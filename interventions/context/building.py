@@ -158,7 +158,7 @@ def _cut(value: Any, depth: int) -> Any:
 
 def _last_write_to(transcript: Transcript, changed: Mention, found: Found) -> PastCall | None:
     for call in transcript.newest_first:
-        if call.seq <= found.match.source.seq:
+        if call is found.match.source:
             break
         may_have_happened = call.has_succeeded or (call.has_started and not call.outcome)
         if (
@@ -194,4 +194,4 @@ def _labelled(transcript: Transcript, records: list[tuple[str, Any]]) -> list[tu
 
 
 def _origin(call: PastCall) -> Origin:
-    return Origin(tool=call.tool, seq=call.seq, at=call.at.isoformat())
+    return Origin(tool=call.tool, seq=call.seq, at=call.at.isoformat(), was_sent=call.was_sent)

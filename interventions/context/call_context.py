@@ -26,6 +26,7 @@ class Origin(Stored):
     tool: str
     seq: int
     at: str  # in ISO form
+    was_sent: bool = False  # by an outside agent. `at` is then when it came, not when it was read
 
     @property
     def time(self) -> datetime:

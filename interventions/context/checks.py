@@ -12,6 +12,9 @@ from interventions.context.transcript import PastCall, Transcript
 
 _QUOTED_CHARS = 160
 _MAX_NAMED = 4
+# An outside agent may know more than it has sent.
+_NOT_SENT = "It is in no message or result that the agent has sent."
+_NO_RECORD_SENT = "No result that the agent has sent holds the record."
 
 
 def about_the_same_call(
@@ -45,6 +48,7 @@ def about_ids(
     transcript: Transcript, unexplained: Sequence[Mention], known: str
 ) -> Iterator[Check]:
     """Report the ids that name no record. `known` is what else the agent was given, as text."""
+    is_partial = any(each.was_sent for each in transcript.calls.values())
     unseen: dict[str, None] = {}
     unread: dict[str, int | None] = {}
     for mention in unexplained:
@@ -58,14 +62,13 @@ def about_ids(
         lead = (
             f"{_listed(list(unseen))} {'appears' if len(unseen) == 1 else 'appear'} nowhere before."
         )
-        detail = "No person said it, and no tool gave it."
+        detail = _NOT_SENT if is_partial else "No person said it, and no tool gave it."
         yield Check(code="unknown_id", lead=lead, detail=detail)
     if unread:
         lead = f"{_listed(list(unread))} {'was' if len(unread) == 1 else 'were'} never looked up."
         seq = next(filter(None, unread.values()), None)
-        yield Check(
-            code="never_read", lead=lead, detail="The agent has not seen the record.", seq=seq
-        )
+        detail = _NO_RECORD_SENT if is_partial else "The agent has not seen the record."
+        yield Check(code="never_read", lead=lead, detail=detail, seq=seq)
 
 
 def _has_arguments(call: PastCall, args: JsonObject) -> bool:

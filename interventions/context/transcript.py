@@ -35,6 +35,8 @@ class PastCall:
     is_write: bool = False
     has_started: bool = False
     outcome: str = ""
+    was_sent: bool = False  # by an outside agent, some time after it made the call
+    precedes: str | None = None
     read_text: Callable[[], str] = str
 
     @cached_property
@@ -53,7 +55,7 @@ class PastCall:
     def has_failed(self) -> bool:
         """Return True if the call failed, or returned an error as text, as many tools do."""
         says_so = self.outcome == "ok" and re.match(
-            r'\W{0,4}(error|failed)\b(?!"?: *(null|false))', self.text[:30], re.I
+            r'\W{0,4}(error|failed|not run)\b(?!"?: *(null|false))', self.text[:30], re.I
         )
         return bool(says_so) or self.outcome in ("error", "crashed", "timeout")
 
@@ -77,7 +79,11 @@ class Transcript:
 
     @property
     def newest_first(self) -> list[PastCall]:
-        return sorted(self.calls.values(), key=lambda call: -call.seq)
+        def order(call: PastCall) -> tuple[int, bool, int]:
+            later = self.calls.get(call.precedes or "")
+            return (later or call).seq, later is None, call.seq
+
+        return sorted(self.calls.values(), key=order, reverse=True)
 
     def masked(self, value: Any) -> Any:
         """Mask every secret argument of the session, which any later result may repeat."""
@@ -108,6 +114,7 @@ class Transcript:
                 call = self.calls[payload.call_id]
                 call.seq, call.at, call.outcome = event.seq, event.at, payload.outcome
                 call.is_write = payload.effect != "read"
+                call.was_sent, call.precedes = payload.was_sent, payload.precedes
                 call.read_text = lambda: _result_text(payload, read_file)
 
     def _propose(

@@ -1,6 +1,7 @@
-"""Keeps an outside conversation as a session, whose log has each of its messages once."""
+"""Keeps an outside conversation as a session, whose log has each message and result once."""
 
 from collections.abc import Sequence
+from operator import contains
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
@@ -9,8 +10,12 @@ from agentconsole.accounts.models import Person
 from agentconsole.core.fields import storable
 from agentconsole.core.problems import Conflict
 from agentconsole.runtime import jsontext, masking
+from interventions.outside import sent_results
+from interventions.outside.messages import Said, SentResult
 from interventions.outside.models import Conversation
-from interventions.outside.schemas import CallIn
+from interventions.outside.schemas import MAX_MESSAGES, CallIn
+from interventions.outside.secret_values import SecretValues
+from interventions.outside.sent_results import NewResult
 from sessions.actions.conversation import customer_columns
 from sessions.log.append import Log
 from sessions.log.events import AgentReplied, MessageReceived, MessagesRead, ProposedCall
@@ -18,16 +23,14 @@ from sessions.models import Mode, Session, title_from
 
 _REMEMBERED = 200
 
-Said = tuple[str, str]  # a role and a text
-
 
 def session_for(sent: CallIn, by: Person) -> UUID:
     name = jsontext.digest([by.pk, sent.agent, sent.conversation])
     known = Conversation.objects.filter(name=name).values_list("session_id", flat=True)
     if session_id := known.first():
         return session_id
-    opening = next((text for role, text in _said(sent) if role == "user"), None)
-    title = opening or masking.mask_in_text(sent.summary or sent.tool, sent.args, sent.secret)
+    opening = next((e.text for e in sent.history if isinstance(e, Said) and e.role == "user"), "")
+    title = masking.mask_in_text(opening or sent.summary or sent.tool, sent.args, sent.secret)
     try:
         with transaction.atomic():
             session = Session.objects.create(
@@ -42,43 +45,65 @@ def session_for(sent: CallIn, by: Person) -> UUID:
         return known.get()
 
 
-def record(log: Log, sent: CallIn, call: ProposedCall, by: Person) -> None:
-    """Append the messages that are new, then the reply that makes the call."""
+def record(log: Log, sent: CallIn, call: ProposedCall, by: Person, secrets: SecretValues) -> bool:
+    """Append the messages and results that are new, then the reply that makes the call.
+
+    Return whether any result was new.
+    """
     _keep_customer(log, sent)
     conversation = Conversation.objects.get(session=log.session)
-    said = _said(sent)
-    digests = [jsontext.digest(each) for each in said]
-    known = _overlap(conversation.recent, digests)
-    new = said[known:]
-    reply = new.pop()[1] if new and new[-1][0] == "assistant" else ""
-    for role, text in new:
-        log.append(
-            MessageReceived(text=text, by=by.name) if role == "user" else AgentReplied(text=text)
-        )
-    if any(role == "user" for role, _ in new):
-        log.append(MessagesRead())
+    said = {at: each for at, each in enumerate(sent.history) if isinstance(each, Said)}
+    known = _overlap(conversation.recent, [_digests(each, secrets) for each in said.values()])
+    new_messages = dict(list(said.items())[known:])
+    unseen = sent_results.unseen(sent.history, conversation.results, known)
+    new_results = sent_results.unguarded(log.session.id, sent.history, unseen, secrets)
+    new = sorted({**new_messages, **new_results}.items())
+    reply = _append(log, [each for _, each in new], by, secrets)
     log.append(AgentReplied(text=reply, calls=(call,)))
-    if known < len(said):
-        conversation.recent = [*conversation.recent, *digests[known:]][-_REMEMBERED:]
-        conversation.save(update_fields=["recent"])
+    if new_messages or unseen:
+        conversation.recent += [jsontext.digest([e.role, e.text]) for e in new_messages.values()]
+        conversation.results += [
+            each.digest
+            for at, each in enumerate(sent.history)
+            if at in unseen and isinstance(each, SentResult)
+        ]
+        del conversation.recent[:-_REMEMBERED], conversation.results[: -2 * MAX_MESSAGES]
+        conversation.save(update_fields=["recent", "results"])
+    return bool(new_results)
 
 
-def _said(sent: CallIn) -> list[Said]:
-    return [
-        (message.role, masking.mask_in_text(message.text, sent.args, sent.secret))
-        for message in sent.messages
-        if message.role in ("user", "assistant") and message.text.strip()
-    ]
+def _append(log: Log, new: Sequence[Said | NewResult], by: Person, secrets: SecretValues) -> str:
+    """An assistant's text goes with the call that follows it. Return the text that has none yet."""
+    reply = ""
+    for entry in new:
+        if isinstance(entry, NewResult):
+            sent_results.append(log, entry, reply, secrets)
+        elif reply:
+            log.append(AgentReplied(text=reply))
+        reply = ""
+        match entry:
+            case Said("user", text):
+                log.append(MessageReceived(text=secrets.mask(text), by=by.name))
+            case Said("assistant", text):
+                reply = secrets.mask(text)
+    if any(isinstance(each, Said) and each.role == "user" for each in new):
+        log.append(MessagesRead())
+    return reply
 
 
-def _overlap(logged: Sequence[str], sent: Sequence[str]) -> int:
+def _digests(said: Said, secrets: SecretValues) -> set[str]:
+    """Release 0.1.0 took the digest after it had masked the secrets of the call at hand."""
+    return {jsontext.digest([said.role, text]) for text in secrets.forms_of(said.text)}
+
+
+def _overlap(logged: Sequence[str], sent: Sequence[set[str]]) -> int:
     """Count the sent messages that are already in the log.
 
     Either list may begin earlier in the conversation than the other.
     """
     for count in range(len(sent), 0, -1):
         shared = min(count, len(logged))
-        if shared and logged[-shared:] == sent[count - shared : count]:
+        if shared and all(map(contains, sent[count - shared : count], logged[-shared:])):
             return count
     return 0
 

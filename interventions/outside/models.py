@@ -3,8 +3,9 @@
 from django.db import models
 
 from agentconsole.accounts.models import Person
-from agentconsole.core.fields import ExactJsonField
+from agentconsole.core.fields import ExactJsonField, LabelField
 from interventions.models import Interrupt
+from sessions.files import StoredEvidence
 from sessions.models import CallRecord, Session
 from sessions.ports import Proposal
 
@@ -14,6 +15,7 @@ class Conversation(models.Model):
     # a digest of the service, the agent and the conversation
     name = models.CharField(max_length=24, unique=True)
     recent = ExactJsonField(default=list)  # digests of the last messages in the log
+    results = ExactJsonField(default=list)  # digests of the last results that were sent
 
 
 class OutsideCall(models.Model):
@@ -36,6 +38,9 @@ class OutsideCall(models.Model):
     first = models.ForeignKey(Interrupt, models.CASCADE, null=True, related_name="+")
     latest = models.ForeignKey(Interrupt, models.CASCADE, null=True, related_name="+")
     timeout = models.FloatField()
+    # A verdict has no place for these, and a later request about the call shows them.
+    preview = LabelField(default="")
+    evidence = ExactJsonField(default=list)
 
     state = models.CharField(max_length=10, choices=State.choices, default=State.PENDING)
     attempts = models.PositiveIntegerField(default=0)
@@ -66,8 +71,14 @@ class OutsideCall(models.Model):
         return begun
 
     @property
+    def tool(self) -> str:
+        begun = self.verdict or self.first
+        assert begun is not None
+        return begun.tool
+
+    @property
     def proposal(self) -> Proposal:
-        request = self.latest or self.beginning
+        request, shown = self.latest or self.beginning, self.latest or self
         return Proposal(
             call_id=self.id,
             tool=request.tool,
@@ -76,6 +87,8 @@ class OutsideCall(models.Model):
             schema=request.schema,
             summary=request.summary,
             facts=request.facts,
+            preview=shown.preview,
+            evidence=tuple(map(StoredEvidence.model_validate, shown.evidence)),
             allowed_by=self.verdict.rule if self.verdict else None,
             facts_stale=request.facts_stale,
             modifiable=request.modifiable and not self.is_paused,

@@ -1,6 +1,7 @@
 """Takes in an outside agent's call, and puts it to the same gate as our own agents' calls."""
 
 import uuid
+from dataclasses import replace
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
@@ -11,21 +12,25 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core.display.text import shortened
 from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.runtime import jsontext, masking
+from agentconsole.runtime.plain_json import as_text
 from agentconsole.runtime.schema_walker import Schema
 from agentconsole.sdk.tools import plain_headline
 from interventions.models import Interrupt
 from interventions.outside import conversations, screening
 from interventions.outside.locked_call import LockedCall, locked_state
+from interventions.outside.messages import SentResult
 from interventions.outside.models import OutsideCall
-from interventions.outside.schemas import CallIn
+from interventions.outside.schemas import MAX_MESSAGES, CallIn
+from interventions.outside.secret_values import SecretValues
 from interventions.requests import opening
-from sessions import ports
+from sessions import files, ports
 from sessions.calls import records
 from sessions.log.append import Log
 from sessions.log.events import ProposedCall
 from sessions.ports import Asked, Denied, Proposal
 
 MAX_ARGS_CHARS = 1_000_000
+MAX_RESULT_CHARS = 8_000_000  # the most that is searched for one call's records
 MAX_CONTEXT_CHARS = 100_000
 
 _HEADLINE_CHARS = 500
@@ -52,14 +57,21 @@ def propose(sent: CallIn, *, by: Person) -> tuple[OutsideCall, bool]:
                 arguments=jsontext.dumps(sent.args),
                 secret=proposal.secret,
             )
-            conversations.record(log, sent, proposed, by)
+            secrets = SecretValues.of(log.session.id, sent.args, sent.secret)
+            if conversations.record(log, sent, proposed, by, secrets) and state.awaits_approval:
+                ports.gate().refresh(log)
             call = OutsideCall(
                 id=proposed.id, session=log.session, service=by, key=key, timeout=sent.timeout
             )
-            _judge(LockedCall(log, state, call), proposal)
+            _judge(LockedCall(log, state, call), _with_evidence(log, proposal, sent, secrets))
             return call, True
     except IntegrityError:  # only another session can race, since this one is locked
         raise Conflict(_TAKEN.format("another conversation")) from None
+
+
+def _with_evidence(log: Log, proposal: Proposal, sent: CallIn, secrets: SecretValues) -> Proposal:
+    evidence = files.store_evidence(log.session.id, [e.value(secrets) for e in sent.evidence])
+    return replace(proposal, preview=secrets.mask(as_text(sent.preview)), evidence=evidence)
 
 
 def _judge(call: LockedCall, proposal: Proposal) -> None:
@@ -71,6 +83,7 @@ def _judge(call: LockedCall, proposal: Proposal) -> None:
         row.verdict = records.note_verdict(log, proposal, verdict)
         row.verdict.search_text = opening.search_text(row.beginning)
         row.verdict.save(update_fields=["search_text"])
+        row.preview, row.evidence = proposal.preview, [e.model_dump() for e in proposal.evidence]
     row.save(force_insert=True)
     if isinstance(verdict, Denied):
         call.deny(verdict)
@@ -84,7 +97,12 @@ def _screened(sent: CallIn) -> Proposal:
         screening.refuse_out_of_range(field, context)
     for position, message in enumerate(sent.messages):
         most = settings.CONFIG.limits.message_chars
-        screening.refuse_larger(f"messages.{position}", message.text, most)
+        if message.role in ("user", "assistant"):
+            screening.refuse_larger(f"messages.{position}", message.text, most)
+    _screen_results([each for each in sent.history if isinstance(each, SentResult)])
+    screening.refuse_larger("preview", sent.preview, MAX_CONTEXT_CHARS)
+    written = [each.model_dump(exclude={"file"}) for each in sent.evidence]
+    screening.refuse_larger("evidence", written, MAX_ARGS_CHARS)
     screening.screen(sent.args, schema)
     names = dict.fromkeys([*Schema.of(schema).names, *sent.args])
     for field, listed in (("secret", sent.secret), ("locked", sent.locked)):
@@ -103,6 +121,15 @@ def _screened(sent: CallIn) -> Proposal:
         secret=tuple(sent.secret),
         modifiable=sent.modifiable,
     )
+
+
+def _screen_results(results: list[SentResult]) -> None:
+    if len(results) > MAX_MESSAGES:
+        raise Invalid.field("messages", f"Send at most the latest {MAX_MESSAGES:,} results")
+    for each in results:
+        screening.refuse_larger(
+            f"messages.{each.position}", [each.args, each.text], MAX_RESULT_CHARS
+        )
 
 
 def _require_same(earlier: OutsideCall, log: Log, proposal: Proposal) -> None:

@@ -1,34 +1,23 @@
 """What an outside agent sends, and what it is told."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import AliasChoices, BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from agentconsole.core.http.api.bodies import Input
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk import operations
 from agentconsole.sdk.context import DEFAULT_TIMEOUT
+from interventions.outside.evidence import EvidenceIn
+from interventions.outside.messages import Entry, SentMessage, entries
 from sessions.api.schemas import CustomerIn
+
+MAX_MESSAGES = 1000
 
 Name = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^[^\p{C}]+$")]
 Key = Annotated[str, Field(min_length=1, max_length=1000)]
-
-
-class SentMessage(BaseModel):
-    """A chat message in a model vendor's format. Only user and assistant text is used."""
-
-    role: str
-    content: str | list[JsonObject] | None = Field(
-        None, validation_alias=AliasChoices("content", "text")
-    )
-
-    @property
-    def text(self) -> str:
-        if isinstance(self.content, list):
-            parts = (part.get("text") for part in self.content)
-            return "\n".join(part for part in parts if isinstance(part, str))
-        return self.content or ""
 
 
 class CallIn(Input):
@@ -40,18 +29,24 @@ class CallIn(Input):
     args_schema: JsonObject | None = Field(None, alias="schema")
     summary: str | None = None
     facts: JsonObject = {}
+    preview: Any = Field("", description="What the call would do, as text or as JSON.")
+    evidence: list[EvidenceIn] = Field([], max_length=50)
     secret: list[str] = Field([], max_length=1000)
     locked: list[str] = Field([], max_length=1000)
     modifiable: bool = True
     timeout: float = Field(DEFAULT_TIMEOUT, gt=0, le=7 * 86_400)
     customer: CustomerIn | None = None
     metadata: JsonObject = {}
-    messages: list[SentMessage] = Field([], max_length=200)
+    messages: list[SentMessage] = Field([], max_length=MAX_MESSAGES)
 
     @model_validator(mode="before")
     @classmethod
     def _null_is_absent(cls, body: Any) -> Any:
         return {k: v for k, v in body.items() if v is not None} if isinstance(body, dict) else body
+
+    @cached_property
+    def history(self) -> list[Entry]:
+        return entries(self.messages)
 
 
 class ReportIn(Input):

@@ -11,7 +11,7 @@ from agentconsole.sdk.arguments import Arguments
 from agentconsole.sdk.errors import FieldError, InvalidArguments, SetupError, ToolError
 from agentconsole.sdk.schema_defaults import with_defaults
 from agentconsole.sdk.schemas import SchemaArguments
-from agentconsole.sdk.tools import AnyTool, defined_tool, plain_headline
+from agentconsole.sdk.tools import AnyTool, defined_tool
 from interventions import request_context
 from interventions.controls import call_cases, snapshot
 from interventions.models import PRIORITIES, Interrupt
@@ -19,7 +19,7 @@ from interventions.policy.cases import PROPOSE_AGAIN
 from interventions.policy.numbers import as_number
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Ask, Deny, HandOver, Verdict
-from interventions.requests import opening
+from interventions.requests import headlines, opening
 from sessions.calls import proposals
 from sessions.log.append import Log
 from sessions.ports import Proposal
@@ -158,18 +158,15 @@ def _refuse(changed: list[str]) -> None:
 def _unchecked_proposal(interrupt: Interrupt, args: JsonObject) -> Proposal:
     """Build the proposal for a tool that this process cannot run.
 
-    Its summary and facts cannot be computed again, so they are kept and marked as stale.
+    Its facts cannot be computed again, so they are kept and marked as stale.
     """
-    headline, plain = interrupt.summary, plain_headline(interrupt.tool)
-    if interrupt.revision == 1 and headline != plain:
-        headline = f"{plain}, changed from “{headline}”"
     return Proposal(
         call_id=interrupt.call_id,
         tool=interrupt.tool,
         effect="write",
         args=args,
         schema=interrupt.schema,
-        summary=headline,
+        summary=headlines.after_modification(interrupt, args),
         facts=interrupt.facts,
         facts_stale=True,
         evidence=tuple(interrupt.exhibits),

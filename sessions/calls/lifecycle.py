@@ -15,7 +15,14 @@ from sessions import files, ports
 from sessions.calls import records, wording
 from sessions.calls.results import Result
 from sessions.log.append import Log
-from sessions.log.events import CallFinished, CallKind, CallReportedLate, CallStarted, FileRef
+from sessions.log.events import (
+    CallFinished,
+    CallKind,
+    CallReportedLate,
+    CallStarted,
+    FileRef,
+    ProposedCall,
+)
 from sessions.models import Mode, StoredFile
 from sessions.ports import Asked, Proposal
 from sessions.state.calls import Call, Journal
@@ -51,7 +58,7 @@ def finish(
     log: Log, state: State, call: Call, result: Result, *, ms: int | None = None
 ) -> CallFinished:
     """Give a call its one result."""
-    text, value, whole = _store_if_large(log, call, result)
+    text, value, whole = _store_if_large(log, call.id, result)
     if result.outcome not in ("ok", "simulated") and (done := _completed_writes(state, call)):
         text = wording.partly_done(text, done)
     tells_of_changes = call.changes and (call.attempt or result.outcome in ("error", "simulated"))
@@ -78,6 +85,24 @@ def finish(
     if call.attempt and log.session.mode != Mode.REHEARSAL and state.awaits_approval:
         ports.gate().refresh(log)
     return finished
+
+
+def record_sent_result(
+    log: Log, call: ProposedCall, result: Result, *, precedes: str | None
+) -> None:
+    """Finish a call that an outside agent made without asking."""
+    text, _, whole = _store_if_large(log, call.id, result)
+    log.append(
+        CallFinished(
+            call_id=call.id,
+            tool=call.tool,
+            outcome=result.outcome,
+            result=text,
+            whole=whole,
+            was_sent=True,
+            precedes=precedes,
+        )
+    )
 
 
 def open_unknown_outcome(log: Log, call: Call, proposal: Proposal, cause: str) -> Asked:
@@ -117,14 +142,14 @@ def take_late_result(
     return finish(log, state, call, result, ms=ms)
 
 
-def _store_if_large(log: Log, call: Call, result: Result) -> tuple[str, Any, FileRef | None]:
+def _store_if_large(log: Log, call_id: str, result: Result) -> tuple[str, Any, FileRef | None]:
     limit: int = settings.CONFIG.limits.result_chars
     text = wording.shortened(result.text, limit)
     if result.value is not None and len(stored := jsontext.dumps(result.value)) > limit:
-        file = File(f"{call.id}.json", stored.encode(), "application/json")
+        file = File(f"{call_id}.json", stored.encode(), "application/json")
         return text, None, files.store(log.session.id, file, StoredFile.Purpose.VALUE)
     if len(result.text) > limit:
-        file = File(f"{call.id}.txt", result.text.encode(errors="backslashreplace"), "text/plain")
+        file = File(f"{call_id}.txt", result.text.encode(errors="backslashreplace"), "text/plain")
         return text, result.value, files.store(log.session.id, file, StoredFile.Purpose.RESULT)
     return text, result.value, None
 

@@ -312,6 +312,8 @@ class CallFinished(Payload):
     interrupt_id: str | None = None  # the last request about it
     summary: str = ""  # the headline of a write that started
     causes: tuple[int, ...] = ()  # the `seq` of each failure inside it that made it fail
+    was_sent: bool = False  # an outside agent made the call unguarded, and sent its result later
+    precedes: str | None = None  # a call that was made after this one, but is earlier in the log
 
     @property
     def tool_result(self) -> str:

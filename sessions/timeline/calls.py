@@ -103,7 +103,13 @@ class TimelineCall:
     def is_plain_read(self) -> bool:
         """Return True for a successful read with no requests or inner calls."""
         succeeded = self.finished is not None and self.finished.outcome == "ok"
-        return succeeded and self.effect == "read" and not self.requests and not self.inner
+        is_read = self.effect == "read" or self.was_sent
+        return succeeded and is_read and not self.requests and not self.inner
+
+    @property
+    def was_sent(self) -> bool:
+        """Whether an outside agent made it unguarded. The console knows only its result."""
+        return self.finished is not None and self.finished.was_sent
 
     @property
     def request(self) -> TimelineRequest | None:
@@ -125,6 +131,8 @@ class TimelineCall:
 
     @property
     def took(self) -> str:
+        if self.was_sent:
+            return ""
         if self.finished is None or self.finished.ms is None or self.delegation:
             never_ran = self.finished and not self.started_at and self.kind == "tool"
             return "not run" if never_ran else ""

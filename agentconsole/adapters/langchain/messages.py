@@ -1,11 +1,12 @@
 """Reads a graph's messages for the console, and writes what the model is told."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
 from agentconsole.adapters import approver
-from agentconsole.client.proposals import Message
+from agentconsole.client.messages import Message
 
 
 def history(state: Any) -> list[BaseMessage]:
@@ -14,12 +15,24 @@ def history(state: Any) -> list[BaseMessage]:
     return list(state.get("messages", ()) if isinstance(state, dict) else state.messages)
 
 
-def conversation(messages: list[BaseMessage]) -> list[Message]:
-    return [
-        Message("user" if isinstance(each, HumanMessage) else "assistant", str(each.text))
-        for each in messages
-        if isinstance(each, HumanMessage | AIMessage)
-    ]
+def conversation(messages: list[BaseMessage]) -> Iterator[Message]:
+    calls: dict[str | None, ToolCall] = {}
+    for each in messages:
+        if isinstance(each, HumanMessage):
+            yield Message("user", str(each.text))
+        elif isinstance(each, AIMessage):
+            calls |= {call["id"]: call for call in each.tool_calls}
+            yield Message("assistant", str(each.text))
+        elif isinstance(each, ToolMessage):
+            call = calls.get(each.tool_call_id)
+            yield Message(
+                "tool",
+                str(each.text),
+                call["name"] if call else each.name or "",
+                args=call["args"] if call else None,
+                tool_call_id=each.tool_call_id,
+                is_error=each.status == "error",
+            )
 
 
 def text(result: Any, call_id: str | None) -> str:

@@ -171,7 +171,7 @@ class ConsoleMiddleware(AgentMiddleware[Any, Any, Any]):
             tool=tool.name,
             arguments=arguments_of(tool, request.tool_call["args"]),
             thread=str(task.thread_id) if task and task.thread_id else None,
-            messages=messages.conversation(history),
+            messages=list(messages.conversation(history)),
             summary=description if isinstance(description, str) else "",
             modifiable=not isinstance(config, dict) or "edit" in config["allowed_decisions"],
         )

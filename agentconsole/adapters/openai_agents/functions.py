@@ -74,6 +74,7 @@ class FunctionGuard(Guard):
     ) -> once.Ran | Outcome:
         call = self._call(run, ctx.tool_call_id, text)
         run.paused.pop(name, None)
+        run.sub_agent_results.pop(name, None)
         run.validated.pop((self._function, ctx.tool_call_id, text), None)
         if isinstance(call, Outcome):
             return call
@@ -88,6 +89,7 @@ class FunctionGuard(Guard):
             if not internals.is_sub_agent_paused(ctx):
                 return jsonable(value)
             run.paused[name] = call.reply
+            run.hear_sub_agent(name, internals.sub_agent_items(ctx))
             return once.PAUSED if run.approver else "It goes on when its sub-agent does."
 
         return await scripts.arun(self.approver.perform(call, once.Body(attempt, reported)))

@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-from agents import Agent, Handoff, Tool
+from agents import Agent, Handoff, RunResult, RunResultStreaming, Tool, TResponseInputItem
 from agents.agent_tool_state import (
     drop_agent_tool_run_result,
     get_agent_tool_state_scope,
@@ -19,10 +19,19 @@ def sub_agent(tool: Tool) -> Agent[Any] | None:
 
 
 def is_sub_agent_paused(ctx: ToolContext[Any]) -> bool:
-    if ctx.tool_call is None:
-        return False
-    nested = peek_agent_tool_run_result(ctx.tool_call, scope_id=get_agent_tool_state_scope(ctx))
+    nested = _sub_agent_run(ctx)
     return bool(nested and nested.interruptions)
+
+
+def sub_agent_items(ctx: ToolContext[Any]) -> list[TResponseInputItem]:
+    nested = _sub_agent_run(ctx)
+    return nested.to_input_list() if isinstance(nested, RunResult | RunResultStreaming) else []
+
+
+def _sub_agent_run(ctx: ToolContext[Any]) -> Any:
+    if ctx.tool_call is None:
+        return None
+    return peek_agent_tool_run_result(ctx.tool_call, scope_id=get_agent_tool_state_scope(ctx))
 
 
 def forget_sub_agent(ctx: ToolContext[Any]) -> None:

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from agents import Tool
 
-from agentconsole.adapters.approver import ToolCall, ToolCallApprover
+from agentconsole.adapters.approver import ToolCall, ToolCallApprover, read_arguments
 from agentconsole.client.arguments import CallArguments
-from agentconsole.client.proposals import Message
+from agentconsole.client.messages import Message
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 
@@ -28,6 +29,7 @@ class Run:
     paused: dict[str, str] = field(default_factory=dict)  # each paused sub-agent call's reply
     approver: ToolCallApprover | None = None
     messages: list[Message] = field(default_factory=list)
+    sub_agent_results: dict[str, list[Message]] = field(default_factory=dict)
     tools: dict[str, list[Tool]] = field(default_factory=dict)  # as last listed, by agent
     validated: dict[tuple[object, ...], CallArguments[Any]] = field(default_factory=dict)
 
@@ -56,7 +58,7 @@ class Run:
             tool=tool,
             arguments=arguments,
             thread=self.thread,
-            messages=self.messages,
+            messages=[*self.messages, *chain(*self.sub_agent_results.values())],
             modifiable=modifiable,
         )
 
@@ -64,6 +66,10 @@ class Run:
         """Keep the conversation that reviewers are shown."""
         is_text = isinstance(items, str)
         self.messages = [Message("user", str(items))] if is_text else list(_conversation(items))
+
+    def hear_sub_agent(self, name: str, items: Sequence[Any]) -> None:
+        """Keep what a paused sub-agent has looked up, which the run's own items leave out."""
+        self.sub_agent_results[name] = [e for e in _conversation(items) if e.role == "tool"]
 
 
 _run: ContextVar[Run | None] = ContextVar("agentconsole_run", default=None)
@@ -84,9 +90,20 @@ def current() -> Run:
 
 
 def _conversation(items: Sequence[Any]) -> Iterator[Message]:
+    calls: dict[str, JsonObject] = {}
     for item in items:
-        if isinstance(item, dict) and item.get("role") in ("user", "assistant"):
-            content = item["content"]
-            if not isinstance(content, str):
-                content = "\n".join(part["text"] for part in content if "text" in part)
-            yield Message(item["role"], content)
+        match item:
+            case {"role": "user" | "assistant" as role, "content": content}:
+                yield Message(role, _text(content))
+            case {"type": "function_call", "call_id": call_id}:
+                calls[call_id] = item
+            case {"type": "function_call_output", "call_id": call_id, "output": output}:
+                call = calls.get(call_id, {})
+                name, args = call.get("name", ""), read_arguments(call.get("arguments"))
+                yield Message("tool", _text(output), name, args=args, tool_call_id=call_id)
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content if "text" in part)

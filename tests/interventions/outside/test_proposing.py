@@ -125,13 +125,28 @@ def test_rules_see_the_facts_and_answer_at_once(console, program, rule):
     assert (refusal["status"], refusal["comment"]) == ("denied", "Too late.")
 
 
-def test_a_modified_request_still_says_what_it_was_about(console, program):
-    request = program.propose()
+@pytest.mark.parametrize(
+    ("summary", "old", "new", "headline"),
+    [
+        ("Refund $480 on order A-1", 480, 5, "Refund $5 on order A-1"),
+        ("Refund $1,480.00.", 1480, 1200.5, "Refund $1,200.50."),
+        ("Refund $480", 480, 4.125, "Refund $4.125"),
+        ("Refund $1 on order A-1", 1, 2, "Refund $2 on order A-1"),
+        ("Refund $480, or $528 with tax", 480, 5, "Refund: amount 5, order_id A-1"),
+        ("Refund $480 of $480", 480, 5, "Refund: amount 5, order_id A-1"),
+        ("Refund it all", 480, 5, "Refund: amount 5, order_id A-1"),
+        (None, 480, 5, "Refund: amount 5, order_id A-1"),
+    ],
+)
+def test_a_modified_calls_headline_has_the_new_values(
+    console, program, summary, old, new, headline
+):
+    request = program.propose(summary=summary, args={"order_id": "A-1", "amount": old})
 
-    console.decide(request, "modify", args={"order_id": "A-1", "amount": 5})
+    console.decide(request, "modify", args={"order_id": "A-1", "amount": new})
 
     request.refresh_from_db()
-    assert request.summary == "Refund, changed from “Refund $480 on order A-1”"
+    assert request.summary == headline
 
 
 def test_modify_keeps_to_the_schema_and_the_locks(console, program):
