@@ -53,12 +53,13 @@ def record(log: Log, sent: CallIn, call: ProposedCall, by: Person, secrets: Secr
     _keep_customer(log, sent)
     conversation = Conversation.objects.get(session=log.session)
     said = {at: each for at, each in enumerate(sent.history) if isinstance(each, Said)}
-    known = _overlap(conversation.recent, [_digests(each, secrets) for each in said.values()])
+    digests = [_digests(each, secrets) for each in said.values()]
+    known = max(_overlap(conversation.recent, digests), _retold(conversation.recent, digests))
     new_messages = dict(list(said.items())[known:])
     unseen = sent_results.unseen(sent.history, conversation.results, known)
     new_results = sent_results.unguarded(log.session.id, sent.history, unseen, secrets)
-    new = sorted({**new_messages, **new_results}.items())
-    reply = _append(log, [each for _, each in new], by, secrets)
+    new: dict[int, Said | NewResult] = {**new_messages, **new_results}
+    reply = _append(log, [new[at] for at in sorted(new)], by, secrets)
     log.append(AgentReplied(text=reply, calls=(call,)))
     if new_messages or unseen:
         conversation.recent += [jsontext.digest([e.role, e.text]) for e in new_messages.values()]
@@ -106,6 +107,19 @@ def _overlap(logged: Sequence[str], sent: Sequence[set[str]]) -> int:
         if shared and all(map(contains, sent[count - shared : count], logged[-shared:])):
             return count
     return 0
+
+
+def _retold(logged: Sequence[str], sent: Sequence[set[str]]) -> int:
+    """Count the logged messages in a history that is sent again from the conversation's start.
+
+    The log may not end with them: a call can come late, or after the messages of a sub-agent.
+    """
+    if not (0 < len(logged) < _REMEMBERED and sent and logged[0] in sent[0]):
+        return 0
+    count = 0
+    for digest in logged:
+        count += count < len(sent) and digest in sent[count]
+    return count
 
 
 def _keep_customer(log: Log, sent: CallIn) -> None:

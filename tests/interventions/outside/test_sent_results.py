@@ -104,8 +104,17 @@ def test_odd_fields_that_0_1_0_ignored_are_still_taken(console, program):
         (["a X Y", "a X", "a Z X"], "a X Y Z"),
         (["a X", "a X b X", "a X b X"], "a X b X"),
         (["a X b Y", "b Y c X", "b Y c X"], "a X b Y c X"),
+        (["a X b Y", "a X", "t Z", "a X b Y c"], "a X b Y t Z c"),
     ],
-    ids=["whole", "windows", "results last", "a selection", "a repeat", "a repeat in a window"],
+    ids=[
+        "whole",
+        "windows",
+        "results last",
+        "a selection",
+        "a repeat",
+        "a repeat in a window",
+        "late and nested",
+    ],
 )
 def test_each_result_enters_the_log_once(console, program, histories, logged):
     for key, history in enumerate(histories):
