@@ -7,6 +7,7 @@ import pytest
 
 from agentconsole import Agent, Link, Table, Text, tool
 from agentconsole.audit.models import Details
+from agentconsole.core.realtime import publish
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.runtime.masking import MASK
 from interventions.webhooks.models import Delivery
@@ -19,10 +20,10 @@ from tests.harness.programs import wait_until
 def pushes(monkeypatch):
     published = []
 
-    def publish(group, message):
+    def record(group, message):
         published.append(message() if callable(message) else message)
 
-    monkeypatch.setattr(publish, "publish", publish)
+    monkeypatch.setattr(publish, "publish", record)
     return published
 
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from django.db import transaction
 
-from agentconsole.core.realtime import topics
+from agentconsole.core.realtime import publish, topics
 from interventions import announcements
 from interventions.inbox.live.hub import watching
 from interventions.inbox.live.queue_snapshot import QueueSnapshot, Subscription
@@ -14,11 +14,11 @@ from tests.harness.programs import wait_until
 def pushed(db, monkeypatch):
     messages = []
 
-    def publish(group, message):
+    def record(group, message):
         if group == topics.GROUP and message["type"] == "queue.changed":
             messages.append(message)
 
-    monkeypatch.setattr(publish, "publish", publish)
+    monkeypatch.setattr(publish, "publish", record)
     return messages
 
 

@@ -23,11 +23,11 @@ def test_events_whose_push_was_lost_arrive_at_the_next_push_or_silence(stack):
     last = stack.wait_for_event(session, "turn.finished")["seq"]
     append = """
         from unittest.mock import patch
-        from sessions import events, frames, log
+        from sessions.log import append, events, frames
         for pushed in pushes:
             publish = frames.publish_on_commit if pushed else lambda *lost: None
             with patch.object(frames, "publish_on_commit", publish):
-                with log.locked_log(session) as locked:
+                with append.locked_log(session) as locked:
                     locked.append(events.SessionHeld(reason="A test"))
     """
 

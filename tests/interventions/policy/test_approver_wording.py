@@ -1,4 +1,3 @@
-
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 
