@@ -7,6 +7,7 @@ from oidc_provider_mock import run_server_in_thread
 from agentconsole.accounts import people
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.signin.provider import Provider, read_provider
+from agentconsole.accounts.teams import changes
 from agentconsole.sdk.errors import SetupError
 from tests.harness.programs import free_port
 
@@ -70,6 +71,70 @@ def test_only_a_verified_address_opens_an_existing_account(arrive):
     assert herself.get("/account").context["person"].name == "olga"
 
 
+@pytest.mark.parametrize(
+    ("claims", "domains", "is_in"),
+    [
+        ({"email": "Olga@example.com"}, "", False),
+        ({"email": "Olga@example.com"}, "example.org", False),
+        ({"email": "Olga@example.com", "xms_edov": True}, "", True),
+        ({"email": "Olga@example.com"}, "example.org, @Example.com", True),
+        ({"preferred_username": "olga@example.com"}, "example.com", True),
+        ({"preferred_username": "olga@example.com", "email_verified": True}, "", False),
+    ],
+)
+def test_an_invited_person_is_never_duplicated_for_want_of_email_verified(
+    arrive, settings, claims, domains, is_in
+):
+    trusted = Provider(trusted_domains=domains).trusted_domains
+    settings.OIDC = settings.OIDC.model_copy(update={"trusted_domains": trusted})
+    browser = arrive("entra", **claims, groups=["desk"])
+    assert (browser.is_in, Person.objects.count()) == (is_in, 1)
+    assert is_in or "TRUSTED_DOMAINS" in browser.answer.text
+
+
+@pytest.mark.parametrize("overage", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_groups_that_are_too_many_to_list_change_nothing(arrive, overage):
+    assert "too many groups" in arrive("many", **overage).answer.text
+    first = arrive("many", preferred_username="nina", groups=["leads"])
+    assert arrive("many", **overage).is_in
+    assert (first.is_in, people.find_person("nina").role) == (True, "supervisor")
+
+    arrive("many", groups=[])
+    assert not arrive("many", **overage).is_in
+    arrive("many", groups=["desk"])
+    assert arrive("many", **overage).is_in
+
+
+def test_groups_give_teams_and_leave_those_that_an_admin_gave(arrive, settings, caplog):
+    mapped = Provider(teams="Sales, EMEA=north, leads=North, leads=South, desk=Nort").teams
+    settings.OIDC = settings.OIDC.model_copy(update={"teams": mapped})
+    _, _, west = (changes.add_team(name, by=None) for name in ("North", "South", "West"))
+
+    def teams_after(**claims):
+        assert arrive("teams", preferred_username="nina", **claims).is_in
+        return [team.name for team in people.find_person("nina").teams.all()]
+
+    assert teams_after(groups=["leads"]) == ["North", "South"]
+    changes.add_member(west.pk, "nina", by=None)
+    assert teams_after(hasgroups=True) == ["North", "South", "West"]
+    assert teams_after(groups=["desk", "Sales, EMEA"]) == ["North", "West"]
+    assert teams_after(groups=["desk"]) == ["West"]
+    assert "no team “Nort”" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("written", "group"),
+    [
+        ("Support, EMEA=operator, it=admin,", "Support, EMEA"),
+        ("it=admin,CN=Desk,OU=Staff,DC=example=Operator", "CN=Desk,OU=Staff,DC=example"),
+        ("DC=operator,it=admin", "DC"),
+        ('{ "a=b,c": "operator", "it": "admin" }', "a=b,c"),
+    ],
+)
+def test_a_group_may_have_commas_in_its_name(written, group):
+    assert Provider(roles=written).roles == {group: "operator", "it": "admin"}
+
+
 def test_a_crafted_link_joins_no_identity_to_whoever_is_signed_in(arrive, new_browser):
     browser = new_browser()
     browser.sign_in()
@@ -118,7 +183,9 @@ def test_a_provider_that_is_down_or_an_answer_that_nobody_asked_for_fails_plainl
 @pytest.mark.parametrize(
     ("name", "value", "said"),
     [
-        ("ROLES", "it=root", "GROUP=ROLE"),
+        ("ROLES", "it=root,desk=operator", "GROUP=ROLE"),
+        ("ROLES", "desk=operator,it", "“it” as GROUP=ROLE"),
+        ("TEAMS", "north", "GROUP=TEAM"),
         ("ISSUER", "https://id.example.com", "CLIENT_ID"),
         ("ISSUER", "id.example.com", "AGENTCONSOLE_OIDC_ISSUER"),
     ],

@@ -1,4 +1,4 @@
-"""Single sign-on: whom the provider's claims name, and which role their groups give them."""
+"""Single sign-on: whom the provider's claims name, and what their groups give them."""
 
 import logging
 import re
@@ -17,7 +17,9 @@ from django.http import HttpRequest
 from agentconsole.accounts import logins, people, profiles
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Role
+from agentconsole.accounts.signin import claims as read
 from agentconsole.accounts.signin.refusals import refuse
+from agentconsole.accounts.teams.groups import follow_groups
 from agentconsole.audit.chain import SYSTEM, record
 from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.runtime.jsontext import JsonObject
@@ -28,6 +30,14 @@ PROVIDER_ID = "sso"
 
 _ACTOR = "single sign-on"
 _NO_ROLE = "None of your groups has a role in this console. Ask an admin for access."
+_UNVERIFIED = (
+    "Your provider did not say that your email address is verified, so it cannot open an existing "
+    "account. Ask an admin to list its domain in AGENTCONSOLE_OIDC_TRUSTED_DOMAINS."
+)
+_TOO_MANY_GROUPS = (
+    "You are in too many groups for your provider to list them. Ask an admin to have it send only "
+    "the groups that are assigned to this application."
+)
 
 
 class SocialAccountAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
@@ -56,39 +66,60 @@ class SocialAccountAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         data = sociallogin.account.extra_data
         claims = data.get("id_token", {}) | data.get("userinfo", {})
         sociallogin.state["process"] = "login"  # a link's ?process=connect joins no accounts
-        if not _admit(request, sociallogin, claims):
+        if refusal := _admit(request, sociallogin, claims):
             who = str(claims.get("email") or sociallogin.account.uid)
-            raise ImmediateHttpResponse(refuse(request, who, _NO_ROLE))
+            raise ImmediateHttpResponse(refuse(request, who, refusal))
 
     def on_authentication_error(self, request: HttpRequest, provider: Any, **why: Any) -> None:
         logger.warning("Single sign-on failed: %s", why.get("exception") or why.get("error"))
 
 
 @transaction.atomic
-def _admit(request: HttpRequest, login: SocialLogin, claims: JsonObject) -> bool:
-    role = settings.OIDC.role_for(_groups(claims)) if settings.OIDC else None
-    email = next((each.email for each in login.email_addresses if each.verified), "").lower()
+def _admit(request: HttpRequest, login: SocialLogin, claims: JsonObject) -> str | None:
+    """Find or add the person, and bring them in line with their groups. Return any refusal."""
+    provider = settings.OIDC
+    assert provider is not None
+    groups, email = read.groups(claims, provider), read.email(claims)
+    role, is_verified = provider.role_for(groups or ()), read.is_email_verified(claims, provider)
     person = _known_person(login, email)
+    if person and not login.is_existing and not is_verified:
+        if is_verified is None:  # it is probably them, so a second account would be a duplicate
+            return _UNVERIFIED
+        person = None
     if person is None and role:
-        person = people.add_person(_free_name(claims), role, email=_usable(email), by=_ACTOR)
+        address = _usable(email) if is_verified else ""
+        person = people.add_person(_free_name(claims), role, email=address, by=_ACTOR)
     if person is None:
-        return False
-    if role:
-        Person.objects.filter(pk=person.pk).update(role_from_groups=True)
-        with suppress(Conflict):  # the last admin stays one
-            people.update_person(person.name, role=role, by=_ACTOR)
-    elif person.role_from_groups:
-        logins.end_logins(Person.objects.filter(pk=person.pk))
-        return False
+        return _TOO_MANY_GROUPS if groups is None else _NO_ROLE
+    if groups is None:
+        if person.left_groups:
+            return _TOO_MANY_GROUPS
+        logger.warning("The provider left out the groups of %s, who keeps their role.", person.name)
+    elif not _follow_groups(person, role, provider.teams_for(groups)):
+        return _NO_ROLE
     if not login.is_existing:
         login.connect(request, person.user)
         details = {"summary": f"To {login.account.uid} at the provider"}
         record("person.linked", by=_ACTOR, subject=person.name, details=details)
-    return True
+    return None
 
 
-def _known_person(login: SocialLogin, verified_email: str) -> Person | None:
-    """Find the person for a login, by their linked account or their verified email address.
+def _follow_groups(person: Person, role: str | None, teams: set[str]) -> bool:
+    """Give the person their groups' role and teams. Return False if they have lost their role."""
+    row = Person.objects.filter(pk=person.pk)
+    has_left = person.role_from_groups and not role
+    if role:
+        with suppress(Conflict):  # the last admin stays one
+            people.update_person(person.name, role=role, by=_ACTOR)
+    follow_groups(person, teams, by=_ACTOR)
+    row.update(role_from_groups=person.role_from_groups or bool(role), left_groups=has_left)
+    if has_left:
+        logins.end_logins(row)
+    return not has_left
+
+
+def _known_person(login: SocialLogin, email: str) -> Person | None:
+    """Find the person for a login, by their linked account or their email address.
 
     A name proves nothing, since people can often choose theirs.
     """
@@ -96,22 +127,7 @@ def _known_person(login: SocialLogin, verified_email: str) -> Person | None:
     if login.is_existing:
         return humans.filter(user=login.user).first()
     unlinked = humans.filter(user__socialaccount__isnull=True)
-    return unlinked.filter(user__email=verified_email).first() if verified_email else None
-
-
-def _groups(claims: JsonObject) -> list[str]:
-    """Return the groups in the claims.
-
-    The claim's name may itself have dots, or be a path such as `realm_access.roles`.
-    """
-    name = settings.OIDC.groups_claim if settings.OIDC else ""
-    found: Any = claims.get(name)
-    if found is None:
-        found = claims
-        for step in name.split("."):
-            found = found.get(step) if isinstance(found, dict) else None
-    listed = found if isinstance(found, list) else [found]
-    return [group for group in listed if isinstance(group, str)]
+    return unlinked.filter(user__email=email).first() if email else None
 
 
 def _free_name(claims: JsonObject) -> str:
