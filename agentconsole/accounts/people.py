@@ -108,7 +108,7 @@ def update_person(
         only_supervised = all(each is None for each in (role, email, attributes, teams, agents))
         require(by, Permission.SUPERVISE if only_supervised else Permission.ADMINISTER)
         find_person(name, among=colleagues(by))
-    person = _locked(name)
+    person = lock_person(name)
     before = _profile(person)
     if role is not None:
         _change_role(person, profiles.clean_role(role))
@@ -140,7 +140,7 @@ def disable_person(name: str, *, by: Person | None) -> Person:
     """End their logins, sockets, tokens and invitation for good, and free their requests."""
     if by:
         require(by, Permission.ADMINISTER)
-    person = _locked(name)
+    person = lock_person(name)
     if person.user.is_active:
         _keep_an_admin(person)
         person.user.is_active = False
@@ -158,7 +158,7 @@ def disable_person(name: str, *, by: Person | None) -> Person:
 def enable_person(name: str, *, by: Person | None) -> Person:
     if by:
         require(by, Permission.ADMINISTER)
-    person = _locked(name)
+    person = lock_person(name)
     if not person.user.is_active:
         person.user.is_active = True
         person.user.save(update_fields=["is_active"])
@@ -167,7 +167,7 @@ def enable_person(name: str, *, by: Person | None) -> Person:
     return person
 
 
-def _locked(name: str) -> Person:
+def lock_person(name: str) -> Person:
     """Lock a person's row, and the admins' too, so that two cannot remove each other at once."""
     pk = find_person(name).pk
     rows = Person.objects.filter(role=Role.ADMIN) | Person.objects.filter(pk=pk)

@@ -27,10 +27,11 @@ def command() -> None:
 @_file
 @agents_option
 @click.option("--note", default="", help="Why, for the history and the audit log.")
-def load(file: BinaryIO, note: str) -> None:
+@click.option("--based-on", type=int, metavar="VERSION", help="Fail unless it is in force.")
+def load(file: BinaryIO, note: str, based_on: int | None) -> None:
     """Replace the rules with those of FILE, with effect on running workers."""
     rules = _read(file, accepted=store.current().rules)
-    saved = changes.save(rules, by=COMMAND_LINE, note=note)
+    saved = changes.save(rules, by=COMMAND_LINE, note=note, based_on=based_on)
     _warn(rules)
     _say(
         f"{saved.summary}. Version {saved.version} is in force, with {_count(len(rules), 'rule')}."

@@ -2,6 +2,8 @@
 
 import re
 
+from django import forms
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
@@ -9,8 +11,13 @@ from django.views.decorators.http import require_POST, require_safe
 from agentconsole.accounts import people
 from agentconsole.accounts.models import Person, Team
 from agentconsole.accounts.pages import page
+from agentconsole.accounts.pages.forms import SkillsField
 from agentconsole.accounts.roles import Permission
+from agentconsole.accounts.teams.lookup import colleagues
+from agentconsole.core.http.forms import EditForm
+from agentconsole.core.merging import Clashed
 from agentconsole.core.problems import Invalid
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.controls import pauses
 from interventions.inbox import arrivals
 from interventions.inbox.filters import known_names, whole_number
@@ -26,6 +33,17 @@ _ROWS = 25
 _STORM = re.compile(r"storm-([0-9]{1,9})")
 
 
+class MemberForm(EditForm):
+    skills = SkillsField(required=False)
+    capacity = forms.IntegerField(
+        error_messages=dict.fromkeys(("required", "invalid"), "Type a whole number, such as 5.")
+    )
+
+    @staticmethod
+    def values_of(person: Person) -> JsonObject:
+        return {"skills": person.skills, "capacity": person.capacity}
+
+
 @require_safe
 @page(Permission.READ_INSIGHTS)
 def team(request: HttpRequest, person: Person) -> HttpResponse:
@@ -37,7 +55,10 @@ def team(request: HttpRequest, person: Person) -> HttpResponse:
         "keyed_rows": [(row_key(row), row) for row in found.requests.items],
         "waiting": shown_count(found.counts.all),
         "unassigned": shown_count(found.counts.unassigned),
-        "members": [(each, _pips(each)) for each in found.members],
+        "members": [
+            (each, _pips(each), MemberForm(initial=MemberForm.values_of(each.person)).base)
+            for each in found.members
+        ],
         "on_queue": len(on_queue),
         "load": sum(each.load for each in on_queue),
         "capacity": sum(each.person.capacity for each in on_queue),
@@ -68,13 +89,20 @@ def reassign(request: HttpRequest, person: Person) -> HttpResponse:
 @require_POST
 @page(Permission.SUPERVISE)
 def change_member(request: HttpRequest, person: Person) -> HttpResponse:
-    capacity = whole_number(request.POST, "capacity")
-    if capacity is None:
-        raise Invalid.field("capacity", "Type a whole number, such as 5.")
-    skills = filter(None, map(str.strip, re.split("[,;\uff0c]", request.POST.get("skills", ""))))
-    name = request.POST.get("name", "")
-    changed = people.update_person(name, by=person, skills=list(skills), capacity=capacity)
-    return done(f"Saved the skills and capacity of {changed.name}.")
+    form, name = MemberForm(request.POST), request.POST.get("name", "")
+    if not form.is_valid():
+        field, said = next(iter(form.errors.items()))
+        raise Invalid.field(field, str(said[0]))
+    people.find_person(name, among=colleagues(person))
+    try:
+        with transaction.atomic():
+            stored = MemberForm.values_of(people.lock_person(name))
+            changed = people.update_person(name, by=person, **form.merged(stored))
+    except Clashed as clashed:
+        response = render(request, "shell/clashes.html", {"clashes": clashed.clashes}, status=409)
+        response["HX-Retarget"], response["HX-Reswap"] = "#member-title", "afterend"
+        return response
+    return done(form.saved(f"Saved the skills and capacity of {changed.name}."))
 
 
 @require_POST

@@ -124,8 +124,11 @@ def get_policy_version(request: ApiRequest, number: Number) -> VersionDetail:
 
 
 @router.post("policy/versions/{number}/rollback", response=PolicyOut)
-def roll_back_policy(request: ApiRequest, number: Number) -> PolicyOut:
-    changes.roll_back(number, by=_reader(request))
+def roll_back_policy(
+    request: ApiRequest, number: Annotated[int, Path(ge=0, lt=2**31)], based_on: int | None = None
+) -> PolicyOut:
+    """Version 0 has no rules. With `based_on`, the answer is 409 unless that one is in force."""
+    changes.roll_back(number, by=_reader(request), based_on=based_on)
     return _in_force()
 
 

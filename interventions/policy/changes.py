@@ -29,6 +29,10 @@ class Saved:
         return differences.sum_up(self.changes)
 
 
+class Outdated(Conflict):
+    """The version that a change was based on is no longer in force."""
+
+
 def check(rules: Sequence[Rule], *, accepted: Sequence[Rule] = ()) -> None:
     """Raise `BadRules` unless these rules can be saved.
 
@@ -73,7 +77,9 @@ def save(
 def roll_back(number: int, *, by: Person, based_on: int | None = None) -> Saved:
     """Put an earlier version's rules in force again, as a new version."""
     require(by, Permission.ADMINISTER)
-    rules = store.policy_of(store.version(number)).rules
+    rules = store.rules_of(number)
+    if not differences.compare((before := store.current()).rules, rules):
+        return Saved(before.version, [])  # such as the second click of two
     return save(rules, by=by, note=f"Rolled back to version {number}", based_on=based_on)
 
 
@@ -94,7 +100,7 @@ def _audit(saved: Saved, by: Person | str, note: str) -> None:
     )
 
 
-def _version_conflict() -> Conflict:
+def _version_conflict() -> Outdated:
     latest = PolicyVersion.objects.order_by("-number").first()
     who = f"{latest.saved_by} saved version {latest.number}" if latest else "The policy changed"
-    return Conflict(f"{who} in the meantime. Look at that change, then save again.")
+    return Outdated(f"{who} in the meantime. Look at that version, and make your change to it.")

@@ -26,3 +26,11 @@ def entries(versions: Sequence[PolicyVersion]) -> list[Entry]:
         Entry(each, differences.compare(rules.get(each.number - 1, ()), rules[each.number]))
         for each in versions
     ]
+
+
+def authors_after(number: int | None, before: int = 2**31 - 1) -> list[str]:
+    """Return who saved the versions between these two."""
+    if number is None:
+        return []
+    later = PolicyVersion.objects.filter(number__gt=number, number__lt=before).order_by("number")
+    return list(dict.fromkeys(later.values_list("saved_by", flat=True)))

@@ -35,5 +35,10 @@ def version(number: int) -> PolicyVersion:
     raise NotFound(f"The policy has no version {number}.")
 
 
+def rules_of(number: int) -> tuple[Rule, ...]:
+    """Return a version's rules. Version 0 is the policy before the first save, with no rules."""
+    return policy_of(version(number)).rules if number else ()
+
+
 def policy_of(version: PolicyVersion) -> Policy:
     return Policy(map(Rule.read, version.rules), version.number)

@@ -37,7 +37,7 @@ def set_schedule(days: int | None, *, includes_audit: bool = False, by: Person) 
     chain.lock()
     old = Schedule.current()
     new = Schedule(pk=1, days=days, includes_audit=includes_audit)
-    before, after = ({"days": s.days, "includes_audit": s.includes_audit} for s in (old, new))
+    before, after = old.values, new.values
     if before != after:
         new.save()
         subject = (

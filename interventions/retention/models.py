@@ -3,6 +3,7 @@ from django.db import models
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.core.fields import LabelField
+from agentconsole.runtime.jsontext import JsonObject
 from sessions.models import Session
 
 
@@ -16,6 +17,10 @@ class Schedule(models.Model):
     @classmethod
     def current(cls) -> "Schedule":
         return cls.objects.first() or cls()
+
+    @property
+    def values(self) -> JsonObject:
+        return {"days": self.days, "includes_audit": self.includes_audit}
 
 
 class LegalHold(models.Model):

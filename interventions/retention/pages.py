@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -12,15 +13,19 @@ from django.views.decorators.http import require_POST, require_safe
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
+from agentconsole.audit import chain
 from agentconsole.audit.pages.filters import SessionField
-from agentconsole.core.http.forms import refusals_on
+from agentconsole.core.http.forms import EditForm, refusals_on
 from agentconsole.core.problems import NotFound
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.retention import erasure, expiry, holds
+from interventions.retention.models import Schedule
 
 _PAGE_SIZE = 50
 
 
-class ScheduleForm(forms.Form):
+class ScheduleForm(EditForm):
     days = forms.IntegerField(
         required=False,
         min_value=1,
@@ -56,14 +61,18 @@ def overview(request: HttpRequest, person: Person) -> HttpResponse:
 @page(Permission.ADMINISTER)
 def set_schedule(request: HttpRequest, person: Person) -> HttpResponse:
     form = ScheduleForm(request.POST)
-    if not form.is_valid():
-        return _show(request, person, schedule_form=form)
-    days = form.cleaned_data["days"]
-    if days and "confirmed" not in request.POST and (count := expiry.count_expired(days)):
-        return render(request, "retention/confirm_expiry.html", {"form": form, "count": count})
-    expiry.set_schedule(**form.cleaned_data, by=person)
-    messages.success(request, "Saved.")
-    return redirect("retention")
+    if form.is_valid():
+        with refusals_on(form):
+            stored = Schedule.current().values
+            days = (merged := form.merged(stored))["days"]
+            if days and "confirmed" not in request.POST and (count := expiry.count_expired(days)):
+                return _confirm_expiry(request, merged, stored, count)
+            with transaction.atomic():
+                chain.lock()
+                expiry.set_schedule(**form.merged(Schedule.current().values), by=person)
+            messages.success(request, form.saved("Saved."))
+            return redirect("retention")
+    return _show(request, person, schedule_form=form)
 
 
 @require_POST
@@ -105,6 +114,15 @@ def erase(request: HttpRequest, person: Person) -> HttpResponse:
     return _show(request, person, erasure_form=form)
 
 
+def _confirm_expiry(
+    request: HttpRequest, merged: JsonObject, stored: JsonObject, count: int
+) -> HttpResponse:
+    """Ask about the merged values, and carry on from the schedule as it is now."""
+    form = ScheduleForm(merged | {"base": jsontext.dumps(stored)})
+    form.full_clean()
+    return render(request, "retention/confirm_expiry.html", {"form": form, "count": count})
+
+
 def _show(request: HttpRequest, person: Person, **refused: forms.Form) -> HttpResponse:
     schedule = expiry.get_schedule(by=person)
     context: dict[str, Any] = {
@@ -112,9 +130,10 @@ def _show(request: HttpRequest, person: Person, **refused: forms.Form) -> HttpRe
         "holds": Paginator(holds.list_holds(by=person), _PAGE_SIZE).get_page(
             request.GET.get("page")
         ),
-        "schedule_form": ScheduleForm(initial=vars(schedule)),
+        "schedule_form": ScheduleForm(initial=schedule.values),
         "hold_form": HoldForm(auto_id="hold_%s"),
         "erasure_form": ErasureForm(auto_id="erase_%s"),
     }
-    status = 422 if refused else 200
-    return render(request, "retention/overview.html", context | refused, status=status)
+    context |= refused
+    status = 409 if context["schedule_form"].clashes else 422 if refused else 200
+    return render(request, "retention/overview.html", context, status=status)

@@ -3,14 +3,16 @@ from typing import Any
 from django import forms
 
 from agentconsole.accounts.models import Team
-from interventions.webhooks.models import Format, Topic
+from agentconsole.core.http.forms import EditForm
+from agentconsole.runtime.jsontext import JsonObject
+from interventions.webhooks.models import Format, Topic, Webhook
 
 
 def _team_choices() -> list[tuple[str, str]]:
     return [("", "Every agent's events"), *Team.objects.values_list("name", "name")]
 
 
-class SettingsForm(forms.Form):
+class SettingsForm(EditForm):
     """A webhook's settings. The actions validate them, so the page and the API refuse alike."""
 
     url = forms.CharField(
@@ -36,6 +38,11 @@ class SettingsForm(forms.Form):
         # A form that was drawn before there were teams must not unbind the webhook.
         if not ("team" in data if data else Team.objects.exists()):
             del self.fields["team"]
+
+    @staticmethod
+    def values_of(webhook: Webhook) -> JsonObject:
+        team = webhook.team.name if webhook.team else ""
+        return {"url": webhook.url, "label": webhook.label, "events": webhook.events, "team": team}
 
 
 class NewWebhookForm(SettingsForm):

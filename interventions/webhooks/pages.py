@@ -2,6 +2,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib import messages
+from django.db import transaction
 from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -12,8 +13,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.http.api.pagination import paginate
-from agentconsole.core.http.forms import show_errors
-from agentconsole.core.problems import Invalid
+from agentconsole.core.http.forms import refusals_on
 from interventions.webhooks import changes, lookup
 from interventions.webhooks.forms import NewWebhookForm, SettingsForm
 from interventions.webhooks.models import Delivery
@@ -49,32 +49,25 @@ def deliveries(request: HttpRequest, person: Person, webhook_id: int) -> HttpRes
 def add(request: HttpRequest, person: Person) -> HttpResponse:
     form = NewWebhookForm(request.POST or None)
     if form.is_valid():
-        try:
+        with refusals_on(form):
             webhook = changes.add_webhook(by=person, **form.cleaned_data)
-        except Invalid as invalid:
-            show_errors(form, invalid)
-        else:
             messages.success(request, "Webhook added.")
             return redirect("webhook-settings", webhook.pk)
-    return render(request, "webhooks/add.html", {"form": form}, status=422 if form.errors else 200)
+    return render(request, "webhooks/add.html", {"form": form}, status=form.status)
 
 
 @page(Permission.ADMINISTER)
 def edit(request: HttpRequest, person: Person, webhook_id: int) -> HttpResponse:
     webhook = lookup.get_webhook(webhook_id, by=person)
-    saved = {"url": webhook.url, "label": webhook.label, "events": webhook.events}
-    saved["team"] = webhook.team.name if webhook.team else ""
-    form = SettingsForm(request.POST or None, initial=saved)
+    form = SettingsForm(request.POST or None, initial=SettingsForm.values_of(webhook))
     if form.is_valid():
-        try:
-            changes.change_webhook(webhook_id, by=person, **form.cleaned_data)
-        except Invalid as invalid:
-            show_errors(form, invalid)
-        else:
-            messages.success(request, "Saved.")
+        with refusals_on(form), transaction.atomic():
+            stored = SettingsForm.values_of(lookup.get_webhook(webhook_id, by=person, lock=True))
+            changes.change_webhook(webhook_id, by=person, **form.merged(stored))
+            messages.success(request, form.saved("Saved."))
             return redirect("webhook-settings", webhook_id)
     context = {"webhook": webhook, "form": form}
-    return render(request, "webhooks/settings.html", context, status=422 if form.errors else 200)
+    return render(request, "webhooks/settings.html", context, status=form.status)
 
 
 @require_POST

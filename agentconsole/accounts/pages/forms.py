@@ -5,8 +5,10 @@ from typing import Any
 
 from django import forms
 
+from agentconsole.accounts import profiles
 from agentconsole.accounts.models import Person, Requirement
 from agentconsole.accounts.roles import Role
+from agentconsole.core.http.forms import EditForm
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 
@@ -27,7 +29,7 @@ class SkillsField(forms.CharField):
         return ", ".join(value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[str]:
-        return re.split(r"[,;\uff0c\u3001]", super().clean(value))
+        return profiles.clean_skills(re.split(r"[,;\uff0c\u3001]", super().clean(value)))
 
 
 class AttributesField(forms.CharField):
@@ -80,19 +82,18 @@ class NewPersonForm(ProfileForm):
     field_order = ["name"]
 
 
-class PersonForm(ProfileForm):
+class PersonForm(ProfileForm, EditForm):
     capacity = forms.IntegerField(
         min_value=0, help_text="How many open requests routing gives them at once."
     )
 
-    @classmethod
-    def of(cls, person: Person, data: Any = None) -> "PersonForm":
+    @staticmethod
+    def values_of(person: Person) -> JsonObject:
         names = ("role", "skills", "attributes", "capacity")
-        initial = {name: getattr(person, name) for name in names}
-        return cls(data, initial=initial | {"email": person.user.email})
+        return {name: getattr(person, name) for name in names} | {"email": person.user.email}
 
 
-class RequirementForm(forms.Form):
+class RequirementForm(EditForm):
     requirement = forms.ChoiceField(choices=Requirement.choices, label="Required of everyone")
 
 

@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.contrib import messages
+from django.db import transaction
 from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -50,15 +51,17 @@ def show(request: HttpRequest, person: Person, name: str) -> HttpResponse:
     shown = people.get_person(name, by=person)
     if request.method == "POST":
         require(person, Permission.ADMINISTER)
-    form = PersonForm.of(shown, request.POST if request.method == "POST" else None)
+    data = request.POST if request.method == "POST" else None
+    form = PersonForm(data, initial=PersonForm.values_of(shown))
     if form.is_valid():
-        with refusals_on(form):
-            saved = people.update_person(name, **form.cleaned_data, by=person)
-            messages.success(request, f"Saved {saved.name}.")
+        with refusals_on(form), transaction.atomic():
+            stored = PersonForm.values_of(people.lock_person(name))
+            saved = people.update_person(name, **form.merged(stored), by=person)
+            messages.success(request, form.saved(f"Saved {saved.name}."))
             stepped_down = saved == person and not saved.may(Permission.READ_SETTINGS)
             return redirect("account" if stepped_down else "people")
     context = {"shown": shown, "form": form, "live_tokens": shown.tokens.live().count()}
-    return render(request, "people/show.html", context, status=422 if form.errors else 200)
+    return render(request, "people/show.html", context, status=form.status)
 
 
 @require_POST
@@ -101,12 +104,13 @@ def require_of_everyone(request: HttpRequest, person: Person) -> HttpResponse:
     data = request.POST if request.method == "POST" else None
     form = RequirementForm(data, initial={"requirement": current})
     if form.is_valid():
-        with refusals_on(form):
-            requirement.set_requirement(Requirement(form.cleaned_data["requirement"]), by=person)
-            messages.success(request, "Saved how people sign in.")
+        with refusals_on(form), transaction.atomic():
+            chosen = form.merged({"requirement": requirement.lock_requirement()})["requirement"]
+            requirement.set_requirement(Requirement(chosen), by=person)
+            messages.success(request, form.saved("Saved how people sign in."))
             return redirect("people")
     context = {"form": form, "current": current, "sso": settings.OIDC}
-    return render(request, "people/sign_in.html", context, status=422 if form.errors else 200)
+    return render(request, "people/sign_in.html", context, status=form.status)
 
 
 def _invite(request: HttpRequest, person: Person, name: str) -> HttpResponse:

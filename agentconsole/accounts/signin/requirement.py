@@ -17,12 +17,19 @@ def get_requirement(*, by: Person) -> Requirement:
     return SignInRule.current()
 
 
+def lock_requirement() -> Requirement:
+    """Return the requirement, and keep others from changing it until this transaction ends."""
+    rows = SignInRule.objects.select_for_update()
+    row, _ = rows.get_or_create(pk=1, defaults={"requirement": Requirement.NONE})
+    return Requirement(row.requirement)
+
+
 @transaction.atomic
 def set_requirement(requirement: Requirement, *, by: Person | None) -> None:
     """Set the requirement, and sign out everyone who may have used a weaker method."""
     if by:
         require(by, Permission.ADMINISTER)
-    before = SignInRule.current()
+    before = lock_requirement()
     if requirement == before:
         return
     with_password = Person.objects.exclude(user__password__startswith=UNUSABLE_PASSWORD_PREFIX)

@@ -87,3 +87,10 @@ def form_field(field: BoundField) -> dict[str, Any]:
 @register.inclusion_tag("values/diff.html")
 def diff(before: Any, after: Any, old: str = "Proposed", new: str = "Executed") -> dict[str, Any]:
     return {"differences": list(diffs.differences(before, after)), "old": old, "new": new}
+
+
+@register.inclusion_tag("shell/clash_side.html")
+def clash_side(text: str | None, base: str | None) -> dict[str, Any]:
+    """Render one version of a value. If it has several lines, those not in `base` are marked."""
+    lines, old = (text or "").splitlines(), (base or "").splitlines()
+    return {"text": text, "lines": [(each, len(old) > 1 and each not in old) for each in lines]}

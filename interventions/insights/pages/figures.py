@@ -25,7 +25,7 @@ from interventions.insights.figures.report import report
 from interventions.insights.learning import suggestions, trial
 from interventions.insights.pages.charts import Plotter
 from interventions.insights.scope import PERIODS, Period, Scope
-from interventions.policy.editor.forms import draft_rules
+from interventions.policy.editor.drafts import draft_rules
 from interventions.policy.mistakes import BadRules
 from sessions import registry
 from sessions.models import Session

@@ -5,13 +5,12 @@ from datetime import datetime, tzinfo
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
 
 from agentconsole.core.problems import Invalid
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
-from interventions.policy import changes, files, names, store, trying
+from interventions.policy import names, trying
 from interventions.policy.cases import Case
 from interventions.policy.mistakes import BadRules, Mistake
 from interventions.policy.rules import Rule
@@ -106,22 +105,19 @@ class RuleForm(forms.Form):
             shown["answer"] = jsontext.dumps(rule.answer)
         return cls(initial=shown)
 
-    def merged(self) -> list[Rule]:
-        """Return the rules in force, with this form's rule added or replaced. Raises `BadRules`."""
+    def applied_to(self, rules: Sequence[Rule]) -> list[Rule]:
+        """Return the rules with this form's rule added or replaced. Raises `BadRules`."""
         if not self.is_valid():
             raise BadRules([Mistake(str(said[0]), key) for key, said in self.errors.items()])
-        in_force = store.current().rules
-        taken = [rule.name for rule in in_force]
+        taken = [rule.name for rule in rules]
         replacing = self.cleaned_data["replacing"]
         position = taken.index(replacing) if replacing in taken else len(taken)
-        others = [rule for rule in in_force if rule.name != replacing]
+        others = [rule for rule in rules if rule.name != replacing]
         # The edited rule goes last, so that a duplicate name is reported against it.
         edited = parse_rules([*(rule.written() for rule in others), self._written()])[-1]
         if replacing in taken:
-            edited = _spelt_as_before(edited, in_force[position])
-        rules = [*others[:position], edited, *others[position:]]
-        changes.check(rules, accepted=in_force)
-        return rules
+            edited = _spelt_as_before(edited, rules[position])
+        return [*others[:position], edited, *others[position:]]
 
     def blame(self, bad: BadRules) -> None:
         for mistake in bad.mistakes:
@@ -187,18 +183,6 @@ class CallForm(forms.Form):
         for error in invalid.errors:
             name, *inner = map(str, error.path)
             self.add_error(name, f"{'.'.join(inner)}: {error.message}." if inner else error.message)
-
-
-def draft_rules(posted: QueryDict) -> list[Rule]:
-    """Return the rules as they would be if the posted form were saved. Raises `BadRules`."""
-    if "replacing" in posted:
-        return RuleForm(posted).merged()
-    in_force = store.current().rules
-    if "source" not in posted:
-        return list(in_force)
-    rules = files.read_rules(posted.get("source", ""))
-    changes.check(rules, accepted=in_force)
-    return rules
 
 
 def _joined(items: Sequence[str]) -> str:

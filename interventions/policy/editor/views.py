@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
@@ -11,10 +12,12 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.display.times import viewer_zone
+from agentconsole.core.merging import Clashed
 from agentconsole.core.problems import Conflict, Invalid, NotFound
-from interventions.policy import cautions, changes, files, history, store, trying
+from interventions.policy import cautions, changes, differences, files, history, store, trying
 from interventions.policy.editor import wording
-from interventions.policy.editor.forms import CallForm, RuleForm, draft_rules
+from interventions.policy.editor.drafts import Draft, based_on, draft_rules
+from interventions.policy.editor.forms import CallForm, RuleForm
 from interventions.policy.editor.hints import hints
 from interventions.policy.mistakes import BadRules
 from interventions.policy.models import PolicyVersion
@@ -38,30 +41,15 @@ def overview(request: HttpRequest, person: Person) -> HttpResponse:
 
 @page(Permission.ADMINISTER)
 def edit_rule(request: HttpRequest, person: Person) -> HttpResponse:
-    policy, status = store.current(), 200
     if request.method != "POST":
-        form = _unbound_form(request, policy)
-    else:
-        form = RuleForm(request.POST.copy())
-        try:
-            rules, given = form.merged(), form.cleaned_data
-            saved = changes.save(rules, by=person, note=given["note"], based_on=given["based_on"])
-            return _announce(request, saved)
-        except BadRules as bad:
-            form.blame(bad)
-            status = bad.status
-        except Conflict as conflict:
-            form.add_error(None, conflict.detail)
-            form.data["based_on"], status = policy.version, conflict.status  # type: ignore[index]
-    context = _shared(policy) | {"form": form, "actions": wording.CHOICES}
-    return render(request, "policy/rule.html", context, status=status)
+        return _rule_page(request, _unbound_form(request, store.current()))
+    return _save_rule(request, person, lambda form: Draft.of_rule(form, request.POST))
 
 
 @require_POST
 @page(Permission.ADMINISTER)
 def remove_rule(request: HttpRequest, person: Person) -> HttpResponse:
-    kept = [rule for rule in store.current().rules if rule.name != request.POST.get("replacing")]
-    return _announce(request, changes.save(kept, by=person, based_on=_based_on(request)))
+    return _save_rule(request, person, lambda form: Draft.of_removal(request.POST))
 
 
 @page(Permission.READ_SETTINGS)
@@ -73,17 +61,18 @@ def edit_file(request: HttpRequest, person: Person) -> HttpResponse:
         context |= {key: request.POST.get(key, "") for key in ("source", "note", "based_on")}
         try:
             if not (upload := request.FILES.get("upload")):
-                rules, note = files.read_rules(context["source"]), context["note"]
-                saved = changes.save(rules, by=person, note=note, based_on=_based_on(request))
+                saved = Draft.of_file(request.POST).save(by=person, note=context["note"])
                 return _announce(request, saved)
             context["source"] = files.decode(upload.read(files.LARGEST + 1))
-            changes.check(files.read_rules(context["source"]), accepted=policy.rules)
-            context["opened"] = upload.name
+            changes.check(rules := files.read_rules(context["source"]), accepted=policy.rules)
+            effect = differences.sum_up(differences.compare(policy.rules, rules))
+            context |= {"opened": upload.name, "effect": effect, "based_on": policy.version}
         except BadRules as bad:
             context["mistakes"], status = bad.mistakes, bad.status
+        except Clashed as clashed:
+            context, status = context | _clash(request, clashed), clashed.status
         except Conflict as conflict:
-            context |= {"mistakes": [conflict.detail], "based_on": policy.version}
-            status = conflict.status
+            context["mistakes"], status = [conflict.detail], conflict.status
     return render(request, "policy/file.html", context, status=status)
 
 
@@ -106,7 +95,8 @@ def versions(request: HttpRequest, person: Person) -> HttpResponse:
 @page(Permission.ADMINISTER)
 def roll_back(request: HttpRequest, person: Person, number: int) -> HttpResponse:
     try:
-        return _announce(request, changes.roll_back(number, by=person, based_on=_based_on(request)))
+        saved = changes.roll_back(number, by=person, based_on=based_on(request.POST))
+        return _announce(request, saved)
     except (BadRules, Conflict) as problem:
         messages.error(request, f"Nothing was changed. {problem.detail}")
         return redirect("policy-history")
@@ -144,11 +134,36 @@ def _unbound_form(request: HttpRequest, policy: Policy) -> RuleForm:
     raise NotFound("No rule has that name. It may have been renamed or removed.")
 
 
-def _based_on(request: HttpRequest) -> int | None:
-    given = request.POST.get("based_on", "")
-    return int(given[:10]) if given.isdecimal() else None
+def _save_rule(
+    request: HttpRequest, person: Person, draft_of: Callable[[RuleForm], Draft]
+) -> HttpResponse:
+    form = RuleForm(request.POST)
+    try:
+        return _announce(request, draft_of(form).save(by=person, note=request.POST.get("note", "")))
+    except BadRules as bad:
+        form.blame(bad)
+        return _rule_page(request, form, bad.status)
+    except Clashed as clashed:
+        return _rule_page(request, form, clashed.status, **_clash(request, clashed))
+    except Conflict as conflict:
+        form.add_error(None, conflict.detail)
+        return _rule_page(request, form, conflict.status)
+
+
+def _rule_page(
+    request: HttpRequest, form: RuleForm, status: int = 200, **more: Any
+) -> HttpResponse:
+    context = _shared(store.current()) | {"form": form, "actions": wording.CHOICES} | more
+    return render(request, "policy/rule.html", context, status=status)
+
+
+def _clash(request: HttpRequest, clashed: Clashed) -> dict[str, Any]:
+    who = " and ".join(history.authors_after(based_on(request.POST)))
+    return {"clashes": clashed.clashes, "who": who}
 
 
 def _announce(request: HttpRequest, saved: changes.Saved) -> HttpResponse:
-    messages.success(request, f"{saved.summary}. Version {saved.version} is in force.")
+    others = saved.changes and history.authors_after(based_on(request.POST), saved.version)
+    kept = f" It was merged with what {' and '.join(others)} saved meanwhile." if others else ""
+    messages.success(request, f"{saved.summary}. Version {saved.version} is in force.{kept}")
     return redirect("policy")

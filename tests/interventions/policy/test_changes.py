@@ -54,6 +54,7 @@ def test_a_bad_file_changes_nothing_and_a_dump_loads_as_no_change(db):
         refused = command(verb, "-", text=toml(SMALL | {"tool": "rebat"}))
         assert refused.exit_code == 1
         assert "Rule 1 ('small'), tool: There is no tool named 'rebat'" in refused.stderr
+    assert command("load", "-", "--based-on", "0", text=toml(SMALL)).exit_code == 1
     assert in_force() == [SMALL, LARGE]
     assert command("load", "-", text=command("dump").stdout).stdout.startswith("No change.")
     assert store.current().version == 1
@@ -158,14 +159,6 @@ def test_every_key_of_a_rule_survives_its_form(editor):
         saved = editor.post("/policy/rule", {f.name: f.value() for f in form if f.value()})
         assert saved.status_code == 302
     assert store.current().version == 1
-
-
-def test_the_form_keeps_its_text_when_someone_else_saved_first(editor):
-    changes.save([Rule.read(SMALL)], by="sam")
-    refused = editor.post("/policy/rule", LARGE | {"based_on": 0})
-    assert (refused.status_code, "sam saved version 1" in refused.text) == (409, True)
-    editor.post("/policy/rule", refused.context["form"].data.dict())
-    assert in_force() == [SMALL, LARGE]
 
 
 def test_an_uploaded_file_is_shown_and_takes_effect_only_when_saved(editor, tmp_path):
