@@ -8,7 +8,7 @@ from interventions.routing import assignment
 BARS = {
     "billing skill": {"skill": "billing"},
     "refund limit is 10": {"approver": "args.amount <= person.refund_limit"},
-    "for supervisor": {"approver": "person.unheard_of > 1"},
+    "supervisor has no grade": {"approver": "person.grade > 1"},
     "started this session": {"not_starter": True},
 }
 
