@@ -27,7 +27,7 @@ def of_a_request(interrupt: Interrupt, by: Person, screen: Screen, seen: int | N
     """Return the details of the entry. Messages after `seen` were not shown, so are left out."""
     shown = audit_entries.as_shown(interrupt)
     if screen.place == "table":
-        return shown | {"preview": None}
+        return shown | {"preview": None} | _given({"checks": _checks(interrupt.context.checks)})
     context = request_context.context_of(interrupt)
     if screen.drawn_at and context.last_seq > screen.drawn_at:
         context = request_context.from_the_log(interrupt, screen.drawn_at)

@@ -12,6 +12,7 @@ from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Invalid
 from agentconsole.runtime.jsontext import JsonObject
+from interventions.context.call_context import Check
 from interventions.inbox.filters import whole_number
 from interventions.inbox.panel.deciding import comment_in
 from interventions.inbox.panel.wording import WORDING
@@ -36,6 +37,8 @@ class Line(NamedTuple):
     repeats: str
     cells: list[Cell]
     other_facts: JsonObject
+    checks: list[Check]
+    has_rare_check: bool
 
 
 @require_safe
@@ -47,12 +50,14 @@ def review(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
     kinds = {row.interrupt.kind for row in rows}
     facts = _common_facts(rows)
     lines = [_line(row, found.columns, facts) for row in rows]
+    subject = found.storm.tool or found.storm.code
     context = {
-        "title": f"Storm of {len(rows)}: {found.storm.tool or found.storm.code}",
+        "title": f"Storm of {len(rows)}: {subject}" if rows else f"Storm cleared: {subject}",
         "storm": found.storm,
         "review": found,
         "lines": lines,
         "has_other_facts": any(line.other_facts for line in lines),
+        "has_checks": any(line.checks for line in lines),
         "facts": facts,
         "varying": found.varying,
         "outliers": sum(bool(row.outliers) for row in rows),
@@ -105,4 +110,5 @@ def _line(row: storm_table.Row, columns: list[str], common_facts: list[str]) -> 
     args, facts = row.interrupt.shown_args or {}, dict(row.interrupt.shown_facts)
     cells = [Cell(args.get(each), each in args, row.outliers.get(each, "")) for each in columns]
     cells += [Cell(facts.pop(each), True, "") for each in common_facts]
-    return Line(row, row.outliers.get(outliers.CUSTOMER, ""), cells, facts)
+    repeats, checks = row.outliers.get(outliers.CUSTOMER, ""), row.interrupt.context.checks
+    return Line(row, repeats, cells, facts, checks, outliers.CHECKS in row.outliers)

@@ -72,6 +72,12 @@ def members(storm: Storm) -> InterruptQuerySet:
     return Interrupt.objects.open().filter(storm__isnull=False, storm=storm)
 
 
+def closed_members(storm: Storm) -> InterruptQuerySet:
+    """Return the requests that were closed while in the storm, the latest first."""
+    since_it_began = Interrupt.objects.filter(resolved_at__gte=storm.started_at)  # has an index
+    return since_it_began.filter(storm=storm).order_by("-resolved_at", "-id")
+
+
 def _is_down_to_a_few(storm: Storm) -> bool:
     return members(storm)[: storm.threshold + 1].count() <= storm.threshold
 

@@ -10,6 +10,7 @@ from interventions.controls.amounts import amounts, is_id
 from interventions.models import Interrupt
 
 CUSTOMER = "(customer)"
+CHECKS = "(checks)"
 
 _MIN_ROWS = 4
 _USUAL_SHARE = 0.75
@@ -22,8 +23,9 @@ def find(group: Sequence[Interrupt]) -> list[dict[str, str]]:
     """Return, for each request, the arguments that stand out and why."""
     found: list[dict[str, str]] = [{} for _ in group]
     if len(group) >= _MIN_ROWS:
-        for row, column, why in (*_rare_values(group), *_far_numbers(group), *_repeats(group)):
-            found[row][column] = why
+        for marks in (_rare_values, _far_numbers, _repeats, _rare_checks):
+            for row, column, why in marks(group):
+                found[row][column] = why
     return found
 
 
@@ -106,3 +108,12 @@ def _repeats(group: Sequence[Interrupt]) -> Iterator[Mark]:
             for row, value in enumerate(values):
                 if value and counts[value] > 1:
                     yield row, column, f"Appears {counts[value]} times"
+
+
+def _rare_checks(group: Sequence[Interrupt]) -> Iterator[Mark]:
+    """Mark the rows that have something to check which most rows do not have."""
+    codes = [{check.code for check in each.context.checks} for each in group]
+    counts = Counter(code for each in codes for code in each)
+    for row, own in enumerate(codes):
+        if any(len(group) - counts[code] >= _USUAL_SHARE * len(group) for code in own):
+            yield row, CHECKS, "Most of the others do not have this"

@@ -15,7 +15,7 @@ from interventions.storms import detection, outliers
 @dataclass(frozen=True)
 class Row:
     interrupt: Interrupt
-    outliers: dict[str, str]  # why it stands out, by column or `outliers.CUSTOMER`
+    outliers: dict[str, str]  # why it stands out, by column, `CUSTOMER` or `CHECKS`
     objection: str | None  # why this person cannot approve it in a batch
 
 
@@ -41,7 +41,9 @@ def review(storm_id: int, *, by: Person) -> Review:
     members = detection.members(storm).visible_to(by).by_urgency()
     found = list(lookup.with_people(members)[: MAX_ROWS + 1])
     group = found[:MAX_ROWS]
-    marks = outliers.find(group)
+    # What is usual is judged with the decided rows, or those left over would pass for usual.
+    decided = detection.closed_members(storm).visible_to(by)[: MAX_ROWS if group else 0]
+    marks = outliers.find([*group, *decided])[: len(group)]
     rows = [
         Row(each, marked, authority.objection(by, each, authority.consent(each), in_batch=True))
         for each, marked in zip(group, marks, strict=True)
