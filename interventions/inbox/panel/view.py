@@ -63,8 +63,11 @@ def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
     terms, record = interrupt.terms, interrupt.session.customer_url
     # The default reason only says that a person is asked, so it is not worth showing.
     usual = (interrupt.summary, default_reason(interrupt.tool, terms.rule))
+    # A modification that no rule asks about keeps the rule and the reason of the first proposal.
+    is_reason_outdated = interrupt.revision > 1 and bool(interrupt.rule) and not terms.rules
     return first_screen.first_screen(interrupt, person) | {
-        "has_own_reason": interrupt.reason not in usual,
+        "has_own_reason": interrupt.reason not in usual and not is_reason_outdated,
+        "is_reason_outdated": is_reason_outdated,
         "r": interrupt,
         "title": interrupt.summary or interrupt.reason,
         "words": WORDING[interrupt.kind],

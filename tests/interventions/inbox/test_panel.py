@@ -203,3 +203,14 @@ def test_it_happened_takes_no_blank_result(console, propose, as_person, blank):
 
     assert (refusal.status_code, "Write the result" in refusal.text) == (422, True)
     assert console.request().kind == "unknown_outcome"
+
+
+def test_a_reason_that_a_modification_has_outdated_is_not_shown(console, queue, as_person):
+    queue.rules({"name": "large", "when": "args.amount > 250", "reason": "It is over $250."})
+    request = queue.request("480")
+    console.decide(request, "modify", args={"amount": "40"})
+
+    page = read(as_person(), request)
+    assert "over $250" not in page
+    assert "Rule large asked about the call before it was changed." in page
+    assert queue.audit("interrupt.modified")[0]["reason"] == "It is over $250."

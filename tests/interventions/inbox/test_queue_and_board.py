@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agentconsole import Agent
+from agentconsole import Agent, ToolError
 from agentconsole.core import clock
 from agentconsole.providers import ScriptedModel
 from agentconsole.sdk.context import Customer
@@ -44,6 +44,20 @@ def test_the_history_holds_what_was_decided(console, propose, as_person):
     assert "Refund $1" in history
     assert "Refund $2" not in history
     assert "Refund $1" not in as_person().get("/inbox/history?tab=mine").text
+
+
+@pytest.mark.parametrize(
+    ("failure", "outcome"),
+    [(ToolError("Declined"), "Approved, but failed"), (OSError(), "Approved, outcome unknown")],
+)
+def test_the_history_tells_of_an_approved_call_that_failed(
+    console, queue, as_person, failure, outcome
+):
+    queue.failures.append(failure)
+    console.decide(queue.request())
+    history = as_person().get("/inbox/history").text
+    assert outcome in history
+    assert "badge--ok" not in history
 
 
 @pytest.mark.parametrize("url", ["/inbox", "/inbox/history", "/team", "/inbox/storms/{storm}"])
