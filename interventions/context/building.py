@@ -55,6 +55,9 @@ def build(transcript: Transcript, subject: Subject) -> CallContext:
     if subject.checks_ids:
         listed += checks.about_ids(transcript, unexplained, subject.known)
     touched = changed and _last_write_to(transcript, changed, found[changed.path][1])
+    if changed and not touched:  # a write may have added the items
+        known = [each for each in mentions if each.path in found]
+        listed += checks.about_items(subject.tool, subject.args, records[changed.key], known)
     return CallContext(
         records=records,
         changed=changed.key if changed else None,

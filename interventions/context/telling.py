@@ -54,6 +54,8 @@ def fields(
             and not (isinstance(value, str) and len(value) > 5 and value in own_id)
         ):
             chosen[index], room = (label, value), room - size
+    if own_id and not chosen:  # a field that only repeats the id still shows that it was found
+        return fields(record, args, beside=beside, parent=parent, room=room)
     return [chosen[index] for index in sorted(chosen)]
 
 

@@ -54,6 +54,7 @@ class Row:
     value: Any
     lines: list[Line]  # empty if there is nothing to add to the value
     is_packed: bool = False  # its value is an object of several short arguments
+    is_tight: bool = False  # the differences of each item run on in one line
 
     @property
     def count(self) -> int:
@@ -71,9 +72,15 @@ class Row:
         return list(keys.pop()) if len(keys) == 1 else []
 
     @property
+    def is_list_of_ids(self) -> bool:
+        """Return True if it lists several explained ids, which then get the card's whole width."""
+        are_plain = not any(isinstance(line.value, dict | list) for line in self.lines)
+        return self.count > 1 and are_plain and any(line.meanings for line in self.lines)
+
+    @property
     def height(self) -> int:
         plain = max(self.count, 1 + len(str(self.value)) // _CHARS_IN_A_LINE)
-        return sum(line.height for line in self.lines) or plain
+        return self.is_list_of_ids + (sum(line.height for line in self.lines) or plain)
 
 
 def rows(args: JsonObject, context: CallContext) -> list[Row]:
@@ -91,14 +98,14 @@ def rows(args: JsonObject, context: CallContext) -> list[Row]:
 
 
 def _packed(found: list[Row]) -> Iterator[Row]:
-    """Merge consecutive short arguments into one row, so that a long call fits the screen."""
+    """Merge consecutive short arguments and tighten lists, so that a long call fits the screen."""
 
     def is_short(row: Row) -> bool:
         is_plain = not (row.lines or isinstance(row.value, dict | list))
         return is_plain and len(str(row.value)) <= _LONGEST_PACKED
 
     for are_short, group in groupby(found, is_short):
-        run = list(group)
+        run = [replace(each, is_tight=each.is_list_of_ids) for each in group]
         packed = Row("", {each.name: each.value for each in run}, [], is_packed=True)
         yield from [packed] if are_short and len(run) > 1 else run
 

@@ -90,10 +90,16 @@ def _card(record: Record, key: str, args: JsonObject) -> RecordCard:
         is_mapping = isinstance(value, dict) and all(isinstance(e, dict) for e in value.values())
         is_list = isinstance(value, list) and any(isinstance(e, dict | list) for e in value)
         items = value if is_list else _entries(value) if is_mapping else [value]
-        marked = [(e, not named.isdisjoint(map(str, leaves(e)))) for e in items]
+        marked = [(e, not named.isdisjoint(map(str, leaves(_without_lists(e))))) for e in items]
         nested.append((name, marked, is_list or is_mapping))
     # Lists come before objects, since a call most often changes one of their items.
     return RecordCard(title, plain, sorted(nested, key=lambda each: not each[2]))
+
+
+def _without_lists(item: Any) -> Any:
+    """An item that only lists other things' ids, as a parcel does, is not named by them."""
+    is_object = isinstance(item, dict)
+    return [e for e in item.values() if not isinstance(e, list)] if is_object else item
 
 
 def _entries(mapping: Any) -> list[Any]:

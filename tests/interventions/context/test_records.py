@@ -220,6 +220,32 @@ def test_a_secret_is_masked_in_records_and_the_audit_entry_keeps_what_was_seen(a
     assert "90417" not in json.dumps([seen, Interrupt.objects.get(id=request.id).stored_context])
 
 
+def test_an_id_that_was_looked_up_in_another_spelling_is_said_to_differ(ask):
+    [check] = ask(GET_STAY, stay_id="#k7q2pd").context.checks
+    assert (check.code, check.detail) == ("never_read", "The agent looked up K7Q2PD.")
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [("extra_ids", ["x-12 is not among the extras of K7Q2PD."]), ("add_extra_ids", [])],
+)
+def test_an_item_of_another_record_is_to_check_unless_it_is_being_added(ask, name, said):
+    other = {"stay_id": "B81XTR", "extras": [{"extra_id": "x-12", "name": "Parking"}]}
+    request = ask(
+        GET_STAY,
+        ("get_stay", {"stay_id": "B81XTR"}, other),
+        stay_id="K7Q2PD",
+        **{name: ["x-11", "x-12"]},
+    )
+    assert [each.text for each in request.context.checks] == said
+
+
+def test_a_record_that_says_no_more_than_its_id_is_still_shown(ask):
+    guest = {"wallets": {"voucher_301": {"id": "voucher_301", "source": "voucher"}}}
+    request = ask(GET_STAY, ("get_guest", {}, guest), stay_id="K7Q2PD", payment_id="voucher_301")
+    assert meaning(request, "payment_id") == "voucher"
+
+
 def test_a_workflows_step_is_a_source(console):
     cancel = tool(name="cancel")(lambda stay_id: None)
 
