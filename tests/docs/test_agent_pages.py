@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from agentconsole import Agent
 from agentconsole.providers import ScriptedModel, call
 from tests.harness.manual import samples
 from tests.harness.programs import without_inherited_settings
@@ -35,6 +36,15 @@ def test_the_sample_agent_waits_at_its_refund(console, load, page):
 def test_the_sample_front_desk_has_a_sub_agent_and_the_ready_made_tools(load):
     desk = load(samples("agents")[1]).front_desk
     assert list(desk.fixed_tools) == ["billing", "ask_operator", "hand_over"]
+
+
+def test_the_sample_hooks_warn_and_label_an_id(console, load):
+    recall = load(samples("agents")[2]).recall_order
+    model = ScriptedModel([call(recall, order_id="A1", warehouse_id="wh_17")])
+    console.start(Agent(name="depot", model=model, tools=[recall]), "Stop my parcel")
+    context = console.request().context
+    assert context.checks[0].text == "The customer never named order A1."
+    assert context.labels == {"wh_17": "Rotterdam, frozen goods"}
 
 
 def test_the_sample_workflow_opens_an_account_with_the_limit_that_was_given(console, load):
