@@ -32,6 +32,7 @@ def tour(page: Page) -> None:
     take(page, "inspection")
 
     open_request(page, "Refund $480.00")
+    expect(page.locator("#looked-up")).to_contain_text("just now")
     take(page, "inbox")
 
     session = page.get_by_role("link", name="Open session").get_attribute("href")

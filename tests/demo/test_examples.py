@@ -68,7 +68,7 @@ def test_the_scripted_model_follows_up_and_reports_what_a_reviewer_changed(examp
 
     examples.send(session, "And refund my phone")
     request = examples.request()
-    less = request.args | {"amount": "440.00", "items": request.args["items"][:1]}
+    less = request.args | {"amount": "440.00", "skus": ["AX2-128"]}
     examples.decide(request, "modify", args=less)
 
     assert "$440.00 is on its way back" in examples.ending(session).text

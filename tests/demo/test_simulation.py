@@ -27,6 +27,11 @@ def test_the_past_is_really_run_by_simulated_reviewers_and_leaves_varied_request
     assert [each.approvers for each in waiting if each.approvers] == [["simulated-reviewer-1"]]
     assert clock.offset == timedelta()
 
+    first = Interrupt.objects.open().by_urgency().first()
+    assert first.summary == "Refund $480.00 on order 10482"
+    assert first.context.by_argument(first.args).keys() == {"order_id", "skus", "payment_id"}
+    assert [each.code for each in first.context.checks] == ["refund-to-another-card"]
+
 
 def test_traffic_brings_a_storm_and_its_reviewers_leave_a_visitors_request_alone(examples):
     visitors = examples.start("shop-support", "A coupon, please")

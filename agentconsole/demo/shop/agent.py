@@ -13,6 +13,7 @@ support = Agent(
     ),
     tools=[
         tools.list_orders,
+        tools.list_payment_methods,
         tools.search_help,
         tools.create_return_label,
         tools.issue_refund,

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from decimal import Decimal
 from secrets import token_urlsafe
 
-from agentconsole.demo.shop.store import Order
+from agentconsole.demo.shop.store import Order, PaymentMethod
 from agentconsole.demo.turns import ScriptedTurn
 from agentconsole.providers import ModelRequest, Reply, call
 from agentconsole.providers.scripted import Entry
 
-_READS = ("list_orders", "search_help")
+_READS = ("list_orders", "list_payment_methods", "search_help")
 _ADDRESS = r"(\d+ [^,.\d]{3,40}), *([^,.\d?]{2,40})"
 _NUMBER = r"(\d+(?:,\d{3})*(?:\.\d\d?)?)"
 _DAMAGE = r"scratch|broke|crack|damage|dead|fault|defect|not work|n.t (work|turn|charge)"
@@ -34,13 +34,11 @@ def respond(request: ModelRequest) -> Entry:
         wish = _track
     if wish is None:
         return _small_talk(turn)
-    if wish in (_refund, _cancel, _redirect, _replace, _track) and not turn.results:
-        topic = "returns" if wish in (_refund, _replace) else "delivery"
-        return [
-            "Let me look at your orders.",
-            call("list_orders"),
-            call("search_help", topic=topic),
-        ]
+    if wish in (_advise, _refund, _cancel, _redirect, _replace, _track) and not turn.results:
+        topic = "returns" if wish in (_advise, _refund, _replace) else "delivery"
+        cards = [call("list_payment_methods")] if wish in (_advise, _refund) else []
+        lookups = [call("list_orders"), *cards, call("search_help", topic=topic)]
+        return ["Let me look at your orders.", *lookups]
     return wish(turn)
 
 
@@ -52,6 +50,7 @@ def _wish(text: str) -> Callable[[ScriptedTurn], Entry] | None:
         r"coupon|voucher|discount|compensat": _coupon,
         r"cancel": _cancel,
         r"address|moved|redirect": _redirect,
+        rf"({_DAMAGE}).*(what can you|options)": _advise,
         r"replace|new one|send it again": _replace,
         rf"refund|money back|return (it|my|the)|{_DAMAGE}": _refund,
         r"warranty|return|how long": _terms,
@@ -83,13 +82,30 @@ def _amount(turn: ScriptedTurn) -> str:
     return written and f"{Decimal(written.replace(',', '')):.2f}"
 
 
+def _card(turn: ScriptedTurn) -> PaymentMethod:
+    """Return the first card that the customer names, or else the one that paid."""
+    cards = [PaymentMethod.model_validate(each) for each in turn.data("list_payment_methods")]
+    named = turn.find("|".join(card.brand for card in cards)).lower()
+    return next((card for card in cards if card.brand.lower() == named), cards[0])
+
+
+def _advise(turn: ScriptedTurn) -> Entry:
+    order, card = _order(turn, "delivered"), _card(turn)
+    if isinstance(order, str):
+        return order
+    return (
+        f"I'm sorry about that. I can refund order {order.id} to your {card.brand} ending in "
+        f"{card.last_four}, or send a replacement. Which would you like?"
+    )
+
+
 def _refund(turn: ScriptedTurn) -> Entry:
     order = _order(turn, "delivered")
     if isinstance(order, str):
         return order
     if not order.refundable:
         return f"Order {order.id} has already been refunded in full."
-    damaged, lost = turn.find(_DAMAGE), turn.find(_LOST)
+    damaged, lost = re.search(_DAMAGE, " ".join(turn.messages[-2:]), re.I), turn.find(_LOST)
     if damaged and "create_return_label" not in turn.results:
         label = call("create_return_label", order_id=order.id)
         return ["I'm sorry about that. First, a label so that you can send it back.", label]
@@ -97,10 +113,10 @@ def _refund(turn: ScriptedTurn) -> Entry:
     refund = call(
         "issue_refund",
         order_id=order.id,
+        skus=[item.sku for item in order.items],
         amount=asked or order.refundable,
+        payment_id=_card(turn).id,
         reason="damaged_on_arrival" if damaged else "never_arrived" if lost else "changed_mind",
-        refund_to={"method": "original_payment", "currency": "USD"},
-        items=order.items,
         note=f"{'Partial' if asked else 'Full'} refund of order {order.id}.",
     )
     return Reply(

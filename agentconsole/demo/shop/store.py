@@ -23,6 +23,13 @@ class Address(BaseModel):
     postcode: str = ""
 
 
+class PaymentMethod(BaseModel):
+    id: str
+    brand: str
+    last_four: str
+    expires: str
+
+
 class Order(BaseModel):
     id: str
     customer_id: str
@@ -30,6 +37,7 @@ class Order(BaseModel):
     placed: date
     items: list[Item]
     address: Address
+    payment_id: str = ""
     refunded: Decimal = Decimal("0.00")
     replaced: bool = False
 
@@ -75,12 +83,26 @@ def shopper(customer_id: str) -> Shopper:
     return open_account(customer_id, ["AX2-128", "CASE-07"])
 
 
+def payment_methods(customer_id: str) -> list[PaymentMethod]:
+    """Return a customer's two cards. The first one paid for the orders."""
+    dice, year = random.Random(f"cards of {customer_id}"), datetime.now(UTC).year
+    return [
+        PaymentMethod(
+            id=f"pm_{dice.randrange(1_000_000, 10_000_000)}",
+            brand=brand,
+            last_four=str(dice.randrange(1000, 10_000)),
+            expires=f"{year + years_left}-{dice.randint(1, 12):02}",
+        )
+        for brand, years_left in (("Visa", 1), ("Mastercard", 3))
+    ]
+
+
 def open_account(customer_id: str, delivered: list[str], first_number: int = 0) -> Shopper:
     """Add a customer with three orders: the `delivered` SKUs, one shipped and one not packed."""
     dice = random.Random(customer_id)
     number = first_number or dice.randrange(11_000, 99_000)
     others = dice.sample([sku for sku in CATALOGUE if sku not in [*delivered, "MER-14"]], 2)
-    order_ids = []
+    order_ids, same = [], {"address": _HOME, "payment_id": payment_methods(customer_id)[0].id}
     for status, days_ago, skus in (
         ("delivered", 6, delivered),
         ("shipped", 2, others[:1]),
@@ -89,7 +111,7 @@ def open_account(customer_id: str, delivered: list[str], first_number: int = 0) 
         placed = datetime.now(UTC).date() - timedelta(days_ago)
         items = [CATALOGUE[sku] for sku in skus]
         fields = {"customer_id": customer_id, "status": status, "placed": placed, "items": items}
-        while not orders.add(str(number), Order(id=str(number), address=_HOME, **fields)):
+        while not orders.add(str(number), Order(id=str(number), **same, **fields)):
             number += 1
         order_ids.append(str(number))
         number += dice.randrange(9, 40)

@@ -3,10 +3,18 @@
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from agentconsole import Context, ToolError, tool
-from agentconsole.demo.shop.store import Address, Item, Order, orders, shopper, shoppers
+from agentconsole.demo.shop.store import (
+    Address,
+    Order,
+    PaymentMethod,
+    orders,
+    payment_methods,
+    shopper,
+    shoppers,
+)
 
 Money = Annotated[Decimal, Field(gt=0, decimal_places=2)]
 
@@ -15,11 +23,6 @@ HELP = {
     "delivery": "Orders leave within a day and arrive in 2 to 4 working days.",
     "warranty": "Devices have a two-year warranty, and accessories one year.",
 }
-
-
-class Payout(BaseModel):
-    method: Literal["original_payment", "store_credit"] = "original_payment"
-    currency: Literal["USD"] = "USD"
 
 
 def customer_id(ctx: Context) -> str:
@@ -36,6 +39,14 @@ def own_order(ctx: Context, order_id: str) -> Order:
     return orders.get(order_id)
 
 
+def own_card(ctx: Context, payment_id: str) -> str:
+    """Name a card if it is this customer's."""
+    for card in payment_methods(customer_id(ctx)):
+        if card.id == payment_id:
+            return f"{card.brand} ending in {card.last_four}"
+    raise ToolError(f"This customer has no payment method {payment_id}.")
+
+
 def order_facts(ctx: Context, order_id: str) -> dict[str, Any]:
     order = own_order(ctx, order_id)
     return {
@@ -46,11 +57,14 @@ def order_facts(ctx: Context, order_id: str) -> dict[str, Any]:
     }
 
 
-def can_refund(ctx: Context, order_id: str, amount: Decimal, items: list[Item]) -> dict[str, Any]:
+def can_refund(
+    ctx: Context, order_id: str, amount: Decimal, skus: list[str], payment_id: str
+) -> dict[str, Any]:
     order = own_order(ctx, order_id)
+    own_card(ctx, payment_id)
     if amount > order.refundable:
         raise ToolError(f"Only ${order.refundable} of order {order_id} is left to refund.")
-    if strangers := {item.sku for item in items} - {item.sku for item in order.items}:
+    if strangers := set(skus) - {item.sku for item in order.items}:
         raise ToolError(f"Order {order_id} does not contain {min(strangers)}.")
     return order_facts(ctx, order_id)
 
@@ -89,6 +103,12 @@ def list_orders(ctx: Context) -> list[Order]:
 
 
 @tool(effect="read")
+def list_payment_methods(ctx: Context) -> list[PaymentMethod]:
+    """List the customer's cards."""
+    return payment_methods(customer_id(ctx))
+
+
+@tool(effect="read")
 def search_help(topic: Literal["returns", "delivery", "warranty"]) -> str:
     """Read the shop's terms."""
     return HELP[topic]
@@ -107,25 +127,27 @@ def create_return_label(order_id: str) -> str:
     locked=["order_id"],
 )
 def issue_refund(
+    ctx: Context,
     order_id: str,
+    skus: list[str],
     amount: Money,
+    payment_id: str,
     reason: Literal["damaged_on_arrival", "not_as_described", "never_arrived", "changed_mind"],
-    refund_to: Payout,
-    items: list[Item],
     note: str = "",
 ) -> str:
     """Send money back to the customer.
 
     Args:
+        skus: The items that are being refunded.
         amount: In dollars.
-        items: What is being refunded.
+        payment_id: The card that gets the money.
         note: Shown on the customer's receipt.
     """
     with orders.changing(order_id) as order:
         if amount > order.refundable:  # another refund may have run since the check
             raise ToolError(f"Only ${order.refundable} of order {order_id} is left to refund.")
         order.refunded += amount
-    return f"${amount} is on its way back to your {refund_to.method.replace('_', ' ')}."
+    return f"${amount} is on its way back to your {own_card(ctx, payment_id)}."
 
 
 @tool(summary="Cancel order {order_id}", check=is_undelivered, locked=["order_id"])

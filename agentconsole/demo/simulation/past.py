@@ -95,13 +95,17 @@ def _waiting_requests(sim: _Simulation, visits: Visits) -> None:
     visits.clinic("I have found a small lump on my neck.", "Noor Quill")
     minutes_ago(12)
     visits.bank("Jonas Werther", unusual=True)
-    minutes_ago(9)
-    visits.shop(
-        "My new phone arrived with a deep scratch on the screen. I'd like my money back, please. "
-        "The case is fine and I'm happy to keep it.",
+    minutes_ago(10)
+    scratched = visits.shop(
+        "My new phone arrived with a deep scratch on the screen. What can you do?",
         "Maya Lindqvist",
         skus="AX2-128 CASE-07",
         order=10482,
+    )
+    minutes_ago(9)
+    visits.reply(
+        scratched,
+        "A refund, please, to my Mastercard this time. The case is fine and I'm happy to keep it.",
     )
     minutes_ago(7)
     visits.screen(7041)

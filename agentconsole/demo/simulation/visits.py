@@ -59,6 +59,9 @@ class Visits:
         record = self._url + reverse("demo-customer", args=[customer.id])
         return self._start("shop-support", message, Customer(customer.id, customer.name, record))
 
+    def reply(self, session: Session, message: str) -> None:
+        actions.send_message(session.id, message, by=self._website)
+
     def bank(self, name: str = "", *, unusual: bool) -> Session:
         customer = self._customer("bank", name)
         country, device = ("Portugal", "Unknown phone") if unusual else ("Sweden", "Own laptop")
