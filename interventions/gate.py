@@ -9,6 +9,7 @@ from agentconsole.sdk.operations import Priority
 from interventions import authority, request_context
 from interventions.controls import (
     breakers,
+    budgets,
     call_cases,
     grants,
     limits,
@@ -17,6 +18,8 @@ from interventions.controls import (
     verdict_entries,
 )
 from interventions.models import Breaker, Interrupt, Kind
+from interventions.policy.budgets import ledger
+from interventions.policy.budgets.ledger import Ledger
 from interventions.policy.cases import Case
 from interventions.policy.terms import Terms
 from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Verdict
@@ -49,6 +52,14 @@ class QueueGate:
         case = call_cases.of(log, proposal)
         if log.session.mode == Mode.REHEARSAL:
             return _rehearsal_verdict(log, case, is_approved=approved_in is not None)
+        verdict = self._review(log, proposal, case, approved_in)
+        if isinstance(verdict, Allowed):
+            budgets.reserve(log, proposal, case)
+        return verdict
+
+    def _review(
+        self, log: Log, proposal: Proposal, case: Case, approved_in: str | None
+    ) -> Allowed | Denied | Asked:
         earlier = _approval(log, proposal, approved_in)
         is_overtaken = unread.has_overtaken(log, proposal, earlier)
         if earlier and not is_overtaken and _still_counts(log, earlier, proposal, case):
@@ -103,6 +114,9 @@ class QueueGate:
             breakers.count_failure(log, Breaker.Scope.TOOL, proposal.tool)
         return open_unknown_outcome_request(log, proposal, cause)
 
+    def release(self, log: Log, call_id: str) -> None:
+        ledger.give_back(log.session, call_id)
+
     def refresh(self, log: Log) -> None:
         request_context.refresh(log)
 
@@ -129,6 +143,7 @@ def _judge(log: Log, case: Case, call_id: str, *, may_allow: bool = True) -> Ver
         case,
         allows_suspended=controls.allows_suspended or not may_allow,
         within_limit=partial(limits.use, log.session, call_id),
+        spent=Ledger(case, log.session, call_id).spent_before,
     )
 
 
@@ -158,7 +173,10 @@ def _rehearsal_verdict(log: Log, case: Case, *, is_approved: bool) -> Allowed | 
     controls = snapshot.of(log)
     has_room = partial(limits.has_room, log.session)
     match controls.policy.judge(
-        case, allows_suspended=controls.allows_suspended, within_limit=has_room
+        case,
+        allows_suspended=controls.allows_suspended,
+        within_limit=has_room,
+        spent=Ledger(case, log.session).spent,
     ):
         case Deny(rule=rule, reason=reason):
             return Denied(rule, reason)
@@ -211,7 +229,7 @@ def _by_grant(log: Log, proposal: Proposal, case: Case, terms: Terms) -> Allowed
     if snapshot.of(log).allows_suspended or not grants.no_rule_asks(terms):
         return None
     grant = grants.covering(log.session, proposal)
-    if grant is None:
+    if grant is None or not budgets.have_room(log, proposal.call_id, case):
         return None
     is_new = not proposal.started_seq
     if is_new and unread.is_unread_since(log, proposal, grant.interrupt.last_message):

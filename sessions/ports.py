@@ -119,6 +119,9 @@ class Gate(Protocol):
     def ask_about_outcome(self, log: "Log", proposal: Proposal, cause: str) -> Asked:
         """Open an `unknown_outcome`. For a step, `tool` is its name and `args` is empty."""
 
+    def release(self, log: "Log", call_id: str) -> None:
+        """Give back what was reserved for a call that has ended, and surely changed nothing."""
+
     def refresh(self, log: "Log") -> None:
         """Update the session's open requests, after another of its calls has finished."""
 

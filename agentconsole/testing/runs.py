@@ -11,6 +11,7 @@ from agentconsole.audit.models import Details
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.agent import IfBusy
 from interventions import request_context
+from interventions.controls import budgets
 from interventions.models import Action, Interrupt
 from interventions.requests import decisions, giving_back
 from sessions import actions
@@ -64,6 +65,7 @@ class Request:
     checks: list[JsonObject] = field(default_factory=list)  # each has a `code` and a `text`
     records: JsonObject = field(default_factory=dict)
     unread_message: int | None = None
+    budgets: list[JsonObject] = field(default_factory=list)  # as the API gives them
 
     def approve(self, comment: str = "", *, by: str = _OPERATOR, seen: int | None = None) -> None:
         """Approve the call. With `seen`, it is refused if the customer wrote after that `seq`."""
@@ -218,6 +220,7 @@ class Run:
             checks=[{"code": each.code, "text": each.text} for each in checks],
             records=context.by_argument(args),
             unread_message=interrupt.unread_message,
+            budgets=[each.out().model_dump() for each in budgets.of_request(interrupt)],
             revision=interrupt.revision,
             **{name: getattr(interrupt, name) for name in copied},
         )

@@ -11,8 +11,10 @@ from agentconsole.accounts.models import Person
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.operations import Priority
 from interventions import lookup, request_context
+from interventions.controls import budgets
 from interventions.models import Action, Decision, Interrupt, Kind, Status
 from interventions.models.interrupts import InterruptQuerySet
+from interventions.policy.budgets.usage import BudgetOut
 from interventions.requests import batches
 from sessions.models import CallRecord
 
@@ -70,6 +72,7 @@ class InterruptOut(BaseModel):
     evidence: list[JsonObject]
     checks: list[CheckOut] = Field(description="What a reviewer should check.")
     records: JsonObject = Field(description="By argument: the record that it names.")
+    budgets: list[BudgetOut] = Field(description="Of an open request. Empty in a list.")
     unread_message: int | None = Field(
         description="The `seq` of the customer's newest message, if the agent had not read it. "
         "For a sub-agent's request, it is a `seq` of the root session."
@@ -164,6 +167,7 @@ def interrupt_out(row: Interrupt | CallRecord, by: Person | None = None) -> Inte
         evidence=interrupt.evidence,
         checks=[CheckOut(code=c.code, text=c.text, seq=c.seq, interrupt=c.request) for c in checks],
         records=context.by_argument(interrupt.shown_args or {}),
+        budgets=[each.out() for each in budgets.of_request(interrupt)] if by else [],
         unread_message=interrupt.unread_message,
         skills=list(terms.skills),
         approvals_needed=terms.approvals,

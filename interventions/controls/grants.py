@@ -44,10 +44,10 @@ def limits(approved: Interrupt) -> dict[str, str]:
 def no_rule_asks(terms: Terms) -> bool:
     """Return True if the call waits only because no rule covers it.
 
-    A call past an allow rule's limit does not count, since the rule's author wanted a person to see
-    it.
+    A call past an allow rule's limit or budget does not count, since the rule's author wanted a
+    person to see it.
     """
-    return not terms.rules and terms.code != "limit_reached"
+    return not terms.rules and terms.code not in ("limit_reached", "budget_reached")
 
 
 def give(interrupt: Interrupt, bounds: Bounds, by: Person) -> None:

@@ -3,7 +3,7 @@
 from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject
 from interventions import audit_entries
-from interventions.controls import snapshot
+from interventions.controls import budgets, snapshot
 from interventions.policy.cases import Case
 from interventions.policy.verdicts import examine
 from sessions.log.append import Log
@@ -25,6 +25,7 @@ def record_call(action: str, log: Log, proposal: Proposal, case: Case, rule: str
         rules=[rule],
         policy_version=policy.version,
         warnings=warnings or None,
+        budgets=budgets.of_call(log, proposal.call_id, case),
         shadow=shadow_matches(log, case),
     )
 

@@ -14,6 +14,7 @@ from agentconsole.core.problems import Invalid
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
 from interventions.policy import cautions, changes, files, history, store, trying
+from interventions.policy.budgets.usage import BudgetOut
 from interventions.policy.differences import RuleChange
 from interventions.policy.models import PolicyVersion
 from interventions.policy.rules import Action, Rule
@@ -93,6 +94,7 @@ class TriedOut(BaseModel):
     matched: list[str]
     failed: dict[str, str]
     checks: list[WarningOut] = Field(description="What the warn rules would tell a reviewer")
+    budgets: list[BudgetOut]
     shadow: dict[str, Action] = Field(description="The shadow rules that match, with their `then`")
 
 
@@ -149,6 +151,7 @@ def try_call(request: ApiRequest, body: CallIn) -> TriedOut:
         matched=[each.rule.name for each in live if each.matches],
         failed={each.rule.name: each.failure for each in tried.findings if each.failure},
         checks=[WarningOut(code=each.rule.name, text=each.warning) for each in tried.warnings],
+        budgets=[each.out() for each in tried.budgets],
         shadow={rule.name: rule.then for rule in shadows},
     )
 

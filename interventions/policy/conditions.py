@@ -38,6 +38,23 @@ _MIXED_NUMBERS = re.compile(r"'_(?:[<>]=?|[=!]=)_' applied to '\((?:int|double),
 
 def check(source: str, names: tuple[str, ...]) -> None:
     """Raise `ValueError` unless `source` is a valid condition over the variables in `names`."""
+    if _checked_type(source, names) not in (cel.Type.BOOL, cel.Type.DYN):
+        raise ValueError("Must be true or false, like args.amount <= 50.")
+
+
+def check_amount(source: str) -> None:
+    """Raise `ValueError` unless `source` can give a number, or a list of numbers."""
+    kinds = (cel.Type.INT, cel.Type.DOUBLE, cel.Type.DYN)
+    if _checked_type(source, CALL_VARIABLES) not in (*kinds, *map(cel.Type.List, kinds)):
+        raise ValueError("Must give a number, like args.amount.")
+
+
+def normalized(source: str) -> str:
+    """Return an expression without its spaces, and with `args["a"]` written as `args.a`."""
+    return re.sub(rf"({_QUOTED.pattern})|\s+", lambda found: found[1] or "", _dotted(source))
+
+
+def _checked_type(source: str, names: tuple[str, ...]) -> cel.Type:
     if len(source) > _MAX_LENGTH:
         raise ValueError(f"Longer than {_MAX_LENGTH} characters. Split it over several rules.")
     if storable(source) != source:
@@ -45,15 +62,13 @@ def check(source: str, names: tuple[str, ...]) -> None:
     if len(re.findall(r"\bmap\s*\(", _QUOTED.sub("", source))) > _MAX_MAPS:
         raise ValueError(f"Uses map() more than {_MAX_MAPS} times. Compute it in a tool's check.")
     try:
-        kind = _environment(names).compile(source).return_type()
+        return _environment(names).compile(source).return_type()
     except RuntimeError as error:
         errors = _COMPILE_ERROR.findall(str(error)) or [("0", "0", str(error))]
         # The type checker refuses `150 > 100.5`, which the evaluator gets right.
         if real := [each for each in errors if not _MIXED_NUMBERS.search(each[2])]:
             raise ValueError(_explain_compile_error(source, names, *real[0])) from None
-        return
-    if kind not in (cel.Type.BOOL, cel.Type.DYN):
-        raise ValueError("Must be true or false, like args.amount <= 50.")
+        return cel.Type.DYN
 
 
 def uses(source: str, variable: str) -> bool:

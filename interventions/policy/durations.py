@@ -47,6 +47,18 @@ def read_duration(text: str) -> int:
     return round(total)
 
 
+def read_window(text: str) -> int:
+    """Parse what follows "per": a duration, or a bare unit such as `day`."""
+    return read_duration(f"1{text}" if text.strip().lower() in _UNITS else text)
+
+
+def in_words(seconds: int) -> str:
+    """Write a duration in the largest unit that fits it, such as "30 days" or "24 hours"."""
+    units = {"day": 86400 if seconds > 86400 else 0, "hour": 3600, "minute": 60, "second": 1}
+    unit, size = next((unit, size) for unit, size in units.items() if size and not seconds % size)
+    return f"{seconds // size:,} {unit}{'s' * (seconds != size)}"
+
+
 def write_duration(seconds: int) -> str:
     days, seconds = divmod(seconds, 86400) if seconds > 86400 else (0, seconds)
     parts = {"d": days, "h": seconds // 3600, "m": seconds % 3600 // 60, "s": seconds % 60}
@@ -60,5 +72,4 @@ def read_rate(text: str) -> Rate:
         raise ValueError(
             f'{text[:40]!r} is not a rate. Write it like "3 per 24h", with a count of 1 or more.'
         )
-    window = found[2]
-    return Rate(int(found[1]), read_duration(f"1{window}" if window in _UNITS else window))
+    return Rate(int(found[1]), read_window(found[2]))

@@ -77,6 +77,11 @@ def holds(source: str, variables: Mapping[str, Any] | Bound) -> bool:
     return answer
 
 
+def value_of(source: str, variables: Mapping[str, Any]) -> Any:
+    """Evaluate an expression for its value. A division keeps its remainder."""
+    return evaluate(_compiled(source, keep_remainders=True), bind(variables)).plain_value()
+
+
 def evaluate(expression: cel.Expression, variables: Bound) -> cel.Value:
     _deadline.set(bounded_validation.new_deadline())
     try:

@@ -1,9 +1,11 @@
 import secrets
+from decimal import Decimal
 
 from django.db import models
 
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
+from sessions.models import Session
 
 
 def new_stamp() -> str:
@@ -21,3 +23,40 @@ class PolicyVersion(models.Model):
     saved_at = models.DateTimeField(default=clock.now)
     saved_by = LabelField()
     note = LabelField(default="")
+
+
+class Spending(models.Model):
+    """The amount that one call adds to the budgets that have one `sum`.
+
+    It outlives its session, or retention and erasure would give back money that was spent.
+    """
+
+    measure = models.CharField(max_length=24)  # a digest of the `sum`
+    # SQLite adds decimals as floats, so an amount is kept as whole units and billionths.
+    units = models.BigIntegerField()
+    nanos = models.IntegerField()
+    at = models.DateTimeField(default=clock.now)
+    agent = LabelField()
+    tool = LabelField()
+    effect = models.CharField(max_length=10)
+    customer = models.CharField(max_length=24)  # a keyed hash of the id, or empty
+    root_id = models.UUIDField()  # a sub-agent shares the budgets of the session at its root
+    session = models.ForeignKey(
+        Session, models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+    call_id = models.CharField(max_length=40)
+    is_final = models.BooleanField(default=False)  # an attempt may have taken effect
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=["session", "call_id", "measure"], name="spending_call"),
+        )
+        indexes = (
+            models.Index(fields=["at"], name="spending_by_time"),
+            models.Index(fields=["customer", "at"], name="spending_by_customer"),
+            models.Index(fields=["root_id", "at"], name="spending_by_session"),
+        )
+
+    @property
+    def amount(self) -> Decimal:
+        return self.units + Decimal(self.nanos).scaleb(-9)

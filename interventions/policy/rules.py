@@ -1,11 +1,10 @@
 """One line of the policy. Its keys are those of the TOML file, the API and the editor."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
@@ -17,32 +16,15 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from agentconsole.core.fields import storable
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.operations import Effect, Priority
 from interventions.policy import conditions, names
+from interventions.policy.budgets.definition import Budget
 from interventions.policy.durations import Rate, read_duration, read_rate, write_duration
+from interventions.policy.keys import Keyword, Text, plain, text_with_unit
 
 Action = Literal["allow", "ask", "hand_over", "deny", "warn"]
 OnTimeout = Literal["escalate", "expire", "allow"]
-
-
-def _text(value: Any, example: str) -> str:
-    if not isinstance(value, str):
-        raise ValueError(f'Must be text with a unit, like "{example}".')
-    return value
-
-
-def _keyword(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    return value.strip().lower().replace("-", "_").replace(" ", "_")
-
-
-def _plain(text: str) -> str:
-    if storable(text) != text:
-        raise ValueError("Holds a character that is not text.")
-    return text.replace("\r\n", "\n")
 
 
 def _condition(variables: tuple[str, ...]) -> AfterValidator:
@@ -53,35 +35,29 @@ def _condition(variables: tuple[str, ...]) -> AfterValidator:
     return AfterValidator(checked)
 
 
-Text = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=2000),
-    AfterValidator(_plain),
-]
 Name = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=100),
-    AfterValidator(_plain),
+    AfterValidator(plain),
 ]
 # Longer than a name, which a glob may have to spell with `[*]` for `*`.
 Glob = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=300),
-    AfterValidator(_plain),
+    AfterValidator(plain),
 ]
 Seconds = Annotated[
     int,
-    PlainValidator(lambda value: read_duration(_text(value, "15m"))),
+    PlainValidator(lambda value: read_duration(text_with_unit(value, "15m"))),
     PlainSerializer(write_duration),
     WithJsonSchema({"type": "string", "examples": ["15m"]}),
 ]
 WrittenRate = Annotated[
     Rate,
-    PlainValidator(lambda value: read_rate(_text(value, "3 per 24h"))),
+    PlainValidator(lambda value: read_rate(text_with_unit(value, "3 per 24h"))),
     PlainSerializer(str),
     WithJsonSchema({"type": "string", "examples": ["3 per 24h"]}),
 ]
-_Keyword = BeforeValidator(_keyword)
 
 _Item = TypeVar("_Item")
 # The discriminator keeps a mistake from being reported once for each of the two forms.
@@ -104,18 +80,19 @@ class Rule(BaseModel):
     agent: OneOrMore[Glob] | None = None
     outside: bool = False  # skips the name checks, and lets the rule allow outside calls
     tool: OneOrMore[Glob] | None = None
-    effect: OneOrMore[Annotated[Effect, _Keyword]] | None = None
+    effect: OneOrMore[Annotated[Effect, Keyword]] | None = None
     question: Name | None = None  # the code of a `ctx.ask`
     when: Annotated[Text, _condition(conditions.CASE_VARIABLES)] | None = None
-    then: Annotated[Action, _Keyword]
+    then: Annotated[Action, Keyword]
     shadow: bool = False  # it decides nothing, and Insights reports what it would have done
 
     limit: WrittenRate | None = None
+    budget: OneOrMore[Budget] | None = None
     answer: JsonValue = None
 
     code: Name | None = None
     reason: Text | None = None
-    priority: Annotated[Priority, _Keyword] | None = None
+    priority: Annotated[Priority, Keyword] | None = None
     skill: Name | None = None
     approvals: Annotated[int, Field(ge=1, le=10)] = 1
     approver: Annotated[Text, _condition(conditions.APPROVER_VARIABLES)] | None = None
@@ -123,14 +100,19 @@ class Rule(BaseModel):
     no_batch: bool = False
     not_starter: bool = False
     deadline: Seconds | None = None
-    on_timeout: Annotated[OnTimeout, _Keyword] | None = None
+    on_timeout: Annotated[OnTimeout, Keyword] | None = None
     escalate_to: Name | None = None
     storm: WrittenRate | None = None
+
+    @property
+    def budgets(self) -> tuple[Budget, ...]:
+        return names.listed(self.budget)
 
     @property
     def expressions(self) -> list[tuple[str, str]]:
         """Return the source of each CEL expression in the rule, with its key."""
         written = [("when", self.when), ("approver", self.approver)]
+        written += [("budget", each.sum) for each in self.budgets]
         return [(key, source) for key, source in written if source]
 
     def covers(self, agent: str, tool: str, effect: str) -> bool:

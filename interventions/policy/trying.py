@@ -11,6 +11,8 @@ from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.errors import FieldError, InvalidArguments
 from interventions.policy import catalog
+from interventions.policy.budgets.ledger import Ledger
+from interventions.policy.budgets.usage import Usage, usages
 from interventions.policy.cases import Case
 from interventions.policy.rules import Action
 from interventions.policy.terms import Terms
@@ -25,13 +27,20 @@ class Tried:
     reason: str
     findings: list[Finding]  # of every rule that is about the call, shadow rules too
     warnings: list[Finding]
+    budgets: list[Usage]  # with what real calls have used
     terms: Terms | None = None
     answer: Any = None
 
 
 def try_call(policy: Policy, case: Case) -> Tried:
-    tried = partial(Tried, findings=examine(policy.rules, case), warnings=policy.warnings(case))
-    match policy.judge(case):
+    spent = Ledger(case).spent
+    tried = partial(
+        Tried,
+        findings=examine(policy.rules, case),
+        warnings=policy.warnings(case),
+        budgets=usages(policy.rules, case, spent),
+    )
+    match policy.judge(case, spent=spent):
         case Allow(None):
             return tried("allow", None, f"{case.tool} only reads, and no rule stops it.")
         case Allow(rule, answer):

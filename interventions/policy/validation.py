@@ -1,6 +1,7 @@
 """Parses and validates written rules. `catalog` checks that their agents and tools exist."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -8,7 +9,8 @@ from pydantic_core import ErrorDetails
 
 from agentconsole.core.display.spelling import nearest
 from agentconsole.core.fields import storable
-from interventions.policy import conditions, variables
+from interventions.policy import conditions, names, variables
+from interventions.policy.budgets.definition import Budget
 from interventions.policy.mistakes import BadRules, Mistake
 from interventions.policy.rules import Action, Rule
 
@@ -19,7 +21,7 @@ _WAITING = (
     *("deadline", "on_timeout", "escalate_to", "storm"),
 )
 KEYS_FOR: dict[Action, tuple[str, ...]] = {
-    "allow": ("limit", "answer", "reason"),
+    "allow": ("limit", "budget", "answer", "reason"),
     "ask": (*_WAITING, "approvals", "approver", "no_batch"),
     "hand_over": _WAITING,
     "deny": ("code", "reason"),
@@ -54,9 +56,27 @@ def parse_rules(written: Sequence[Any]) -> list[Rule]:
 
 def _explain(error: ErrorDetails) -> tuple[str, str]:
     key = storable(str(error["loc"][0]))[:100] if error["loc"] else ""
+    if key == "budget" and len(error["loc"]) > 1:
+        return key, _explain_budget(error)
+    if key == "limit" and re.search(r"[$€£]", str(error["input"])):
+        return key, "A limit counts calls. To cap an amount, give the rule a budget."
+    return _explain_key(key, error, Rule.model_fields)
+
+
+def _explain_budget(error: ErrorDetails) -> str:
+    _, _, *inner = error["loc"]  # after the key comes the tag that says whether it is a list
+    place = f"In budget {int(inner.pop(0)) + 1}, " if inner and isinstance(inner[0], int) else ""
+    if error["type"] == "model_type":
+        return 'Write it like { sum = "args.amount", max = 100, per = "30d", by = "customer" }.'
+    key = storable(str(inner[0]))[:100] if inner else ""
+    _, message = _explain_key(key, error, Budget.model_fields)
+    return f"{place}{key}: {message}" if key else message
+
+
+def _explain_key(key: str, error: ErrorDetails, known: Collection[str]) -> tuple[str, str]:
     match error["type"]:
         case "extra_forbidden":
-            return key, f"There is no such key. {nearest(key, Rule.model_fields, 'keys')}"
+            return key, f"There is no such key. {nearest(key, known, 'keys')}"
         case "missing" if key == "then":
             return key, "Required: allow, ask, hand_over, deny or warn."
         case "missing":
@@ -86,6 +106,8 @@ def _contradictions(rule: Rule, earlier: Sequence[Rule]) -> Iterator[tuple[str, 
         yield "question", "A rule is about a tool or a question, not both."
     if rule.effect and rule.question:
         yield "effect", "A question has no effect. Only a tool has one."
+    if rule.budget and (rule.question or names.listed(rule.effect) == ("read",)):
+        yield "budget", "Only calls that make a change count towards a budget."
     if variables.reads(rule.when, "records"):
         if rule.question:
             yield "when", "A question names no records. Only the arguments of a tool do."

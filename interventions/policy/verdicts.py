@@ -13,9 +13,13 @@ from agentconsole.runtime import jsontext
 from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import InvalidArguments
 from interventions.policy import evaluation, names, variables
+from interventions.policy.budgets.amounts import amount_of
+from interventions.policy.budgets.usage import Spent, Usage, budgets_for, nothing_spent, usages
 from interventions.policy.cases import STALE_FACTS, Case
 from interventions.policy.rules import Rule
 from interventions.policy.terms import Terms, may_allow, merge
+
+OVER_BUDGET = "This call would pass the budget of the rule"
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,7 @@ class Policy:
         self.deciding = [rule for rule in live if rule.then != "warn"]
         self.warning = [rule for rule in live if rule.then == "warn"]
         self.shadows = [rule for rule in self.rules if rule.shadow]
+        self.budgeted = [rule for rule in self.rules if rule.budget]
 
     def judge(
         self,
@@ -75,6 +80,7 @@ class Policy:
         *,
         allows_suspended: bool = False,
         within_limit: Callable[[Rule], bool] = lambda rule: True,
+        spent: Spent = nothing_spent,
     ) -> Verdict:
         """Return the verdict of the rules on a case.
 
@@ -99,11 +105,16 @@ class Policy:
         if case.question and len({jsontext.digest(rule.answer) for rule in matched}) > 1:
             cause = "another rule gives a different answer"
             return Ask(merge(case, [], [(rule, cause) for rule in matched]))
-        for rule in sorted(matched, key=lambda rule: rule.limit is not None):
-            if rule.limit is None or within_limit(rule):
+        passed: list[Usage] = []
+        for rule in sorted(matched, key=lambda rule: (bool(rule.limit), bool(rule.budget))):
+            if over := [each for each in usages([rule], case, spent) if not each.fits]:
+                passed += over
+            elif rule.limit is None or within_limit(rule):
                 return Allow(rule.name, rule.answer)
         if case.question is None and case.effect == "read":
             return Allow()
+        if passed:
+            return Ask(_past_budget(passed[0]))
         return Ask(_past_limit(case, matched[0]) if matched else merge(case, []))
 
     def warnings(self, case: Case) -> list[Finding]:
@@ -142,6 +153,10 @@ def _examine(rule: Rule, case: Case) -> Finding:
             return Finding(rule, matches=False)
         if rule.question and rule.then == "allow":
             schemas.validate(rule.answer, case.schema)
+        for _, budget in budgets_for([rule], case):
+            if case.facts_stale and variables.reads(budget.sum, "facts"):
+                return Finding(rule, matches=False)
+            amount_of(budget, case)
     except evaluation.ConditionFailed as failure:
         return Finding(rule, matches=False, failure=str(failure))
     except InvalidArguments:
@@ -157,6 +172,10 @@ def _on_stale_facts(rule: Rule, matched: bool) -> Finding:
     if rule.then == "allow":
         return Finding(rule, matches=False)
     return Finding(rule, matches=matched, failure=STALE_FACTS)
+
+
+def _past_budget(usage: Usage) -> Terms:
+    return Terms(code="budget_reached", reason=f"{OVER_BUDGET} {usage.rule}: {usage.text}.")
 
 
 def _past_limit(case: Case, rule: Rule) -> Terms:

@@ -5,6 +5,7 @@ from typing import Any
 
 from agentconsole.accounts.models import Person
 from interventions import announcements, audit_entries
+from interventions.controls import budgets
 from interventions.models import Interrupt, Kind, Status
 from interventions.notices import inbox
 from interventions.routing import router
@@ -50,6 +51,8 @@ def resolve(
         comment=comment,
         value=value,
     )
+    if status == Status.APPROVED:
+        budgets.reserve_approved(log, interrupt)
     if interrupt.assignee_id:
         router.offer_work_to(interrupt.assignee_id)
     if interrupt.assignee_id or interrupt.escalated_at:

@@ -11,7 +11,7 @@ from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import InvalidArguments
 from interventions import announcements, as_seen, audit_entries, authority, lookup, notes
 from interventions.as_seen import Screen
-from interventions.controls import grants
+from interventions.controls import budgets, grants
 from interventions.events import InterruptBacked
 from interventions.models import Action, Decision, Interrupt, Kind, Status
 from interventions.requests import closing, deadlines, drafts, modifications, unread
@@ -69,6 +69,7 @@ def decide(
             shown = as_seen.of_a_request(interrupt, by, screen, seen)
             if facts_version not in (None, interrupt.facts_version):  # a rejection still counts
                 shown = {name: each for name, each in shown.items() if name not in _LOOKED_UP}
+            shown["budgets"] = budgets.of_approval(log, interrupt)
             bounds = _grantable(interrupt, decision) if grant else None
             _apply(log, interrupt, decision, proposal, shown, screen.receipt)
             if bounds is not None:

@@ -8,7 +8,7 @@ from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.schema_walker import Schema
 from interventions import announcements, audit_entries, request_context
-from interventions.controls import snapshot, verdict_entries
+from interventions.controls import budgets, snapshot, verdict_entries
 from interventions.models import PRIORITIES, Interrupt, Kind
 from interventions.models.interrupts import without_deadline
 from interventions.policy.terms import Terms
@@ -33,6 +33,7 @@ def open_request(log: Log, kind: Kind, terms: Terms, *, seq: int = 0, **about: A
     details = audit_entries.as_shown(interrupt)
     if interrupt.is_judged_by_rules:
         details["shadow"] = verdict_entries.shadow_matches(log, interrupt.case)
+    details["budgets"] = budgets.of_approval(log, interrupt)
     audit_entries.record("interrupt.opened", interrupt, by=interrupt.agent, **details)
     detection.observe(interrupt)
     announcements.request_changed(interrupt)

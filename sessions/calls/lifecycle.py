@@ -81,6 +81,8 @@ def finish(
         summary="" if call.effect == "read" else call.summary,
     )
     records.note_outcome(log, call, result.outcome)
+    if call.kind == "tool" and _changed_nothing(state, call, result):
+        ports.gate().release(log, call.id)
     log.append(finished)
     if call.attempt and log.session.mode != Mode.REHEARSAL and state.awaits_approval:
         ports.gate().refresh(log)
@@ -140,6 +142,18 @@ def take_late_result(
     if call.status == "asked" and call.interrupt_id:
         ports.gate().close(log, reason="Its result arrived late.", only=[call.interrupt_id])
     return finish(log, state, call, result, ms=ms)
+
+
+def _changed_nothing(state: State, call: Call, result: Result) -> bool:
+    """Return True if a call never started, or refused with a `ToolError` before any write.
+
+    After an unknown outcome nothing is sure, since that attempt may yet take effect.
+    """
+    if call.had_unknown_outcome or state.journals.get(call.id, Journal()).has_written:
+        return False
+    if any(each.attempt and each.effect != "read" for each in state.children(call)):
+        return False
+    return not call.attempt or result.outcome == "error"
 
 
 def _store_if_large(log: Log, call_id: str, result: Result) -> tuple[str, Any, FileRef | None]:

@@ -61,6 +61,8 @@ const chosenField = () => fields().find(({ path }) => path === byId("builder-fie
 
 function offerFields() {
   offer(byId("builder-field"), fields().map(({ path, label }) => [path, label ?? path]));
+  const amounts = (draftTool()?.fields ?? []).filter(isNumeric);
+  offer(byId("budget-sums"), amounts.map(({ path }) => [path, path]));
   offerTests();
 }
 
@@ -95,6 +97,17 @@ function addToCondition() {
   input.value = "";
 }
 
+function clearBudget(row) {
+  for (const key of ["sum", "max", "per"]) row.querySelector(`[name=budget-${key}]`).value = "";
+  row.querySelector("input").focus();
+}
+
+function addBudget() {
+  const last = [...document.querySelectorAll(".budget-row")].at(-1);
+  last.after(last.cloneNode(true));
+  clearBudget(last.nextElementSibling);
+}
+
 function refuse(input, message) {
   input.setCustomValidity(message);
   input.reportValidity();
@@ -106,6 +119,12 @@ document.addEventListener("change", ({ target }) => {
   if (target.id === "builder-field") offerTests();
   if (target.id === "id_call-tool") showExample(findTool(byId("id_call-agent").value, target.value));
   if (["id_agent", "id_tool", "id_question", "id_outside"].includes(target.id)) followDraft();
+});
+
+document.addEventListener("click", ({ target }) => {
+  const action = target.closest("[data-budget]")?.dataset.budget;
+  if (action === "add") addBudget();
+  if (action === "clear") clearBudget(target.closest(".budget-row"));
 });
 
 if (byId("builder")) {

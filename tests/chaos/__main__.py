@@ -15,6 +15,7 @@ from tests.chaos.traffic import long_work
 PROOFS = {
     "started": ("kill_workers", ("ran 2 times",)),
     "fence": ("freeze_worker", ("ran 2 times", "was lost")),
+    "reservations": ("kill_worker", ("passed its budget",)),
 }
 
 

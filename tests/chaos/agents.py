@@ -43,6 +43,11 @@ def pay(ctx: Context, key: str, amount: int):
     return move_money(ctx, key, amount)
 
 
+@tool
+def refund(ctx: Context, key: str, amount: int):
+    return move_money(ctx, key, amount)
+
+
 def follow_plan(request):
     """The first message is JSON: a list of steps, each a list of [tool, arguments]."""
     steps = json.loads(request.messages[0].text)
@@ -54,7 +59,7 @@ def follow_plan(request):
 
 model = ScriptedModel(follow_plan, delay=0.05)
 helper = Agent(name="helper", model=model, tools=[look, pay])
-clerk = Agent(name="clerk", model=model, tools=[look, pay, helper])
+clerk = Agent(name="clerk", model=model, tools=[look, pay, refund, helper])
 
 
 @workflow

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 
-from tests.chaos.traffic import SMALL, read_ledger
+from tests.chaos.traffic import BUDGET, SMALL, read_ledger
 
 # A worker keeps a result through an outage, so a kill this long after it can still lose it.
 _KEPT_SECONDS = 90
@@ -19,7 +19,7 @@ _DUMP = """
     audited = Details.objects.values_list("entry__actor", "data")
     result = json.dumps({
         "statuses": list(Session.objects.values_list("id", "status")),
-        "events": list(events.values_list("session_id", "seq", "type", "data")),
+        "events": list(events.values_list("session_id", "seq", "type", "data", "at")),
         "decisions": list(decisions),
         "audited": [(data.get("interrupt_id"), actor) for actor, data in audited],
         "open": list(Interrupt.objects.open().values_list("id", flat=True)),
@@ -31,12 +31,13 @@ def check(stack, traffic, faults):
     """Return what is wrong, and a few counts."""
     stored, ledger = json.loads(stack.python(_DUMP)), read_ledger(stack)
     logs = defaultdict(list)
-    for session, seq, kind, data in stored["events"]:
-        logs[session].append({"seq": seq, "type": kind, **data})
+    for session, seq, kind, data, at in stored["events"]:
+        logs[session].append({"seq": seq, "type": kind, **data, "logged_at": at})
     paid = [line for line in ledger if line["what"] == "paid"]
     problems = [
         *(f"{key} ran {n} times" for key, n in Counter(p["key"] for p in paid).items() if n > 1),
         *(f"{p['key']} ran unapproved" for p in paid if not _was_allowed(p, logs[p["session"]])),
+        *_passed_budgets(paid, logs),
         *_lost_results(ledger, logs, faults),
         *_phantom_results({line["key"] for line in paid}, logs),
         *(f"{session}: {flaw}" for session, log in logs.items() for flaw in _flaws(log)),
@@ -48,10 +49,14 @@ def check(stack, traffic, faults):
     ]
     stack.command("audit", "verify")
     opened = Counter(e["kind"] for log in logs.values() for e in _of("interrupt.opened", log))
+    refunds = [_starts(p["key"], logs[p["session"]]) for p in paid if p["key"].endswith("/refund")]
+    within_budget = sum("rule" in starts[0] for starts in refunds if starts)
     counts = {
         "sessions": len(traffic.sessions),
         "sub-agents": len(logs) - len(traffic.sessions),
         "writes": len(paid),
+        "refunds within a budget": within_budget,
+        "refunds approved past one": len(refunds) - within_budget,
         "decisions": len(traffic.acknowledged),
         "unknown outcomes": opened["unknown_outcome"],
     }
@@ -82,6 +87,8 @@ def _was_allowed(payment, log):
         return any(event.get("value") is True for event in _of("interrupt.resolved", before))
     if amount == SMALL:
         return starts[0].get("rule") == "small"
+    if key.endswith("/refund") and starts[0].get("rule") == "budgeted":
+        return True  # `_passed_budgets` checks these together
     asked = {e["interrupt_id"]: e for e in _of("interrupt.opened", before)}
     return any(
         resolved["outcome"] == "approved"
@@ -90,6 +97,22 @@ def _was_allowed(payment, log):
         and len(set(resolved.get("approvers", ()))) >= (2 if amount > 1000 else 1)
         for resolved in _of("interrupt.resolved", before)
     )
+
+
+def _passed_budgets(paid, logs):
+    """No refund runs by its rule if it takes what the customer was really paid past the budget."""
+    refunds = [
+        (starts[0], payment)
+        for payment in paid
+        if payment["key"].endswith("/refund")
+        if (starts := _starts(payment["key"], logs[payment["session"]]))
+    ]
+    totals = Counter()
+    for start, payment in sorted(refunds, key=lambda each: each[0]["logged_at"]):
+        customer = payment["key"].partition("-")[0]
+        totals[customer] += payment["amount"]
+        if "rule" in start and totals[customer] > BUDGET:
+            yield f"{payment['key']} passed its budget, at {totals[customer]}"
 
 
 def _lost_results(ledger, logs, faults):

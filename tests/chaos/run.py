@@ -5,15 +5,24 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from tests.chaos import checker
 from tests.chaos.faults import KINDS, LEASE_SECONDS, Faults
-from tests.chaos.traffic import PATIENCE_SECONDS, REVIEWERS, Traffic, mixed_work
+from tests.chaos.traffic import (
+    CROWD,
+    PATIENCE_SECONDS,
+    REVIEWERS,
+    Traffic,
+    mixed_work,
+    read_ledger,
+)
 from tests.harness.programs import wait_until
 from tests.harness.stack import Stack
 
 HERE = Path(__file__).parent
+FAULTS_BETWEEN_CROWDS = 20
 
 
 def schedule(count, dice, *, long_outages=False, kinds=KINDS):
@@ -38,6 +47,8 @@ def run(folder, *, sessions, faults, seed, work=mixed_work, without="", show=pri
         jobs = [threads.submit(traffic.review, person) for person in REVIEWERS]
         try:
             for number, (kind, options) in enumerate(faults):
+                if number % FAULTS_BETWEEN_CROWDS == 0:
+                    _crowd_one_budget(f"c{number}", traffic, striker, threads)
                 share = range(
                     sessions * number // len(faults), sessions * (number + 1) // len(faults)
                 )
@@ -53,6 +64,18 @@ def run(folder, *, sessions, faults, seed, work=mixed_work, without="", show=pri
         for job in jobs:
             job.result()
         return checker.check(stack, traffic, striker)
+
+
+def _crowd_one_budget(customer, traffic, striker, threads):
+    """Start more refunds at once than a budget holds, and kill a worker while they are paid."""
+    starting = threads.map(partial(traffic.start_refund, customer), range(CROWD))
+
+    def paid():
+        return sum(line["key"].startswith(f"{customer}-") for line in read_ledger(traffic.stack))
+
+    wait_until(lambda: paid() >= 5, PATIENCE_SECONDS)
+    striker.strike("kill_worker")
+    list(starting)
 
 
 def _is_quiet(traffic):

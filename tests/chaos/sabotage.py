@@ -3,6 +3,7 @@
 import random
 
 from agentconsole.core.realtime import publish
+from interventions.policy.budgets.ledger import Ledger
 from sessions.log import append, events, wake
 from sessions.runner import lease
 
@@ -16,6 +17,8 @@ def install(environment):
             lease.check = lambda log, fence: None
         case "started":
             _forget_starts()
+        case "reservations":
+            Ledger.reserve = lambda *args, **options: None
 
 
 def _unreliable(send, dice):

@@ -12,3 +12,4 @@ def test_the_promise_survives_one_fault_of_every_kind(tmp_path):
     problems, counts = run(tmp_path, sessions=45, faults=faults, seed=1)
     assert problems == []
     assert min(counts["writes"], counts["decisions"]) > 30
+    assert min(counts["refunds within a budget"], counts["refunds approved past one"]) > 5

@@ -13,6 +13,7 @@ REVIEWERS = ("olga", "omar", "sam")
 PATIENCE_SECONDS = 150
 
 SMALL, PLAIN, TWO_PEOPLE, EXPIRES, ESCALATES = 20, 200, 5000, 777, 888
+REFUND, BUDGET, CROWD = 15, 300, 50
 
 
 def read_ledger(stack):
@@ -41,6 +42,11 @@ def mixed_work(tag, dice):
     return {"agent": "clerk", "message": json.dumps(steps)}
 
 
+def refund_work(tag, customer):
+    steps = [[["refund", {"key": f"{tag}/refund", "amount": REFUND}]]]
+    return {"agent": "clerk", "message": json.dumps(steps), "customer": {"id": customer}}
+
+
 def long_work(tag, dice):
     """Turns that outlast a lease, so that a thawed worker meets its successor at work."""
     steps = [[["pay", {"key": f"{tag}/{n}", "amount": SMALL}]] for n in range(14)]
@@ -59,7 +65,13 @@ class Traffic:
 
     def start_session(self, number):
         tag = f"s{number}"
-        body = self.work(tag, random.Random(f"{self.seed}/{tag}"))
+        return self._start(tag, self.work(tag, random.Random(f"{self.seed}/{tag}")))
+
+    def start_refund(self, customer, number):
+        tag = f"{customer}-{number}"
+        return self._start(tag, refund_work(tag, customer))
+
+    def _start(self, tag, body):
         answer = self.send("shop", "POST", "sessions", json=body, headers={"Idempotency-Key": tag})
         self.sessions.append(answer.raise_for_status().json()["id"])
         return self.sessions[-1]

@@ -11,7 +11,7 @@ from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.accounts.teams.lookup import colleagues
 from interventions import authority, lookup, notes
-from interventions.controls import grants
+from interventions.controls import budgets, grants
 from interventions.inbox.filters import whole_number
 from interventions.inbox.live.stamps import stamps_of
 from interventions.inbox.panel import first_screen
@@ -20,6 +20,7 @@ from interventions.inbox.queries import related
 from interventions.inbox.queue_page import beside_queue
 from interventions.models import PRIORITIES, Action, Interrupt
 from interventions.policy.terms import default_reason
+from interventions.policy.verdicts import OVER_BUDGET
 from interventions.requests import giving_back
 from interventions.routing import presence
 from interventions.schema_form import known_ids
@@ -65,9 +66,13 @@ def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
     usual = (interrupt.summary, default_reason(interrupt.tool, terms.rule))
     # A modification that no rule asks about keeps the rule and the reason of the first proposal.
     is_reason_outdated = interrupt.revision > 1 and bool(interrupt.rule) and not terms.rules
+    used = budgets.of_request(interrupt)
+    # The budgets' own lines say the same as this reason, with today's figures.
+    is_said_below = bool(used) and interrupt.reason.startswith(OVER_BUDGET)
     return first_screen.first_screen(interrupt, person) | {
-        "has_own_reason": interrupt.reason not in usual and not is_reason_outdated,
+        "has_own_reason": not (interrupt.reason in usual or is_reason_outdated or is_said_below),
         "is_reason_outdated": is_reason_outdated,
+        "budgets": used,
         "r": interrupt,
         "title": interrupt.summary or interrupt.reason,
         "words": WORDING[interrupt.kind],

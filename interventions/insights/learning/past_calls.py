@@ -42,6 +42,7 @@ class PastCall:
     call_id: str
     case: Case
     request: Interrupt | None = None  # if a person was asked
+    was_denied: bool = False  # by a rule
 
 
 def past_calls(
@@ -156,7 +157,8 @@ def _settled(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[Pas
         else:
             args = {"reason": details.subject, "default": None}
             case = replace(case, question=data.get("code", ""), args=args)
-        yield PastCall(entry.at, session, data.get("call_id") or f"entry {entry.seq}", case)
+        call_id = data.get("call_id") or f"entry {entry.seq}"
+        yield PastCall(entry.at, session, call_id, case, was_denied=entry.action.endswith("denied"))
 
 
 def _reads(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[PastCall]:

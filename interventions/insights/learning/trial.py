@@ -15,6 +15,7 @@ from agentconsole.accounts.visibility import EVERYTHING
 from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights.figures.causes import grouped
 from interventions.insights.learning.past_calls import PastCall, past_calls
+from interventions.insights.learning.past_spending import CallKey, PastSpending, failed_calls
 from interventions.insights.scope import Scope
 from interventions.models import Interrupt, Status
 from interventions.policy import store
@@ -70,7 +71,8 @@ def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) ->
     in_force, draft = store.current(), Policy(rules)
     visibility = by.visibility if by else EVERYTHING
     calls, truncated = past_calls(scope, [*in_force.rules, *rules], visibility)
-    before, after = _judge_all(in_force, calls), _judge_all(draft, calls)
+    failed = failed_calls(scope) if in_force.budgeted or draft.budgeted else set()
+    before, after = _judge_all(in_force, calls, failed), _judge_all(draft, calls, failed)
     judged = list(zip(calls, before, after, strict=True))
     shifts = grouped(
         (each for each in judged if type(each[1]) is not type(each[2])),
@@ -89,7 +91,7 @@ def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) ->
     )
 
 
-def _judge_all(policy: Policy, calls: Sequence[PastCall]) -> list[Verdict]:
+def _judge_all(policy: Policy, calls: Sequence[PastCall], failed: set[CallKey]) -> list[Verdict]:
     uses: dict[tuple[str, str], list[datetime]] = defaultdict(list)
 
     def use(call: PastCall, rule: Rule) -> bool:
@@ -101,7 +103,12 @@ def _judge_all(policy: Policy, calls: Sequence[PastCall]) -> list[Verdict]:
         times.append(call.at)
         return True
 
-    return [policy.judge(call.case, within_limit=partial(use, call)) for call in calls]
+    spending, verdicts = PastSpending(policy, failed), []
+    for call in calls:
+        spent = partial(spending.spent, call)
+        verdicts.append(policy.judge(call.case, within_limit=partial(use, call), spent=spent))
+        spending.count(call, verdicts[-1])
+    return verdicts
 
 
 def _requests(verdicts: Sequence[Verdict]) -> int:

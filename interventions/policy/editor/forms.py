@@ -12,6 +12,7 @@ from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
 from interventions.policy import names, trying
 from interventions.policy.cases import Case
+from interventions.policy.editor.budget_field import BudgetField
 from interventions.policy.mistakes import BadRules, Mistake
 from interventions.policy.rules import Rule
 from interventions.policy.validation import KEYS_FOR, MATCHING_KEYS, parse_rules
@@ -69,8 +70,9 @@ class RuleForm(forms.Form):
     limit = _line(
         "Limit on the number of calls",
         "No limit",
-        "Counts calls, not amounts: 3 per 24h is three calls for each customer.",
+        "Counts calls, not amounts: 500 per 30d is 500 calls for each customer, not $500.",
     )
+    budget = BudgetField(required=False)
     answer = _line("Answer", help_text="For a question: true, a number, text or JSON.")
     reason = forms.CharField(
         required=False,
@@ -206,7 +208,7 @@ def _spelt_as_before(edited: Rule, before: Rule) -> Rule:
     """The form shows `"a"` and `["a"]` alike, and saving it must not count as a change."""
     same = {
         key: getattr(before, key)
-        for key in _LISTS
+        for key in (*_LISTS, "budget")
         if set(names.listed(getattr(edited, key))) == set(names.listed(getattr(before, key)))
     }
     return edited.model_copy(update=same)

@@ -151,12 +151,15 @@ def test_every_key_of_a_rule_survives_its_form(editor):
     declining = {"name": "no", "question": "r", "then": "allow", "answer": False}
     many = {"name": "many", "agent": ["Acme, Inc", "b*"], "outside": True, "tool": ["re*"]}
     many |= {"effect": ["write", "idempotent"], "then": "warn", "reason": "Look.", "shadow": True}
-    rules = [Rule.read(each) for each in (waiting, answering, declining, many)]
+    budget = {"sum": "args.amount", "max": 99.5, "per": "30d", "by": "all", "unit": ""}
+    capped = {"name": "capped", "tool": "rebate", "then": "allow", "budget": [budget]}
+    rules = [Rule.read(each) for each in (waiting, answering, declining, many, capped)]
     assert {key for rule in rules for key in rule.written()} == set(Rule.model_fields)
     changes.save(rules, by="test")
     for rule in rules:
         form = editor.get("/policy/rule", {"name": rule.name}).context["form"]
-        saved = editor.post("/policy/rule", {f.name: f.value() for f in form if f.value()})
+        rows = {f"budget-{k}": [row.get(k, "") for row in form["budget"].value()] for k in budget}
+        saved = editor.post("/policy/rule", {f.name: f.value() for f in form if f.value()} | rows)
         assert saved.status_code == 302
     assert store.current().version == 1
 

@@ -28,9 +28,13 @@ def test_an_admin_builds_tries_saves_and_rolls_back_a_rule_without_toml(stack, o
     expect(draft.get_by_label("Limit")).to_be_focused()
 
     draft.get_by_label("Limit").fill("3 per day")
+    draft.get_by_role("button", name="Add another").click()
+    for label, typed in (("Add up", "args.amount"), ("At most", "900"), ("Within", "30d")):
+        draft.get_by_label(label).nth(1).fill(typed)
     page.get_by_label("Arguments").fill('{"amount": 49.99}')
     page.get_by_role("button", name="Try this call").click()
     expect(page.locator("#try")).to_contain_text("The rule small allows it.")
+    expect(page.locator("#try")).to_contain_text("$0 of $900 used in 30 days")
     page.get_by_role("button", name="Try on history").click()
     expect(page.locator("#trial")).to_contain_text("No receipt")
     assert_accessible(page)

@@ -1,5 +1,7 @@
 """The samples in the policy's reference page."""
 
+from datetime import UTC, datetime
+
 from agentconsole import Customer
 from interventions.policy import changes
 from interventions.policy.cases import Case
@@ -15,7 +17,8 @@ CALL = Case(
     tool="rebate",
     args=rebate.arguments.settle({"amount": 20, "lines": [{"sku": "a", "price": 5}]}),
     schema=rebate.arguments.schema,
-    facts={"age_days": 31, "order_total": 40},
+    facts={"age_days": 31, "order_total": 40, "booked_at": "2030-01-30 18:00"},
+    at=datetime(2030, 1, 31, 12, tzinfo=UTC),
     metadata={"tier": "gold"},
     customer=Customer("7", "Shop Ltd"),
 )
@@ -26,8 +29,12 @@ def test_the_sample_policy_is_valid_and_allows_a_small_rebate():
     assert Policy(rules).judge(CALL) == Allow("small-rebates")
 
 
+def test_every_sample_rule_can_be_read():
+    assert all(map(read_rules, samples("policy", "toml")))
+
+
 def test_each_sample_condition_holds_for_a_call():
-    for condition in samples("policy", "cel")[0].splitlines():
+    for condition in "".join(samples("policy", "cel")).splitlines():
         rule = Rule(name="sample", tool="rebate", when=condition, then="allow")
         changes.check([rule])
         assert Policy([rule]).judge(CALL) == Allow("sample")

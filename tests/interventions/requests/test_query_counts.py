@@ -26,5 +26,5 @@ def test_a_decision_over_the_api_takes_the_same_few_queries_in_any_queue(console
 
     alone = queries()
     queue.requests(5)
-    expected = 18 if connection.vendor == "postgresql" else 17
+    expected = 19 if connection.vendor == "postgresql" else 18
     assert (alone, queries()) == (expected, expected)

@@ -1,0 +1,1 @@
+"""Budgets, which cap the sum of the amounts that an allow rule lets through."""

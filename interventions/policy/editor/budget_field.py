@@ -1,0 +1,41 @@
+"""The rows of the rule form that hold a rule's budgets."""
+
+from collections.abc import Mapping
+from itertools import zip_longest
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from agentconsole.runtime.jsontext import JsonObject
+from interventions.policy.budgets.definition import Budget
+
+_KEYS = tuple(Budget.model_fields)
+_BY = {"customer": "Each customer", "session": "Each session", "agent": "Each agent", "all": "All"}
+
+
+class BudgetRows(forms.Widget):
+    def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> Any:
+        """Return the rows that were filled in. A blank row still has a unit and a `by`."""
+        assert isinstance(data, QueryDict)
+        columns = ([each.strip() for each in data.getlist(f"{name}-{key}")] for key in _KEYS)
+        rows = (dict(zip(_KEYS, row, strict=True)) for row in zip_longest(*columns, fillvalue=""))
+        return [row for row in rows if row["sum"] or row["max"] or row["per"]]
+
+
+class BudgetField(forms.Field):
+    """Gives the `budget` key as a file holds it. `policy/budget_rows.html` draws it."""
+
+    widget = BudgetRows
+    choices_of_by = _BY
+
+    def to_python(self, value: Any) -> list[JsonObject] | JsonObject:
+        tables = [
+            {key: text for key, text in row.items() if text or key == "unit"} for row in value
+        ]
+        return tables[0] if len(tables) == 1 else tables
+
+    def prepare_value(self, value: Any) -> list[JsonObject]:
+        """Return the rows to draw, with a blank one at the end."""
+        tables = [value] if isinstance(value, dict) else value or []
+        return [{"unit": "$"} | each for each in [*tables, {}]]
