@@ -73,6 +73,8 @@ class QueueGate:
                 is_recorded = proposal.allowed_by == rule or (earlier and earlier.rule == rule)
                 if rule and proposal.effect != "read" and not is_recorded:
                     verdict_entries.record_call("call.allowed", log, proposal, case, rule)
+                if proposal.effect == "read":
+                    verdict_entries.record_shadowed_read(log, proposal, case, rule)
                 return Allowed(rule)
             case Deny(rule=rule, reason=reason):
                 verdict_entries.record_call("call.denied", log, proposal, case, rule)
@@ -94,7 +96,7 @@ class QueueGate:
 
     def ask(self, log: Log, question: Question) -> Allowed | Denied | Asked:
         case = Case.of_question(log.session, question)
-        record = partial(verdict_entries.record_answer, log, case)
+        record = partial(verdict_entries.record_answer, log, question.call_id, case)
         match _judge(log, case, question.call_id):
             case Allow(rule=rule, answer=answer):
                 record("question.answered", rule, answer)

@@ -90,6 +90,10 @@ def _report(trial: Trial) -> None:
     )
     for shift in trial.shifts:
         _say(f"  {shift.calls:>6,}  {shift.agent} {shift.tool}: {shift.before} -> {shift.after}")
+    for outcomes in trial.shadow_rules:
+        _say(f"The shadow rule {outcomes.rule} {outcomes.summary}")
+    for outcomes in trial.warn_rules:
+        _say(f"The rule {outcomes.rule} {outcomes.summary}")
     if trial.unchecked:
         _say(f"On {_count(trial.unchecked, 'call')} a rule cannot be checked, and so asks.")
     click.echo()

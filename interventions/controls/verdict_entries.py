@@ -3,14 +3,19 @@
 from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject
 from interventions import audit_entries
-from interventions.controls import budgets, snapshot
+from interventions.controls import budgets, limits, snapshot
+from interventions.policy.budgets.ledger import Ledger
+from interventions.policy.budgets.usage import usages
 from interventions.policy.cases import Case
+from interventions.policy.rules import Rule
 from interventions.policy.verdicts import examine
 from sessions.log.append import Log
 from sessions.ports import Proposal
 
+_STOPPING = ("ask", "hand_over", "deny")
 
-def record_call(action: str, log: Log, proposal: Proposal, case: Case, rule: str) -> None:
+
+def record_call(action: str, log: Log, proposal: Proposal, case: Case, rule: str | None) -> None:
     policy = snapshot.of(log).policy
     warnings = [{"code": each.rule.name, "text": each.warning} for each in policy.warnings(case)]
     audit_entries.record_call(
@@ -22,15 +27,17 @@ def record_call(action: str, log: Log, proposal: Proposal, case: Case, rule: str
         proposed_args=masking.mask_arguments(proposal.args, proposal.secret),
         facts=masking.mask_in_value(proposal.facts, proposal.args, proposal.secret) or None,
         model=proposal.model,
-        rules=[rule],
+        rules=[rule] if rule else None,
         policy_version=policy.version,
         warnings=warnings or None,
         budgets=budgets.of_call(log, proposal.call_id, case),
-        shadow=shadow_matches(log, case),
+        **shadow_details(log, proposal.call_id, case),
     )
 
 
-def record_answer(log: Log, case: Case, action: str, rule: str | None, answer: object) -> None:
+def record_answer(
+    log: Log, call_id: str, case: Case, action: str, rule: str | None, answer: object
+) -> None:
     audit_entries.record_call(
         action,
         log.session,
@@ -40,11 +47,29 @@ def record_answer(log: Log, case: Case, action: str, rule: str | None, answer: o
         value=answer,
         rules=[rule],
         policy_version=snapshot.of(log).policy.version,
-        shadow=shadow_matches(log, case),
+        **shadow_details(log, call_id, case),
     )
 
 
-def shadow_matches(log: Log, case: Case) -> JsonObject | None:
-    """Return the `then` of each shadow rule that matches, by its name."""
+def record_shadowed_read(log: Log, proposal: Proposal, case: Case, rule: str | None) -> None:
+    """An allowed read gets an entry only if a shadow rule would have stopped it."""
+    stricter = [each for each in snapshot.of(log).policy.shadows if each.then in _STOPPING]
+    is_stopped = any(each.matches or each.failure for each in examine(stricter, case))
+    if is_stopped and not proposal.started_seq:
+        record_call("call.allowed", log, proposal, case, rule)
+
+
+def shadow_details(log: Log, call_id: str, case: Case) -> JsonObject:
+    """Return, by name, the `then` of each shadow rule that matches, and why any other failed."""
     findings = examine(snapshot.of(log).policy.shadows, case)
-    return {each.rule.name: each.rule.then for each in findings if each.matches} or None
+    matched = [e.rule for e in findings if e.matches and _has_room(log, call_id, case, e.rule)]
+    return {
+        "shadow": {rule.name: rule.then for rule in matched} or None,
+        "shadow_unchecked": {e.rule.name: e.failure for e in findings if e.failure} or None,
+    }
+
+
+def _has_room(log: Log, call_id: str, case: Case, rule: Rule) -> bool:
+    used = usages([rule], case, Ledger(case, log.session, call_id).spent)
+    fits = all(each.fits for each in used)
+    return fits and (rule.limit is None or limits.use(log.session, call_id, rule))

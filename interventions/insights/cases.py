@@ -6,8 +6,8 @@ from pydantic import Field, field_validator
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from interventions.insights.figures import causes
-from interventions.insights.learning import suggestions
+from interventions.insights.figures import causes, shadows
+from interventions.insights.learning import suggested_warnings, suggestions
 from interventions.insights.scope import DECIDED, FAILED, OUTCOMES, Label, Outcome, Scope
 from interventions.models import Interrupt
 from interventions.policy import conditions
@@ -24,8 +24,10 @@ class Selection(Scope):
     changed: Label | None = Field(None, description="A person changed this argument")
     reason: Label | None = Field(None, description="Were rejected for this reason")
     allowable: Label | None = Field(None, description="An allow rule with this condition covers")
+    warnable: Label | None = Field(None, description="A new warning with this condition covers")
+    shadow: Label | None = Field(None, description="This shadow rule matched")
 
-    @field_validator("allowable")
+    @field_validator("allowable", "warnable")
     @classmethod
     def _is_condition(cls, source: str | None) -> str | None:
         if source:
@@ -50,4 +52,9 @@ def select(selection: Selection, *, by: Person) -> QuerySet[Interrupt]:
     if selection.allowable is not None:
         covered = suggestions.covered(selection.allowable, suggestions.examples(rows))
         rows = rows.filter(id__in=[each.request for each in covered])
+    if selection.warnable is not None:
+        covered = suggestions.covered(selection.warnable, suggested_warnings.unwarned(rows))
+        rows = rows.filter(id__in=[each.request for each in covered])
+    if selection.shadow is not None:
+        rows = rows.filter(id__in=shadows.requests_matched(selection.shadow, selection, by))
     return rows

@@ -141,6 +141,7 @@ def try_call(request: ApiRequest, body: CallIn) -> TriedOut:
     policy = Policy(draft.read()) if (draft := call.pop("policy")) else store.current()
     tried = trying.try_call(policy, trying.made_up_case(**call))
     live = [each for each in tried.findings if not each.rule.shadow]
+    full = {each.rule for each in tried.budgets if not each.fits}
     shadows = [each.rule for each in tried.findings if each.rule.shadow and each.matches]
     return TriedOut(
         then=tried.then,
@@ -152,7 +153,7 @@ def try_call(request: ApiRequest, body: CallIn) -> TriedOut:
         failed={each.rule.name: each.failure for each in tried.findings if each.failure},
         checks=[WarningOut(code=each.rule.name, text=each.warning) for each in tried.warnings],
         budgets=[each.out() for each in tried.budgets],
-        shadow={rule.name: rule.then for rule in shadows},
+        shadow={rule.name: rule.then for rule in shadows if rule.name not in full},
     )
 
 

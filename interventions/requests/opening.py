@@ -32,7 +32,7 @@ def open_request(log: Log, kind: Kind, terms: Terms, *, seq: int = 0, **about: A
     interrupt.save(force_insert=True)
     details = audit_entries.as_shown(interrupt)
     if interrupt.is_judged_by_rules:
-        details["shadow"] = verdict_entries.shadow_matches(log, interrupt.case)
+        details |= verdict_entries.shadow_details(log, interrupt.call_id, interrupt.case)
     details["budgets"] = budgets.of_approval(log, interrupt)
     audit_entries.record("interrupt.opened", interrupt, by=interrupt.agent, **details)
     detection.observe(interrupt)

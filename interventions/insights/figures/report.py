@@ -6,10 +6,12 @@ from datetime import UTC, tzinfo
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from interventions.insights.figures import causes, totals, turns
+from interventions.insights.figures import causes, shadows, totals, turns
 from interventions.insights.figures.causes import Cause, ChangedArgument, Failure, Reason
+from interventions.insights.figures.rule_outcomes import RuleOutcomes
 from interventions.insights.figures.totals import Totals
 from interventions.insights.learning import suggestions
+from interventions.insights.learning.suggested_warnings import SuggestedWarning, suggest_warnings
 from interventions.insights.learning.suggestions import Suggestion, Unsupported
 from interventions.insights.scope import Scope
 
@@ -31,6 +33,8 @@ class Report:
     failed_after_approval: list[Failure]
     suggestions: list[Suggestion]
     not_suggested: list[Unsupported]
+    suggested_warnings: list[SuggestedWarning]
+    shadow_rules: list[RuleOutcomes]
     avoidable_requests: int
     avoidable_share: float | None
 
@@ -41,10 +45,12 @@ def report(scope: Scope, *, by: Person, zone: tzinfo = UTC) -> Report:
     finished, more_sessions = turns.finished_turns(scope, by)
     suggested, unsupported = suggestions.suggest(scope, by)
     avoidable = sum(each.saves for each in suggested)
+    shadow_rules, more_matches = shadows.shadow_outcomes(scope, by)
     whole = totals.add_up(scope, requests, finished)
     return Report(
         agent=scope.agent or None,
         truncated=more_sessions
+        or more_matches
         or len(requests) == totals.MAX_REQUESTS
         or whole.decided > suggestions.MAX_DECISIONS
         or max(whole.outcomes["modified"], whole.outcomes["rejected"]) > causes.MAX_READ,
@@ -56,6 +62,8 @@ def report(scope: Scope, *, by: Person, zone: tzinfo = UTC) -> Report:
         failed_after_approval=causes.failures(scope, requests),
         suggestions=suggested,
         not_suggested=unsupported[: causes.MAX_ROWS],
+        suggested_warnings=suggest_warnings(scope, by),
+        shadow_rules=shadow_rules,
         avoidable_requests=avoidable,
         avoidable_share=avoidable / len(requests) if len(requests) >= totals.FEWEST else None,
     )

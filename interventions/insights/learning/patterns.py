@@ -29,6 +29,7 @@ class Example:
     case: Case
     secret: Sequence[str]
     approved: bool  # approved without a change
+    comment: str = ""
 
 
 Row = tuple[JsonObject, bool]
@@ -39,12 +40,12 @@ def best_condition(examples: Sequence[Example]) -> str | None:
 
     It is empty if it covers the whole tool, and None if no condition is worth its errors.
     """
-    rows = [(_fields(example), example.approved) for example in examples]
+    rows = [(fields_of(example), example.approved) for example in examples]
     shared = [path for path in rows[0][0] if all(path in fields for fields, _ in rows)]
     numeric = [
         path
         for path in shared
-        if not _IDENTIFIER.search(path) and all(_is_number(fields[path]) for fields, _ in rows)
+        if not is_identifier(path) and all(is_number(fields[path]) for fields, _ in rows)
     ]
     # The first candidate wins a tie, so a condition must do better than the whole tool.
     candidates: list[tuple[dict[str, str], Sequence[Row]]] = [({}, rows)]
@@ -75,11 +76,11 @@ def _bounds(path: str, rows: Sequence[Row]) -> Iterator[tuple[dict[str, str], Se
             if is_last_of_value and worth > best:
                 best, end = worth, count
         if end:
-            yield {path: f"{path} {sign} {_literal(ordered[end - 1][0][path])}"}, ordered[:end]
+            yield {path: f"{path} {sign} {literal(ordered[end - 1][0][path])}"}, ordered[:end]
 
 
 def _sets(path: str, rows: Sequence[Row]) -> Iterator[tuple[dict[str, str], Sequence[Row]]]:
-    groups = grouped(rows, lambda row: _literal(row[0][path]))
+    groups = grouped(rows, lambda row: literal(row[0][path]))
     safe = sorted(
         value
         for value, group in groups.items()
@@ -92,33 +93,37 @@ def _sets(path: str, rows: Sequence[Row]) -> Iterator[tuple[dict[str, str], Sequ
 
 def _range(path: str, values: Sequence[float], learnt: str | None) -> str:
     floor = min(values) if learnt and ">=" in learnt else min(0, *values)
-    return f"{path} >= {_literal(floor)} && {path} <= {_literal(max(values))}"
+    return f"{path} >= {literal(floor)} && {path} <= {literal(max(values))}"
 
 
-def _fields(example: Example) -> JsonObject:
+def fields_of(example: Example) -> JsonObject:
     variables = example.case.select(LEARNT_FROM)
     args = {name: each for name, each in variables["args"].items() if name not in example.secret}
     facts = {
         path: fact
-        for path, fact in _leaves("facts", variables["facts"])
+        for path, fact in leaves("facts", variables["facts"])
         if masking.mask_in_value(fact, example.case.args, example.secret) == fact
     }
-    return dict(_leaves("args", args)) | facts
+    return dict(leaves("args", args)) | facts
 
 
-def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+def leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for name, each in value.items():
             if _FIELD.fullmatch(name) and path.count(".") < _DEEPEST:
-                yield from _leaves(f"{path}.{name}", each)
+                yield from leaves(f"{path}.{name}", each)
     elif not isinstance(value, list):
         yield path, value
 
 
-def _is_number(value: Any) -> bool:
+def is_identifier(path: str) -> bool:
+    return _IDENTIFIER.search(path) is not None
+
+
+def is_number(value: Any) -> bool:
     return type(value) in (int, float)
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
     return json.dumps(int(value) if is_whole else value, ensure_ascii=False)

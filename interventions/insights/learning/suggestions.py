@@ -4,8 +4,9 @@ One condition for each tool is learnt on the older half of its decisions, and th
 the newer half. So the bound on its error comes from cases that played no part in choosing it.
 """
 
+import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -72,8 +73,8 @@ def adopt(written: JsonObject, *, by: Person) -> changes.Saved:
     """Add a suggested rule to the policy, exactly as the admin saw it."""
     require(by, Permission.ADMINISTER)
     [rule] = parse_rules([written])
-    if rule.then != "allow":
-        raise BadRules([Mistake("A suggestion is an allow rule.", "then", 0, rule.name)])
+    if rule.then not in ("allow", "warn"):
+        raise BadRules([Mistake("A suggestion allows or warns.", "then", 0, rule.name)])
     policy = store.current()
     rules = policy.rules if rule in policy.rules else (*policy.rules, rule)
     return changes.save(rules, by=by, note="Adopted from Insights", based_on=policy.version)
@@ -100,6 +101,24 @@ def covered(condition: str, among: Sequence[Example]) -> list[Example]:
     return [each for each in among if _holds(condition or "true", each.case)]
 
 
+def free_names(words: str) -> Iterator[str]:
+    """Yield names for new rules that no rule in force has."""
+    stem = re.sub(r"[\W_]+", "-", words)[:88]
+    taken = {rule.name for rule in store.current().rules}
+    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return (name for name in names if name not in taken)
+
+
+def rule_about(name: str, agent: str, tool: str, condition: str) -> JsonObject:
+    return {
+        "name": name,
+        "agent": glob.escape(agent),
+        "outside": agent not in registry.agents(),
+        "tool": glob.escape(tool),
+        "when": condition or None,
+    }
+
+
 def _study(scope: Scope, agent: str, tool: str, group: list[Example]) -> Suggestion | Unsupported:
     def unsupported(why: str) -> Unsupported:
         cases = scope.link(agent=agent, tool=tool, allowable="")
@@ -119,8 +138,9 @@ def _study(scope: Scope, agent: str, tool: str, group: list[Example]) -> Suggest
             f"The best condition covers {len(checked)} newer calls, of which people rejected or "
             f"changed {errors}. Its error could be {bound:.0%}."
         )
+    written = rule_about(next(free_names(f"routine-{agent} {tool}")), agent, tool, condition)
     try:
-        [rule] = parse_rules([_written(agent, tool, condition)])
+        [rule] = parse_rules([written | {"then": "allow"}])
     except BadRules as bad:
         return unsupported(f"Its rule cannot be written. {bad.mistakes[0].message}")
     return Suggestion(
@@ -133,20 +153,6 @@ def _study(scope: Scope, agent: str, tool: str, group: list[Example]) -> Suggest
         error_bound=bound,
         cases=scope.link(agent=agent, tool=tool, allowable=condition),
     )
-
-
-def _written(agent: str, tool: str, condition: str) -> JsonObject:
-    stem = "routine-" + re.sub(r"[\W_]+", "-", f"{agent} {tool}")[:80]
-    taken = {rule.name for rule in store.current().rules}
-    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    return {
-        "name": next(name for name in names if name not in taken),
-        "agent": agent,
-        "outside": agent not in registry.agents(),
-        "tool": tool,
-        "when": condition or None,
-        "then": "allow",
-    }
 
 
 def _is_readable(case: Case) -> bool:

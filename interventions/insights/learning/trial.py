@@ -14,6 +14,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.accounts.visibility import EVERYTHING
 from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights.figures.causes import grouped
+from interventions.insights.figures.rule_outcomes import Match, RuleOutcomes, count_outcomes
 from interventions.insights.learning.past_calls import PastCall, past_calls
 from interventions.insights.learning.past_spending import CallKey, PastSpending, failed_calls
 from interventions.insights.scope import Scope
@@ -62,6 +63,8 @@ class Trial:
     unchecked: int  # calls on which one of the draft's rules fails to evaluate, and so asks
     shifts: list[Shift]
     unseen: list[Unseen]
+    warn_rules: list[RuleOutcomes]  # on the requests, since nobody sees any other warning
+    shadow_rules: list[RuleOutcomes]
 
 
 def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) -> Trial:
@@ -88,6 +91,10 @@ def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) ->
         unchecked=sum(_fails(draft, call, verdict) for call, _, verdict in judged),
         shifts=[Shift(*key, calls=len(group)) for key, group in shifts.items()],
         unseen=[found for each in reversed(judged) if (found := _unseen(*each))],
+        warn_rules=[
+            _outcomes(rule, [c for c in calls if c.request], failed) for rule in draft.warning
+        ],
+        shadow_rules=[_outcomes(rule, calls, failed) for rule in draft.shadows],
     )
 
 
@@ -109,6 +116,18 @@ def _judge_all(policy: Policy, calls: Sequence[PastCall], failed: set[CallKey]) 
         verdicts.append(policy.judge(call.case, within_limit=partial(use, call), spent=spent))
         spending.count(call, verdicts[-1])
     return verdicts
+
+
+def _outcomes(rule: Rule, calls: Sequence[PastCall], failed: set[CallKey]) -> RuleOutcomes:
+    """Count what became of the calls that a rule would have matched, had it been the only one."""
+    findings = [(call, each) for call in calls for each in examine([rule], call.case)]
+    matched = [call for call, each in findings if each.matches]
+    if rule.limit or rule.budget:
+        verdicts = _judge_all(Policy([rule.model_copy(update={"shadow": False})]), calls, failed)
+        judged = zip(calls, verdicts, strict=True)
+        matched = [call for call, verdict in judged if isinstance(verdict, Allow) and verdict.rule]
+    matches = [Match(call.request, call.was_denied) for call in matched]
+    return count_outcomes(rule, matches, sum(bool(each.failure) for _, each in findings))
 
 
 def _requests(verdicts: Sequence[Verdict]) -> int:

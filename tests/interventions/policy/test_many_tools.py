@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentconsole import Agent, tool
-from interventions.policy import cautions, changes, evaluation, store
+from interventions.policy import cases, cautions, changes, evaluation, store
 from interventions.policy.cases import Case
 from interventions.policy.mistakes import BadRules
 from interventions.policy.models import PolicyVersion
 from interventions.policy.rules import Rule
 from interventions.policy.validation import parse_rules
-from interventions.policy.verdicts import Allow, Deny, Policy
+from interventions.policy.verdicts import Allow, Ask, Deny, Policy
 from sessions import registry
 
 
@@ -118,6 +118,18 @@ def test_a_value_that_no_rule_reads_is_never_converted():
     case = Case(agent="a", tool="t", args=args, facts={"all": Unreadable()})
     rule = Rule(name="r", when="args.amount < args['order'].total", then="allow")
     assert Policy([rule]).judge(case) == Allow("r")
+
+
+def test_500_rules_convert_each_value_that_they_read_once(monkeypatch):
+    converted, comparable = [], cases.comparable
+    monkeypatch.setattr(
+        cases, "comparable", lambda value, *at: converted.append(value) or comparable(value, *at)
+    )
+    args = {"amount": 1, "tags": ["a"], "lines": list(range(10_000))}
+    conditions = (f"args.amount > {n} && size(args.tags) > 0" for n in range(1, 501))
+    rules = [Rule.model_construct(name=when, when=when, then="deny") for when in conditions]
+    assert isinstance(Policy(rules).judge(Case(agent="a", tool="t", args=args)), Ask)
+    assert sorted(converted, key=str) == [1, ["a"]]
 
 
 VALUES = {"args": {"a": {"b": 1, "size": 2}, "c": [1, 2], "d": "args.a"}, "facts": {"args": 2}}
