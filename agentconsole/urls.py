@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("sessions.urls")),
     path("", include("interventions.urls")),
     path("", include("interventions.policy.urls")),
+    path("", include("interventions.quality.urls")),
     path("", include("interventions.insights.urls")),
     path("", include("interventions.webhooks.urls")),
     path("", include("interventions.retention.urls")),

@@ -21,6 +21,7 @@ class Screen:
     drawn_at: int | None = None  # the last `seq` of the request's own session at that moment
     said: frozenset[int] = frozenset()  # the `seq` of each message under "Last said"
     receipt: str = ""  # of the draft of a modification, if one was shown
+    seconds: float | None = None  # for which it was on screen, if the browser said
 
 
 def of_a_request(interrupt: Interrupt, by: Person, screen: Screen, seen: int | None) -> JsonObject:

@@ -63,7 +63,9 @@ class QueueGate:
         earlier = _approval(log, proposal, approved_in)
         is_overtaken = unread.has_overtaken(log, proposal, earlier)
         if earlier and not is_overtaken and _still_counts(log, earlier, proposal, case):
-            return Allowed(None if earlier.decided_by_id else earlier.rule)
+            return Allowed(
+                None if earlier.decided_by_id else earlier.rule, asked_by=earlier.terms.rules
+            )
         if earlier and earlier.kind == Kind.UNKNOWN_OUTCOME and not proposal.is_resuming:
             # No rule may run it again.
             return _ask_about_outcome_again(log, proposal, case, _OVERTAKEN if is_overtaken else "")
@@ -236,7 +238,7 @@ def _by_grant(log: Log, proposal: Proposal, case: Case, terms: Terms) -> Allowed
     is_new = not proposal.started_seq
     if is_new and unread.is_unread_since(log, proposal, grant.interrupt.last_message):
         return None
-    rule = f"{grant.by.name}'s permission for this session"
+    rule = grants.as_a_rule(grant)
     if proposal.allowed_by != rule:
         verdict_entries.record_call("call.allowed", log, proposal, case, rule)
     return Allowed(rule)

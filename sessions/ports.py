@@ -64,6 +64,7 @@ class Question:
 class Allowed:
     rule: str | None = None
     answer: Any = None  # to a question
+    asked_by: tuple[str, ...] = ()  # the rules that asked, if people approved it
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,9 @@ Listener = Callable[["Log", Sequence[Event]], None]
 
 # Called with the events of each transaction, which may still fail. They cannot append.
 listeners: list[Listener] = []
+
+# Called at the first start of each write, once it has its `CallRecord`. They cannot append.
+write_listeners: list[Callable[["Log", Proposal, Allowed], None]] = []
 
 # Called about once a second in every process that runs turns, each in a thread of its own.
 sweeper_jobs: list[Callable[[], object]] = []

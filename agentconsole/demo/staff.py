@@ -26,7 +26,7 @@ POSTS = {
     "risk-officer": Post(Role.OPERATOR, "releases or blocks bank reports", ("risk",)),
     "doctor": Post(Role.OPERATOR, "sees sensitive symptoms", ("doctor",)),
     "supervisor": Post(
-        Role.SUPERVISOR, "runs the queue; starts sessions", (*_OPERATOR_SKILLS, "risk"), 5_000
+        Role.SUPERVISOR, "runs the queue; does spot checks", (*_OPERATOR_SKILLS, "risk"), 5_000
     ),
     "admin": Post(
         Role.ADMIN, "policy, people and the audit log", (*_OPERATOR_SKILLS, "risk"), 5_000
@@ -38,11 +38,13 @@ SIMULATED = {
     "simulated-reviewer-2": Post(Role.OPERATOR, "", (*_OPERATOR_SKILLS, "risk"), 5_000),
     "simulated-doctor": Post(Role.OPERATOR, "", ("doctor",)),
 }
+CHECKER = "simulated-supervisor"
 WEBSITE = "shop-website"
 
 
 def hire() -> None:
-    for name, post in (POSTS | SIMULATED | {WEBSITE: Post(Role.SERVICE)}).items():
+    others = {CHECKER: Post(Role.SUPERVISOR), WEBSITE: Post(Role.SERVICE)}
+    for name, post in (POSTS | SIMULATED | others).items():
         attributes = {"refund_limit": post.refund_limit} if post.refund_limit else {}
         people.add_person(name, post.role, skills=post.skills, attributes=attributes, by="demo")
 

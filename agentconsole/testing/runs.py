@@ -10,9 +10,11 @@ from pydantic_core import to_jsonable_python
 from agentconsole.audit.models import Details
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.agent import IfBusy
+from agentconsole.testing.spot_checks import SpotCheck
 from interventions import request_context
 from interventions.controls import budgets
 from interventions.models import Action, Interrupt
+from interventions.quality import models as quality
 from interventions.requests import decisions, giving_back
 from sessions import actions
 from sessions.log import frames
@@ -168,6 +170,12 @@ class Run:
         """The name of a shadow rule for each write or request that it matched, oldest first."""
         entries = Details.objects.filter(entry__session_id__in=self._family()).order_by("entry_id")
         return [name for each in entries for name in each.data.get("shadow", ())]
+
+    @property
+    def spot_checks(self) -> list[SpotCheck]:
+        """The open spot checks of its calls, the oldest first."""
+        found = quality.SpotCheck.objects.open().filter(call__session_id__in=self._family())
+        return [SpotCheck.of(self._console, each) for each in found.order_by("created_at")]
 
     @property
     def events(self) -> list[JsonObject]:

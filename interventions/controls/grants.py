@@ -23,6 +23,7 @@ from sessions.ports import Proposal
 LASTS = timedelta(hours=8)
 
 Bounds = dict[str, float]
+_AFTER_THE_GIVER = "'s permission for this session"
 
 
 def offer(interrupt: Interrupt) -> Bounds | None:
@@ -69,6 +70,15 @@ def active(session_id: UUID) -> list[Grant]:
     grants = current.select_related("by__user", "interrupt", "session").order_by("id")
     by_deciders = (grant for grant in grants if grant.by.may(Permission.DECIDE))
     return [grant for grant in by_deciders if grant.session.is_visible_to(grant.by)]
+
+
+def as_a_rule(grant: Grant) -> str:
+    """Return the name under which a grant allows calls, in the log and in the audit entries."""
+    return f"{grant.by.name}{_AFTER_THE_GIVER}"
+
+
+def giver_named_in(rule: str) -> str | None:
+    return rule.removesuffix(_AFTER_THE_GIVER) if rule.endswith(_AFTER_THE_GIVER) else None
 
 
 def covering(session: Session, proposal: Proposal) -> Grant | None:

@@ -33,6 +33,7 @@ class Snapshot:
     pauses: tuple[Pause, ...] = ()
     breakers: Mapping[tuple[str, str], Breaker] = field(default_factory=dict)
     team_of_agent: Mapping[str, int] = field(default_factory=dict)
+    stamp: str = ""  # of the controls, for other caches that `renew` should clear
 
     @property
     def allows_suspended(self) -> bool:
@@ -98,4 +99,5 @@ def _stamped(stamp: str) -> Snapshot:
         pauses,
         {(each.scope, each.name): each for each in Breaker.objects.all()},
         dict(TeamAgent.objects.values_list("name", "team")) if pauses else {},
+        stamp=controls,
     )

@@ -82,10 +82,10 @@ def availability(request: HttpRequest, person: Person) -> HttpResponse:
 
 
 def _failures(person: Person) -> list[Notice]:
-    """Return this person's unread notices of failed calls.
+    """Return this person's unread notices of failed calls and demoted rules.
 
     They stay above the queue until they are dismissed, since a toast is easy to miss.
     """
     own = Notice.objects.visible_to(person).filter(person=person)
-    unread = own.filter(read_at=None, kind=Notice.Kind.CALL_FAILED)
+    unread = own.filter(read_at=None, kind__in=[Notice.Kind.CALL_FAILED, Notice.Kind.RULE_DEMOTED])
     return list(unread.order_by("-id")[:_MAX_FAILURES])

@@ -12,6 +12,7 @@ from agentconsole.core.http.api.bodies import Input
 from agentconsole.core.http.api.pagination import Page, paginate
 from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights import cases
+from interventions.insights.figures import error_rates, people
 from interventions.insights.figures.report import Report, report
 from interventions.insights.learning import suggestions, trial
 from interventions.insights.prediction import likely, reservations
@@ -61,6 +62,21 @@ def list_cases(
 ) -> Page[CaseOut]:
     rows = cases.select(selection, by=request.auth)
     return paginate(rows, cursor, _case, order=("-opened_at", "-id"))
+
+
+@router.get("insights/error-rates", response=error_rates.ErrorRates, summary="By rule and by tool")
+def get_error_rates(request: ApiRequest, scope: Query[Scope]) -> error_rates.ErrorRates:
+    return error_rates.error_rates(scope, by=request.auth)
+
+
+@router.get("insights/people", response=Page[people.PersonFigures], summary="Figures by person")
+def list_peoples_figures(request: ApiRequest, scope: Query[Scope]) -> Page[people.PersonFigures]:
+    return Page(items=people.everyone(scope, by=request.auth), next=None)
+
+
+@router.get("insights/people/{name}", response=people.PersonReport, summary="One person's figures")
+def get_persons_figures(request: ApiRequest, name: str, scope: Query[Scope]) -> people.PersonReport:
+    return people.report_on(name, scope, by=request.auth)
 
 
 @router.post("insights/adopt", response=Saved, summary="Adopt a suggestion's rule")

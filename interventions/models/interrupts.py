@@ -387,6 +387,7 @@ class Decision(models.Model):
     value = ExactJsonField(null=True)
     comment = LabelField(default="")
     in_batch = models.BooleanField(default=False)
+    seconds_on_screen = models.FloatField(null=True)  # known only if it was made in the panel
 
     class Meta:
         ordering = ("id",)

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.db import models
 from django.db.models import Exists, OuterRef
+from django.urls import reverse
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
@@ -60,6 +61,7 @@ class Notice(models.Model):
         ESCALATED = "escalated"
         CALL_FAILED = "call_failed"
         STORM = "storm"
+        RULE_DEMOTED = "rule_demoted"
 
     person = models.ForeignKey(Person, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=20, choices=Kind.choices)
@@ -74,3 +76,10 @@ class Notice(models.Model):
 
     class Meta:
         indexes = (models.Index(fields=["person", "-id"], name="notice_by_person"),)
+
+    @property
+    def path(self) -> str:
+        """The page of what it is about. A notice with no request or storm is about the policy."""
+        if self.interrupt_id:
+            return reverse("request", args=[self.interrupt_id])
+        return reverse("storm", args=[self.storm_id]) if self.storm_id else reverse("policy")

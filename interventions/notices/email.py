@@ -8,7 +8,6 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.mail import EmailMessage
-from django.urls import reverse
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock, jobs
@@ -72,7 +71,7 @@ def _message(notices: list[Notice]) -> EmailMessage:
     parts = [f"{each.title}\n{each.text}\n{_link(each)}" for each in notices[:_MAX_LISTED]]
     if rest > 0:
         parts.append(f"And {rest} more.")
-    parts.append("A link opens the request in the console. It decides nothing.")
+    parts.append("A link opens the console. It decides nothing.")
     return EmailMessage(
         subject=" ".join(f"[agentconsole] {spelled(subject)}".split()),
         body=spelled("\n\n".join(parts)),
@@ -82,11 +81,7 @@ def _message(notices: list[Notice]) -> EmailMessage:
 
 
 def _link(notice: Notice) -> str:
-    if notice.interrupt_id:
-        path = reverse("request", args=[notice.interrupt_id])
-    else:
-        path = reverse("storm", args=[notice.storm_id])
-    return f"{settings.CONFIG.public_url or _SERVED_AT}{path}"
+    return f"{settings.CONFIG.public_url or _SERVED_AT}{notice.path}"
 
 
 EMAIL = jobs.JobKind(

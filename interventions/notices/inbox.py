@@ -14,11 +14,14 @@ _MAX_SHOWN = 50
 def tell(
     people: Iterable[Person],
     kind: Notice.Kind,
-    about: Interrupt | Storm,
+    about: Interrupt | Storm | None,
     title: str,
     text: str = "",
 ) -> None:
-    """Store a notice for each of these people who may see what it is about."""
+    """Store a notice for each of these people who may see what it is about.
+
+    Without `about`, it concerns the policy, and reaches only those who see everything.
+    """
     notices = [
         Notice(
             person=person,
@@ -29,7 +32,7 @@ def tell(
             text=text,
         )
         for person in people
-        if about.is_visible_to(person)
+        if about is None or about.is_visible_to(person)
     ]
     if notices:
         Notice.objects.bulk_create(notices)

@@ -35,9 +35,9 @@ def start(request_id: InterruptId, *, by: Person) -> Claim | Outcome | Interrupt
             if held := ports.gate().hold(log, tool=proposal.tool):
                 return held
             match ports.gate().review(log, proposal, call.approved_in):
-                case Allowed(rule=rule):
+                case Allowed() as allowed:
                     args = {k: v for k, v in proposal.args.items() if k not in proposal.secret}
-                    note = call.start(rule)
+                    note = call.start(allowed)
                     return Claim(attempt=row.attempts, args=args, note=note)
                 case Denied() as denial:
                     call.deny(denial)

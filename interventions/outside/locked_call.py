@@ -18,7 +18,7 @@ from sessions.calls import lifecycle, records, results, wording
 from sessions.calls.results import Result
 from sessions.log.append import Log, locked_log
 from sessions.log.events import CallFinished, CallPaused
-from sessions.ports import Asked, Denied, Proposal
+from sessions.ports import Allowed, Asked, Denied, Proposal
 from sessions.state import checkpoint
 from sessions.state.fold import State
 
@@ -79,10 +79,10 @@ class LockedCall:
         else:
             self.cancel(decision.comment)
 
-    def start(self, rule: str | None) -> str:
+    def start(self, allowed: Allowed) -> str:
         """Mark the call as started, and return the note for the model about any modification."""
         call, row = self.state.calls[self.row.id], self.row
-        lifecycle.start(self.log, call, row.proposal, rule)
+        lifecycle.start(self.log, call, row.proposal, allowed)
         row.is_paused, row.waiting_for = False, []
         row.state, row.attempts, row.started_at = (
             OutsideCall.State.RUNNING,

@@ -20,7 +20,6 @@ from interventions.policy.models import PolicyVersion
 from interventions.policy.rules import Action, Rule
 from interventions.policy.terms import Terms
 from interventions.policy.validation import parse_rules
-from interventions.policy.verdicts import Policy
 
 router = Router(tags=["policy"])
 
@@ -66,6 +65,11 @@ class PolicyOut(BaseModel):
     version: int
     rules: list[JsonObject]
     warnings: list[str]
+    demoted: dict[str, str] = Field(description="Why each of these allow rules asks instead")
+
+
+class ReinstatementIn(Input):
+    rule: str
 
 
 class VersionOut(BaseModel):
@@ -96,6 +100,8 @@ class TriedOut(BaseModel):
     checks: list[WarningOut] = Field(description="What the warn rules would tell a reviewer")
     budgets: list[BudgetOut]
     shadow: dict[str, Action] = Field(description="The shadow rules that match, with their `then`")
+    spot_check: str | None = Field(description="The deciding rule's own share, like 5%")
+    max_error: str | None
 
 
 @router.get("policy", response=PolicyOut, summary="The rules in force")
@@ -134,15 +140,22 @@ def roll_back_policy(
     return _in_force()
 
 
+@router.post("policy/reinstate", response=PolicyOut, summary="Let a demoted rule allow again")
+def reinstate_rule(request: ApiRequest, body: ReinstatementIn) -> PolicyOut:
+    changes.reinstate(body.rule, by=_reader(request))
+    return _in_force()
+
+
 @router.post("policy/try", response=TriedOut, summary="Judge a made-up call")
 def try_call(request: ApiRequest, body: CallIn) -> TriedOut:
     _reader(request)
     call = dict(body)
-    policy = Policy(draft.read()) if (draft := call.pop("policy")) else store.current()
+    policy = store.drafted(draft.read()) if (draft := call.pop("policy")) else store.current()
     tried = trying.try_call(policy, trying.made_up_case(**call))
     live = [each for each in tried.findings if not each.rule.shadow]
     full = {each.rule for each in tried.budgets if not each.fits}
     shadows = [each.rule for each in tried.findings if each.rule.shadow and each.matches]
+    deciding = next((each.rule.written() for each in live if each.rule.name == tried.rule), {})
     return TriedOut(
         then=tried.then,
         rule=tried.rule,
@@ -154,6 +167,8 @@ def try_call(request: ApiRequest, body: CallIn) -> TriedOut:
         checks=[WarningOut(code=each.rule.name, text=each.warning) for each in tried.warnings],
         budgets=[each.out() for each in tried.budgets],
         shadow={rule.name: rule.then for rule in shadows if rule.name not in full},
+        spot_check=deciding.get("spot_check"),
+        max_error=deciding.get("max_error"),
     )
 
 
@@ -166,7 +181,10 @@ def _in_force() -> PolicyOut:
     policy = store.current()
     warnings = cautions.about(policy.rules)
     rules = [rule.written() for rule in policy.rules]
-    return PolicyOut(version=policy.version, rules=rules, warnings=list(map(str, warnings)))
+    demoted = {name: each.reason for name, each in policy.demoted.items()}
+    return PolicyOut(
+        version=policy.version, rules=rules, warnings=list(map(str, warnings)), demoted=demoted
+    )
 
 
 def _version(row: PolicyVersion) -> VersionOut:

@@ -9,14 +9,18 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
-from agentconsole.core.problems import Conflict
+from agentconsole.core import clock
+from agentconsole.core.display.spelling import nearest
+from agentconsole.core.problems import Conflict, NotFound
 from agentconsole.core.realtime import topics
 from interventions.policy import catalog, differences, store
+from interventions.policy.demotions import Demotion
 from interventions.policy.differences import RuleChange
 from interventions.policy.mistakes import BadRules
 from interventions.policy.models import PolicyVersion
 from interventions.policy.rules import Rule
 from interventions.policy.validation import parse_rules
+from interventions.policy.verdicts import Policy
 
 
 @dataclass(frozen=True)
@@ -61,13 +65,9 @@ def save(
     saved = Saved(before.version + 1, changes)
     try:
         with transaction.atomic():
-            PolicyVersion.objects.create(
-                number=saved.version,
-                rules=[rule.written() for rule in rules],
-                saved_by=by.name if isinstance(by, Person) else by,
-                note=note.strip(),
-            )
-            topics.announce("policy")
+            chain.lock()  # before the new row, as in `demote`, or the two could deadlock
+            demotions = [each.following(rules) for each in before.demotions]
+            _add_version(Policy(rules, saved.version, demotions), by, note.strip())
             _audit(saved, by, note.strip())
     except IntegrityError:
         raise _version_conflict() from None
@@ -81,6 +81,58 @@ def roll_back(number: int, *, by: Person, based_on: int | None = None) -> Saved:
     if not differences.compare((before := store.current()).rules, rules):
         return Saved(before.version, [])  # such as the second click of two
     return save(rules, by=by, note=f"Rolled back to version {number}", based_on=based_on)
+
+
+def demote(rule: Rule, reason: str) -> None:
+    """Make an allow rule ask instead. Call it under the audit chain's lock."""
+    before = store.current()
+    named = Demotion(names=frozenset([rule.name]), at=clock.now(), reason=reason)
+    demotion = named.following([rule])
+    others = [each for each in before.demotions if not each.is_about(rule)]
+    _change_demotions(before, [*others, demotion], "rule.demoted", rule, chain.SYSTEM, reason)
+
+
+@transaction.atomic
+def reinstate(name: str, *, by: Person) -> None:
+    """Let a demoted rule allow again. Its earlier calls can no longer demote it."""
+    require(by, Permission.ADMINISTER)
+    chain.lock()
+    before = store.current()
+    rule = next((each for each in before.rules if each.name == name), None)
+    if rule is None:
+        hint = nearest(name, [each.name for each in before.rules], "rules")
+        raise NotFound(f"No rule has that name. {hint}".strip())
+    if name not in before.demoted:
+        raise Conflict(f"The rule {name} is not demoted.")
+    ended = {"reinstated_at": clock.now()}
+    demotions = [e.model_copy(update=ended) if e.is_about(rule) else e for e in before.demotions]
+    _change_demotions(before, demotions, "rule.reinstated", rule, by)
+
+
+def _change_demotions(
+    before: Policy,
+    demotions: Sequence[Demotion],
+    action: str,
+    rule: Rule,
+    by: Person | str,
+    reason: str = "",
+) -> None:
+    after = Policy(before.rules, before.version + 1, demotions)
+    subject = f"{rule.name} {'asks instead' if rule.name in after.demoted else 'allows again'}"
+    _add_version(after, by, f"{subject}. {reason}".strip())
+    details = {"summary": reason, "rules": [rule.name], "policy_version": after.version}
+    chain.record(action, by=by, subject=subject, details=details)
+
+
+def _add_version(policy: Policy, by: Person | str, note: str) -> None:
+    PolicyVersion.objects.create(
+        number=policy.version,
+        rules=[rule.written() for rule in policy.rules],
+        demotions=[each.model_dump(mode="json") for each in policy.demotions],
+        saved_by=by.name if isinstance(by, Person) else by,
+        note=note,
+    )
+    topics.announce("policy")
 
 
 def _audit(saved: Saved, by: Person | str, note: str) -> None:

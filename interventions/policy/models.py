@@ -20,6 +20,7 @@ class PolicyVersion(models.Model):
     # rolled-back save reuses it.
     stamp = models.CharField(max_length=16, unique=True, default=new_stamp)
     rules = ExactJsonField()
+    demotions = ExactJsonField(null=True)  # see `demotions.py`
     saved_at = models.DateTimeField(default=clock.now)
     saved_by = LabelField()
     note = LabelField(default="")

@@ -22,6 +22,7 @@ from interventions.policy import conditions, names
 from interventions.policy.budgets.definition import Budget
 from interventions.policy.durations import Rate, read_duration, read_rate, write_duration
 from interventions.policy.keys import Keyword, Text, plain, text_with_unit
+from interventions.policy.percentages import read_percentage, write_percentage
 
 Action = Literal["allow", "ask", "hand_over", "deny", "warn"]
 OnTimeout = Literal["escalate", "expire", "allow"]
@@ -58,6 +59,12 @@ WrittenRate = Annotated[
     PlainSerializer(str),
     WithJsonSchema({"type": "string", "examples": ["3 per 24h"]}),
 ]
+Percentage = Annotated[
+    float,
+    PlainValidator(lambda value: read_percentage(text_with_unit(value, "5%"))),
+    PlainSerializer(write_percentage),
+    WithJsonSchema({"type": "string", "examples": ["5%"]}),
+]
 
 _Item = TypeVar("_Item")
 # The discriminator keeps a mistake from being reported once for each of the two forms.
@@ -89,6 +96,8 @@ class Rule(BaseModel):
     limit: WrittenRate | None = None
     budget: OneOrMore[Budget] | None = None
     answer: JsonValue = None
+    spot_check: Percentage | None = None  # of the writes that it allows, or has people approve
+    max_error: Percentage | None = None
 
     code: Name | None = None
     reason: Text | None = None

@@ -1,10 +1,12 @@
 """Finds the policy in force. Each process parses a version once."""
 
 import functools
+from collections.abc import Iterable
 
 from django.db import connection
 
 from agentconsole.core.problems import NotFound
+from interventions.policy.demotions import Demotion
 from interventions.policy.models import PolicyVersion
 from interventions.policy.rules import Rule
 from interventions.policy.verdicts import Policy
@@ -41,4 +43,10 @@ def rules_of(number: int) -> tuple[Rule, ...]:
 
 
 def policy_of(version: PolicyVersion) -> Policy:
-    return Policy(map(Rule.read, version.rules), version.number)
+    demotions = map(Demotion.model_validate, version.demotions or ())
+    return Policy(map(Rule.read, version.rules), version.number, demotions)
+
+
+def drafted(rules: Iterable[Rule]) -> Policy:
+    """Return the policy as it would be if these rules were saved, with its demotions."""
+    return Policy(rules, demotions=current().demotions)

@@ -6,6 +6,7 @@ urlpatterns = [
     path("policy", views.overview, name="policy"),
     path("policy/rule", views.edit_rule, name="policy-rule"),
     path("policy/rule/remove", views.remove_rule, name="policy-remove"),
+    path("policy/rule/reinstate", views.reinstate, name="policy-reinstate"),
     path("policy/file", views.edit_file, name="policy-file"),
     path("policy/policy.toml", views.download, name="policy-download"),
     path("policy/history", views.versions, name="policy-history"),

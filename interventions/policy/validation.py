@@ -21,8 +21,8 @@ _WAITING = (
     *("deadline", "on_timeout", "escalate_to", "storm"),
 )
 KEYS_FOR: dict[Action, tuple[str, ...]] = {
-    "allow": ("limit", "budget", "answer", "reason"),
-    "ask": (*_WAITING, "approvals", "approver", "no_batch"),
+    "allow": ("limit", "budget", "answer", "reason", "spot_check", "max_error"),
+    "ask": (*_WAITING, "approvals", "approver", "no_batch", "spot_check"),
     "hand_over": _WAITING,
     "deny": ("code", "reason"),
     "warn": ("reason",),
@@ -123,6 +123,9 @@ def _contradictions(rule: Rule, earlier: Sequence[Rule]) -> Iterator[tuple[str, 
         yield "answer", "Only a question takes an answer."
     if rule.answer is not None and not _fits_toml(rule.answer):
         yield "answer", "Must not hold null, or a character that is not text."
+    for key in ("spot_check", "max_error"):
+        if key in written and rule.question:
+            yield key, "Only a tool's writes are spot-checked, and not questions."
     if rule.on_timeout and not rule.deadline:
         yield "deadline", "Say when the time is up, like 15m."
     if rule.on_timeout == "allow" and (rule.question or rule.then == "hand_over"):

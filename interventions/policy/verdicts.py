@@ -16,6 +16,7 @@ from interventions.policy import evaluation, names, variables
 from interventions.policy.budgets.amounts import amount_of
 from interventions.policy.budgets.usage import Spent, Usage, budgets_for, nothing_spent, usages
 from interventions.policy.cases import STALE_FACTS, Case
+from interventions.policy.demotions import Demotion, in_force
 from interventions.policy.rules import Rule
 from interventions.policy.terms import Terms, may_allow, merge
 
@@ -65,9 +66,13 @@ class Finding:
 
 
 class Policy:
-    def __init__(self, rules: Iterable[Rule] = (), version: int = 0) -> None:
+    def __init__(
+        self, rules: Iterable[Rule] = (), version: int = 0, demotions: Iterable[Demotion] = ()
+    ) -> None:
         self.rules = tuple(rules)
         self.version = version
+        self.demotions = tuple(demotions)
+        self.demoted = in_force(self.demotions, self.rules)
         live = [rule for rule in self.rules if not rule.shadow]
         self.deciding = [rule for rule in live if rule.then != "warn"]
         self.warning = [rule for rule in live if rule.then == "warn"]
@@ -102,6 +107,8 @@ class Policy:
             return Deny(name, f"The rule {name} cannot clear this call: {STALE_FACTS}.", stale=True)
         if (asking := [rule for rule in matched if rule.then == "ask"]) or failures:
             return Ask(merge(case, asking, failures))
+        if case.effect != "read" and (demoted := [r for r in matched if r.name in self.demoted]):
+            return Ask(_after_demotion(demoted[0]))
         if case.question and len({jsontext.digest(rule.answer) for rule in matched}) > 1:
             cause = "another rule gives a different answer"
             return Ask(merge(case, [], [(rule, cause) for rule in matched]))
@@ -176,6 +183,11 @@ def _on_stale_facts(rule: Rule, matched: bool) -> Finding:
 
 def _past_budget(usage: Usage) -> Terms:
     return Terms(code="budget_reached", reason=f"{OVER_BUDGET} {usage.rule}: {usage.text}.")
+
+
+def _after_demotion(rule: Rule) -> Terms:
+    reason = f"Spot checks showed that the rule {rule.name} errs too often, so it asks instead."
+    return Terms(code="rule_demoted", reason=reason, rules=(rule.name,))
 
 
 def _past_limit(case: Case, rule: Rule) -> Terms:

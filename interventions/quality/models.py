@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
-from agentconsole.core.fields import ExactJsonField, LabelField
+from agentconsole.core.fields import LabelField, WrittenJsonField
 from sessions.models import CallRecord, visible_sessions
 
 
@@ -60,7 +60,7 @@ class SpotCheck(models.Model):
     rule_scope = models.CharField(max_length=32, default="")  # a digest of what the rule matched
     interrupt_id = models.UUIDField(null=True)  # the request in which it was approved
     deciders = models.ManyToManyField(Person, related_name="+")  # they may not check it
-    from_hooks = ExactJsonField(default=dict)  # the preview, evidence and warnings, if nobody asked
+    shown = WrittenJsonField(default=dict)  # if it had no request, the columns that one would have
 
     flagged_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
     flagged_at = models.DateTimeField(null=True)
@@ -93,6 +93,12 @@ class SpotCheck(models.Model):
     @property
     def is_drawn(self) -> bool:
         return self.share is not None
+
+    @property
+    def viewed_by(self) -> Person | None:
+        """The reviewer who has it on screen now, if anyone has."""
+        is_current = self.is_open and self.viewed_until and self.viewed_until > clock.now()
+        return self.viewer if is_current else None
 
 
 class Shares(models.Model):

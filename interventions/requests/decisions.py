@@ -57,6 +57,7 @@ def decide(
         value=value,
         comment=notes.checked_text(comment, "comment"),
         in_batch=in_batch,
+        seconds_on_screen=screen.seconds if screen else None,
     )
     is_bare = action in (Action.APPROVE, Action.REJECT) and args is None and value is None
     proposal = None if is_bare else _prepare(lookup.get_interrupt(interrupt_id, by), decision, args)

@@ -14,8 +14,10 @@ from agentconsole.audit.erasure import ERASED, customer_mark, erase_details
 from agentconsole.audit.models import Details
 from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Invalid, NotFound
+from agentconsole.core.realtime import topics
 from interventions import announcements
 from interventions.models import Interrupt, Kind
+from interventions.quality.spot_checks import drawing
 from interventions.retention.models import LegalHold
 from sessions import ports
 from sessions.log.append import locked_log
@@ -93,6 +95,7 @@ def erase_customer(customer: str, *, by: Person | None, reference: str = "") -> 
     for start in range(0, len(locked), _IN_ONE_QUERY):
         Session.objects.filter(id__in=locked[start : start + _IN_ONE_QUERY]).delete()
     announcements.changed("requests")
+    topics.announce(drawing.TOPIC)
     return found
 
 

@@ -24,7 +24,7 @@ from sessions.log.events import (
     ProposedCall,
 )
 from sessions.models import Mode, StoredFile
-from sessions.ports import Asked, Proposal
+from sessions.ports import Allowed, Asked, Proposal
 from sessions.state.calls import Call, Journal
 from sessions.state.fold import State
 
@@ -32,14 +32,16 @@ _LATE_RESULT_CHARS = 2000
 
 
 def start(
-    log: Log, call: Call, proposal: Proposal, rule: str | None, *, can_pause: bool = False
+    log: Log, call: Call, proposal: Proposal, allowed: Allowed, *, can_pause: bool = False
 ) -> None:
     """Record that the gate has allowed a tool call. The tool may run once this has committed."""
     # A plain read's arguments are already in the model's reply, so they are not stored again.
     is_plain = proposal.effect == "read" and not (can_pause or proposal.secret or call.interrupt_id)
     has_headline = proposal.summary != plain_headline(proposal.tool)
     if proposal.effect != "read" and not proposal.is_resuming:
-        records.note_start(log, call, proposal, rule)
+        records.note_start(log, call, proposal, allowed.rule)
+        for listener in () if call.attempt else ports.write_listeners:
+            listener(log, proposal, allowed)
     log.append(
         CallStarted(
             call_id=call.id,
@@ -48,7 +50,7 @@ def start(
             secret=proposal.secret,
             summary=proposal.summary if has_headline or not is_plain else "",
             tool_version="" if is_plain else proposal.tool_version,
-            rule=rule,
+            rule=allowed.rule,
             facts=jsontext.dumps_exactly(proposal.facts) if can_pause else None,
         )
     )

@@ -8,6 +8,7 @@ from agentconsole.accounts.teams import changes as teams
 from agentconsole.audit.models import Entry
 from agentconsole.core import clock
 from interventions.models import Grant, Storm
+from interventions.quality.spot_checks import flagging
 from interventions.retention import holds
 from interventions.webhooks.models import Delivery
 from sessions.log import events
@@ -38,6 +39,8 @@ def make_world(console, visitors, add_webhook, receiver):
         for _ in range(4):
             console.start(agent)
         console.decide(console.requests()[-1], "reject")
+        console.decide(ran := console.requests()[-1], by="operator2")
+        check = flagging.flag(ran.session_id, ran.call_id, by=visitors.person("operator"))
         outside = {"agent": "far", "conversation": "c", "key": "k", "tool": "t", "args": {}}
         ends_at = clock.now() + timedelta(hours=1)
         grant = Grant.objects.create(session=session, interrupt=request, by=admin, ends_at=ends_at)
@@ -49,6 +52,9 @@ def make_world(console, visitors, add_webhook, receiver):
             "file": session.files.get().key,
             "result": results[0].seq if results else 1,
             "outside": owner.post("interrupts", outside).json()["id"],
+            "spot_check": check.id,
+            "checked_session": ran.session_id,
+            "checked_call": ran.call_id,
             "storm": Storm.objects.get().pk,
             "grant": grant.pk,
             "webhook": webhook.pk,

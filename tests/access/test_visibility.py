@@ -28,6 +28,8 @@ from interventions.inbox.live.queue_snapshot import Subscription
 from interventions.inbox.queries.inbox import Filters
 from interventions.insights.prediction import reservations
 from interventions.models import Notice
+from interventions.quality.models import SpotCheck
+from interventions.quality.spot_checks import flagging
 from interventions.routing import assignment
 from sessions import actions
 from sessions.models import Session
@@ -87,6 +89,8 @@ def do_hidden_work(console):
     for name in (SECRET, "biller"):
         modified, rejected, escalated, *_ = (each for each in requests if each.agent == name)
         console.decide(modified, "modify", args={"invoice": SECRET, "amount": 3}, by=lead)
+        check = flagging.flag(modified.session_id, modified.call_id, by=lead, comment=SECRET)
+        SpotCheck.objects.filter(id=check.id).update(share=1)
         console.decide(rejected, "reject", comment=SECRET, by=lead)
         assignment.escalate(escalated.id, by=lead, note=SECRET)
     console.settle(actions.fork(Session.objects.filter(parent=sessions[0]).get().id, by=lead))
@@ -142,7 +146,9 @@ def test_hidden_work_changes_no_answer_of_any_route(frozen_clock, make_world, co
 
 def test_a_hidden_id_is_treated_like_an_unknown_one(make_world, visitors):
     world = make_world(biller)
-    unknown = dict.fromkeys(("session", "request", "outside"), uuid4())
+    unknown = dict.fromkeys(
+        ("session", "request", "outside", "spot_check", "checked_session"), uuid4()
+    )
     unknown |= dict.fromkeys(("storm", "grant"), 10**6)
     client, wrong = caller(visitors, "supervisor9"), []
     for hidden, absent in zip(rows(world), rows(world | unknown), strict=True):

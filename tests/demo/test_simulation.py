@@ -6,6 +6,7 @@ from agentconsole.demo.agents import AGENTS
 from agentconsole.demo.simulation import past
 from agentconsole.demo.simulation.traffic import Traffic
 from interventions.models import Decision, Interrupt
+from interventions.quality.models import SpotCheck
 from sessions.models import Session
 
 URL = "http://127.0.0.1:8000"
@@ -26,6 +27,7 @@ def test_the_past_is_really_run_by_simulated_reviewers_and_leaves_varied_request
     assert sum(each.storm_id is not None for each in waiting) == 14
     assert [each.approvers for each in waiting if each.approvers] == [["simulated-reviewer-1"]]
     assert clock.offset == timedelta()
+    assert SpotCheck.objects.open().filter(call__session__customer_name="Dara Quill").exists()
 
     first = Interrupt.objects.open().by_urgency().first()
     assert first.summary == "Refund $480.00 on order 10482"

@@ -181,3 +181,18 @@ def test_a_tools_context_answers_from_the_test_and_names_what_is_missing():
         returns(tool_context(), "Hi")
     with pytest.raises(ZeroDivisionError):
         tool_context().step("divide", lambda: 1 / 0)
+
+
+def test_wrong_spot_checks_make_a_rule_ask(tmp_path):
+    policy = tmp_path / "policy.toml"
+    policy.write_text(
+        '[[rule]]\nname = "all"\ntool = "refund"\nthen = "allow"\n'
+        'spot_check = "100%"\nmax_error = "0%"\n'
+    )
+    agent = Agent(name="payer", model="openai:unused", tools=[refund])
+    with open_console(agent, policy=policy) as console:
+        script = [call(refund, amount=5), "Done."]
+        (check,) = console.start(agent, "Pay", script=script).spot_checks
+        assert (check.tool, check.args, check.rule) == ("refund", {"amount": 5}, "all")
+        check.mark_wrong("Nothing was owed.")
+        assert console.start(agent, "Pay", script=script).request.code == "rule_demoted"

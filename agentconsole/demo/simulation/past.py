@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import track
 
 from agentconsole.core import clock
-from agentconsole.demo.simulation import reviewers
+from agentconsole.demo.simulation import reviewers, spot_checks
 from agentconsole.demo.simulation.visits import Visits
 from interventions.models import Interrupt
 from sessions.log import wake
@@ -42,7 +42,9 @@ def play(url: str, sessions: int) -> None:
     """Run this many sessions to their end, then leave a few requests waiting."""
     sim, dice = _Simulation(), random.Random(7)
     try:
+        spot_checks.start_drawing()
         _finished_sessions(sim, Visits(url, dice, simulated=True), sessions, dice)
+        spot_checks.check_all()
         _waiting_requests(sim, Visits(url, dice, simulated=False))
         sim.settle()
     finally:
@@ -79,6 +81,8 @@ def _waiting_requests(sim: _Simulation, visits: Visits) -> None:
 
     minutes_ago(52)
     visits.credit("Ada Okoro", income_document="N3t p@y: $#,2~0 (scan smudged)")
+    minutes_ago(47)  # the script cancels the order, a rule allows it, and a spot check shows it
+    visits.shop("Could I still cancel today's order next week? I want it for now.", "Dara Quill")
     minutes_ago(41)
     visits.shop("That speaker is cheaper at another shop. Do you price match?", "Tomas Reyl")
     minutes_ago(34)

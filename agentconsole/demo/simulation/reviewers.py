@@ -7,6 +7,7 @@ from typing import Any
 from agentconsole.accounts.people import find_person
 from agentconsole.demo import staff
 from interventions import authority
+from interventions.as_seen import Screen
 from interventions.models import Interrupt, Kind
 from interventions.requests import decisions
 from sessions import actions
@@ -24,7 +25,8 @@ def review(request: Interrupt, dice: random.Random) -> bool:
     if not fit:
         return False
     by = dice.choice([each for each in fit if "doctor" not in each.skills] or fit)
-    decisions.decide(request.id, action, by=by, revision=request.revision, **details)
+    screen = Screen(seconds=random.Random(request.summary).lognormvariate(2.5, 0.9))
+    decisions.decide(request.id, action, by=by, revision=request.revision, screen=screen, **details)
     if isinstance(answer := details.get("value"), dict) and answer["decision"] == "more_documents":
         website = find_person(staff.WEBSITE)
         actions.deliver_callback(

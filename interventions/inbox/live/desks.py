@@ -62,14 +62,8 @@ def recent_notices(viewer: Person) -> dict[int, list[JsonObject]]:
         own = by_person.setdefault(notice.person_id, [])
         if notice.at > since and notice.read_at is None and len(own) < _MAX_EACH:
             title = _short(": ".join(filter(None, (notice.title, notice.text))))
-            own.insert(0, {"at": notice.at.timestamp(), "title": title, "url": _url(notice)})
+            own.insert(0, {"at": notice.at.timestamp(), "title": title, "url": notice.path})
     return by_person
-
-
-def _url(notice: Notice) -> str:
-    if notice.storm_id:
-        return reverse("storm", args=[notice.storm_id])
-    return reverse("request", args=[notice.interrupt_id])
 
 
 def _short(text: str) -> str:

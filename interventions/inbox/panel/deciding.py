@@ -94,7 +94,9 @@ def comment_in(request: HttpRequest) -> str:
 def _screen(request: HttpRequest) -> Screen:
     said = re.findall(r"[0-9]{1,9}", request.POST.get("said", ""))
     drawn_at, receipt = whole_number(request.POST, "drawn_at"), request.POST.get("receipt", "")
-    return Screen("panel", drawn_at, frozenset(map(int, said)), receipt)
+    milliseconds = whole_number(request.POST, "milliseconds_on_screen")
+    seconds = None if milliseconds is None else milliseconds / 1000
+    return Screen("panel", drawn_at, frozenset(map(int, said)), receipt, seconds)
 
 
 def _result_in(request: HttpRequest) -> str:

@@ -71,7 +71,7 @@ def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) ->
     """Judge past calls by these rules and by those in force. `by` is None for the command line."""
     if by:
         require(by, Permission.READ_INSIGHTS)
-    in_force, draft = store.current(), Policy(rules)
+    in_force, draft = store.current(), store.drafted(rules)
     visibility = by.visibility if by else EVERYTHING
     calls, truncated = past_calls(scope, [*in_force.rules, *rules], visibility)
     failed = failed_calls(scope) if in_force.budgeted or draft.budgeted else set()

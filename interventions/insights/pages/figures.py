@@ -1,37 +1,30 @@
 """The Insights page, and the lists of cases behind its figures."""
 
-from datetime import date, datetime, time, timedelta
-from typing import Any, TypeVar
-
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
-from pydantic import ValidationError
 
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
-from agentconsole.core import clock
 from agentconsole.core.display.times import viewer_zone
 from agentconsole.core.problems import Invalid
 from agentconsole.runtime import jsontext
-from agentconsole.sdk.arguments import field_errors
 from interventions.insights import cases
 from interventions.insights.figures import turns
 from interventions.insights.figures.report import report
 from interventions.insights.learning import suggestions, trial
+from interventions.insights.pages import filters
 from interventions.insights.pages.charts import Plotter
-from interventions.insights.scope import PERIODS, Period, Scope
+from interventions.insights.scope import Scope
 from interventions.policy.editor.drafts import draft_rules
 from interventions.policy.mistakes import BadRules
-from sessions import registry
 from sessions.models import Session
 
 _ROWS_A_PAGE = 50
-_PERIOD_NAMES = ("Hour", "24 hours", "7 days", "30 days", "90 days")
 _OUTCOMES = {
     "approved": ("Approved unchanged", "ok"),
     "modified": ("Modified", "accent"),
@@ -42,23 +35,17 @@ _OUTCOMES = {
     "open": ("Still open", "warn"),
 }
 
-Chosen = TypeVar("Chosen", bound=Scope)
-
 
 @page(Permission.READ_INSIGHTS)
 def insights(request: HttpRequest, person: Person) -> HttpResponse:
-    zone, days = viewer_zone(request), _days(request)
-    period = request.GET.get("period") or _fitting_period(person)
-    scope = _read(Scope, {"period": period, "agent": request.GET.get("agent", "")} | days)
+    zone = viewer_zone(request)
+    scope, controls = filters.read_scope(request, person)
     figures = report(scope, by=person, zone=zone)
     plot = Plotter(figures.series, zone)
-    registered = registry.agents_visible_to(person)
-    agents = {*registered, *(cause.agent for cause in figures.causes), scope.agent}
-    context = {
+    agents = {*controls["agents"], *(cause.agent for cause in figures.causes)}
+    context = controls | {
         "report": figures,
         "totals": figures.totals,
-        "period": None if days else period,
-        "periods": zip(PERIODS, _PERIOD_NAMES, strict=True),
         "agents": sorted(filter(None, agents)),
         "outcomes": [(key, *_OUTCOMES[key], n) for key, n in figures.totals.outcomes.items() if n],
         "requests_chart": plot.stacked(
@@ -84,7 +71,7 @@ def insights(request: HttpRequest, person: Person) -> HttpResponse:
 
 @page(Permission.READ_INSIGHTS)
 def list_cases(request: HttpRequest, person: Person) -> HttpResponse:
-    selection = _read(cases.Selection, request.GET.dict())
+    selection = filters.read(cases.Selection, request.GET.dict())
     rows = cases.select(selection, by=person).select_related("decided_by__user")
     narrowed = selection.model_dump(exclude={"period", "since", "until"}, exclude_defaults=True)
     context = {
@@ -97,7 +84,7 @@ def list_cases(request: HttpRequest, person: Person) -> HttpResponse:
 
 @page(Permission.READ_INSIGHTS)
 def list_turns(request: HttpRequest, person: Person) -> HttpResponse:
-    scope = _read(Scope, request.GET.dict())
+    scope = filters.read(Scope, request.GET.dict())
     finished, _ = turns.finished_turns(scope, person)
     shown = Paginator(finished, _ROWS_A_PAGE).get_page(request.GET.get("page"))
     visible = Session.objects.visible_to(person).only("title", "agent")
@@ -127,34 +114,3 @@ def try_draft(request: HttpRequest, person: Person) -> HttpResponse:
         return render(request, "insights/trial.html", {"mistakes": bad.mistakes}, status=422)
     tried = trial.try_on_history(rules, Scope(period="90d"), by=person)
     return render(request, "insights/trial.html", {"trial": tried, "change": abs(tried.difference)})
-
-
-def _read(kind: type[Chosen], given: dict[str, Any]) -> Chosen:
-    try:
-        return kind.model_validate(given)
-    except ValidationError as error:
-        raise Invalid(field_errors(error)) from None
-
-
-def _days(request: HttpRequest) -> dict[str, datetime]:
-    """Read `from` and `to` as whole days in the viewer's time zone, with the last day included."""
-    found = {}
-    for name, key, days_later in (("from", "since", 0), ("to", "until", 1)):
-        if typed := request.GET.get(name):
-            try:
-                day = date.fromisoformat(typed) + timedelta(days=days_later)
-            except (ValueError, OverflowError):
-                raise Invalid.field(name, "Write a date like 2030-01-31.") from None
-            found[key] = datetime.combine(day, time(), viewer_zone(request))
-    return found
-
-
-def _fitting_period(person: Person) -> Period:
-    """Choose a default period that suits the age of the oldest session.
-
-    A new installation's history would be a single bar in a month's chart.
-    """
-    oldest_first = Session.objects.visible_to(person).order_by("created_at")
-    first = oldest_first.values_list("created_at", flat=True).first()
-    age = clock.now() - (first or clock.now())
-    return next((name for name, length in PERIODS.items() if age < length < PERIODS["30d"]), "30d")

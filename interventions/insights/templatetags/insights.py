@@ -19,3 +19,8 @@ register.filter("changes_to", lambda before, after: list(differences(before, aft
 def percent_up(share: float) -> str:
     """Format a share as a percentage, rounded up because it is an upper bound."""
     return f"{math.ceil(share * 1000) / 10:g}%"
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share * 100:.3g}%"

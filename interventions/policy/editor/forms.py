@@ -73,6 +73,12 @@ class RuleForm(forms.Form):
         "Counts calls, not amounts: 500 per 30d is 500 calls for each customer, not $500.",
     )
     budget = BudgetField(required=False)
+    spot_check = _line(
+        "Spot checks", "The default share", "The share of its writes to review afterwards, like 5%."
+    )
+    max_error = _line(
+        "Most that it may err", "No limit", "Like 2%. Once spot checks show more, it asks instead."
+    )
     answer = _line("Answer", help_text="For a question: true, a number, text or JSON.")
     reason = forms.CharField(
         required=False,

@@ -36,7 +36,8 @@ def overview(request: HttpRequest, person: Person) -> HttpResponse:
         for action, words in wording.ACTIONS.items()
         if (rows := [each for each in described if each.rule.then == action])
     ]
-    return render(request, "policy/overview.html", _shared(policy) | {"groups": groups})
+    context = {"groups": groups, "demoted": policy.demoted, "demotions": policy.demoted.items()}
+    return render(request, "policy/overview.html", _shared(policy) | context)
 
 
 @page(Permission.ADMINISTER)
@@ -50,6 +51,19 @@ def edit_rule(request: HttpRequest, person: Person) -> HttpResponse:
 @page(Permission.ADMINISTER)
 def remove_rule(request: HttpRequest, person: Person) -> HttpResponse:
     return _save_rule(request, person, lambda form: Draft.of_removal(request.POST))
+
+
+@require_POST
+@page(Permission.ADMINISTER)
+def reinstate(request: HttpRequest, person: Person) -> HttpResponse:
+    name = request.POST.get("rule", "")
+    try:
+        changes.reinstate(name, by=person)
+    except Conflict as conflict:
+        messages.info(request, conflict.detail)
+    else:
+        messages.success(request, f"{name} allows again. Only its new calls can demote it.")
+    return redirect("policy")
 
 
 @page(Permission.READ_SETTINGS)
@@ -108,13 +122,17 @@ def try_call(request: HttpRequest, person: Person) -> HttpResponse:
     form = CallForm(request.POST)
     context: dict[str, Any] = {"call": form}
     try:
-        tried = trying.try_call(Policy(draft_rules(request.POST)), form.case(viewer_zone(request)))
+        tried = trying.try_call(
+            store.drafted(draft_rules(request.POST)), form.case(viewer_zone(request))
+        )
     except BadRules as bad:
         context["mistakes"] = bad.mistakes
     except Invalid as invalid:
         form.blame(invalid)
     else:
         phrases = wording.term_phrases(tried.terms) if tried.terms else []
+        deciding = (each.rule for each in tried.findings if each.rule.name == tried.rule)
+        phrases += [phrase for rule in deciding for phrase in wording.spot_check_phrases(rule)]
         context |= {"tried": tried, "words": wording.ACTIONS[tried.then], "phrases": phrases}
     return render(request, "policy/try.html", context, status=200 if "tried" in context else 422)
 

@@ -37,7 +37,7 @@ class Described:
 def describe(rule: Rule, cautions: Sequence[Mistake]) -> Described:
     own = [each for each in cautions if each.name == rule.name]
     agents, tools, effects = map(names.listed, (rule.agent, rule.tool, rule.effect))
-    return Described(rule, agents, tools, effects, phrases(rule), own)
+    return Described(rule, agents, tools, effects, [*phrases(rule), *spot_check_phrases(rule)], own)
 
 
 def phrases(rule: Rule) -> list[str]:
@@ -64,6 +64,12 @@ def phrases(rule: Rule) -> list[str]:
         **shared,
     )
     return term_phrases(terms) + ([f"A storm is over {rule.storm}"] if rule.storm else [])
+
+
+def spot_check_phrases(rule: Rule) -> list[str]:
+    written = rule.written()
+    said = {"spot_check": "{} are spot-checked", "max_error": "Asks once it errs in over {}"}
+    return [phrase.format(written[key]) for key, phrase in said.items() if key in written]
 
 
 def term_phrases(terms: Terms) -> list[str]:

@@ -36,7 +36,7 @@ class Migration(migrations.Migration):
                 ('rule', agentconsole.core.fields.LabelField(default='')),
                 ('rule_scope', models.CharField(default='', max_length=32)),
                 ('interrupt_id', models.UUIDField(null=True)),
-                ('from_hooks', agentconsole.core.fields.ExactJsonField(default=dict)),
+                ('shown', agentconsole.core.fields.WrittenJsonField(default=dict)),
                 ('flagged_at', models.DateTimeField(null=True)),
                 ('flag_comment', agentconsole.core.fields.LabelField(default='')),
                 ('viewed_until', models.DateTimeField(null=True)),

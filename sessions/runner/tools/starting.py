@@ -97,7 +97,7 @@ def _pass_gate(tick: TickContext, agent: Agent, call: Call, ready: Ready) -> Non
             closing.end_rehearsal(tick, proposal.summary)
         case Allowed():
             can_pause = tool.takes_context or tool.review_result
-            lifecycle.start(tick.log, call, proposal, verdict.rule, can_pause=can_pause)
+            lifecycle.start(tick.log, call, proposal, verdict, can_pause=can_pause)
             sent = proposals.sent_arguments(call)
             invoke = partial(tool.invoke, args=proposal.args, sent=sent)
             code = partial(_reviewed, tool, proposal.args, invoke) if tool.review_result else invoke

@@ -1,3 +1,4 @@
 import "./decisions.js";
 import "./editor.js";
 import "./facts.js";
+import "./time-on-screen.js";

@@ -1,0 +1,1 @@
+"""Draws writes at random, takes flags and verdicts, and demotes rules that err too often."""
