@@ -183,14 +183,14 @@ def test_a_tools_context_answers_from_the_test_and_names_what_is_missing():
         tool_context().step("divide", lambda: 1 / 0)
 
 
-def test_wrong_spot_checks_make_a_rule_ask(tmp_path):
+def test_wrong_spot_checks_make_a_rule_ask(db, tmp_path):
     policy = tmp_path / "policy.toml"
     policy.write_text(
         '[[rule]]\nname = "all"\ntool = "refund"\nthen = "allow"\n'
         'spot_check = "100%"\nmax_error = "0%"\n'
     )
     agent = Agent(name="payer", model="openai:unused", tools=[refund])
-    with open_console(agent, policy=policy) as console:
+    with open_console(agent, policy=policy, own_database=False) as console:
         script = [call(refund, amount=5), "Done."]
         (check,) = console.start(agent, "Pay", script=script).spot_checks
         assert (check.tool, check.args, check.rule) == ("refund", {"amount": 5}, "all")

@@ -153,5 +153,7 @@ def _estimate(draws: Sequence[_Draws]) -> ErrorRate:
     total = sum(weight * checked[share] for share, weight in weights.items())
     rate = sum(weight * wrong[share] for share, weight in weights.items()) / total
     effective = total**2 / sum(weight**2 * checked[share] for share, weight in weights.items())
-    errors, trials = math.ceil(round(rate * effective, 6)), math.floor(round(effective, 6))
-    return ErrorRate(*counts, rate=rate, bound=error_bound(errors, trials))
+    trials = math.floor(round(effective, 6))
+    errors, fraction = divmod(round(rate * trials, 6), 1)  # a fraction lies between two bounds
+    low, high = (error_bound(int(errors) + more, trials) for more in (0, 1))
+    return ErrorRate(*counts, rate=rate, bound=low + fraction * (high - low))

@@ -18,9 +18,9 @@ register.filter("changes_to", lambda before, after: list(differences(before, aft
 @register.filter
 def percent_up(share: float) -> str:
     """Format a share as a percentage, rounded up because it is an upper bound."""
-    return f"{math.ceil(share * 1000) / 10:g}%"
+    return f"{math.ceil(round(share * 1000, 3)) / 10:g}%"
 
 
 @register.filter
 def percent(share: float) -> str:
-    return f"{share * 100:.3g}%"
+    return f"{round(share * 100, 1 if share >= 0.01 else 3):g}%"
