@@ -8,6 +8,7 @@ import interventions.customer_chat.api
 import interventions.insights.api
 import interventions.outside.api
 import interventions.policy.api
+import interventions.policy.reasons.api
 import interventions.quality.spot_checks.api
 import interventions.retention.api
 import interventions.webhooks.api
@@ -26,6 +27,7 @@ api.add_router("", interventions.outside.api.router)
 api.add_router("", interventions.customer_chat.api.router)
 api.add_router("", interventions.policy.api.router)
 api.add_router("", interventions.quality.spot_checks.api.router)
+api.add_router("", interventions.policy.reasons.api.router)
 api.add_router("", interventions.insights.api.router)
 api.add_router("", interventions.webhooks.api.router)
 api.add_router("", interventions.retention.api.router)

@@ -53,7 +53,7 @@ class Merge:
         was, typed, stored = (None if e is ABSENT else show(e) for e in (base, mine, theirs))
         # A choice holds only against the value that the person saw, and only for the same act:
         # choosing to remove something does not let an edit overwrite it.
-        key = f"clash-{jsontext.digest([label, stored, typed is None])}"
+        key = f"clash-{jsontext.digest([label, stored, not typed])}"
         given = self._choices.get(key)
         choice = given if given in ("mine", "theirs") else None
         if choice or not jsontext.same(base, mine):

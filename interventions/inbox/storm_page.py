@@ -15,7 +15,7 @@ from agentconsole.runtime.jsontext import JsonObject
 from interventions.context.call_context import Check
 from interventions.inbox.filters import whole_number
 from interventions.inbox.panel.deciding import comment_in
-from interventions.inbox.panel.wording import WORDING
+from interventions.inbox.panel.wording import WORDING, reasons_for
 from interventions.inbox.queries import storm_table
 from interventions.inbox.queries.inbox import count
 from interventions.inbox.queue_page import beside_queue
@@ -63,6 +63,7 @@ def review(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
         "outliers": sum(bool(row.outliers) for row in rows),
         "can_approve": kinds <= {Kind.APPROVAL, Kind.LOOP_GUARD},
         "words": WORDING[kinds.pop() if len(kinds) == 1 else Kind.APPROVAL],
+        "reasons": reasons_for(rows[0].interrupt) if rows else (),
         "has_customers": any(row.interrupt.customer_id for row in rows),
         "shown": len(rows),
         "waiting": len(rows),

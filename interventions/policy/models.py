@@ -61,3 +61,18 @@ class Spending(models.Model):
     @property
     def amount(self) -> Decimal:
         return self.units + Decimal(self.nanos).scaleb(-9)
+
+
+class ReasonList(models.Model):
+    """The reasons that reviewers are offered when they reject a call of this agent and tool."""
+
+    agent = LabelField(default="")  # a name, a glob, or empty for all
+    tool = LabelField(default="")
+    reasons = ExactJsonField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["agent", "tool"], name="reason_list"),)
+
+    @property
+    def title(self) -> str:
+        return f"Reasons for {self.tool or 'any tool'} of {self.agent or 'any agent'}"

@@ -1,6 +1,7 @@
 from django.urls import path
 
 from interventions.policy.editor import views
+from interventions.policy.reasons import pages as reasons
 
 urlpatterns = [
     path("policy", views.overview, name="policy"),
@@ -12,4 +13,6 @@ urlpatterns = [
     path("policy/history", views.versions, name="policy-history"),
     path("policy/history/<int:number>/roll-back", views.roll_back, name="policy-roll-back"),
     path("policy/try", views.try_call, name="policy-try"),
+    path("policy/reasons", reasons.overview, name="reasons"),
+    path("policy/reasons/list", reasons.edit, name="reason-list"),
 ]

@@ -46,6 +46,7 @@ _LOOKS = {
     "spot_check.flagged": Look("Flagged", "flag", "is-warn"),
     "spot_check.reopened": Look("Withdrew verdict", "retry"),
     "spot_check.shares_changed": Look("Changed spot checks", "verified"),
+    "reasons.changed": Look("Changed reasons", "policy"),
     "pause.started": Look("Paused", "pause", "is-warn"),
     "pause.ended": Look("Resumed", "play"),
     "storm.detected": Look("Detected storm", "storm", "is-warn"),

@@ -15,7 +15,7 @@ from interventions.controls import budgets, grants
 from interventions.inbox.filters import whole_number
 from interventions.inbox.live.stamps import stamps_of
 from interventions.inbox.panel import first_screen
-from interventions.inbox.panel.wording import WORDING
+from interventions.inbox.panel.wording import WORDING, reasons_for
 from interventions.inbox.queries import related
 from interventions.inbox.queue_page import beside_queue
 from interventions.models import PRIORITIES, Action, Interrupt
@@ -101,4 +101,5 @@ def _choices(interrupt: Interrupt, person: Person, *, is_stale: bool) -> dict[st
         "grant_limits": None if grants.offer(interrupt) is None else grants.limits(interrupt),
         "colleagues": assignees(interrupt, person),
         "priorities": PRIORITIES,
+        "reasons": reasons_for(interrupt),
     }

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from interventions.models import Kind
+from interventions.models import Interrupt, Kind
+from interventions.policy.reasons import lists
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +32,6 @@ WORDING: dict[str, Wording] = {
         approve="Approve",
         reject="Reject",
         after_reject="The call does not run. The agent reads your reason and goes on.",
-        reasons=(
-            "The customer has not confirmed this.",
-            "The identity of the customer is not verified.",
-            "Our policy does not allow this.",
-            "The details are wrong.",
-            "This has already been done.",
-        ),
     ),
     Kind.UNKNOWN_OUTCOME: Wording(
         badge="Outcome unknown",
@@ -84,3 +78,10 @@ WORDING: dict[str, Wording] = {
         after_reject="The agent goes on answering the customer, and reads your comment.",
     ),
 }
+
+
+def reasons_for(interrupt: Interrupt) -> tuple[str, ...]:
+    """Return the ready-made reasons for turning a request down. An admin sets those for calls."""
+    if interrupt.kind == Kind.APPROVAL:
+        return lists.for_call(interrupt.agent, interrupt.tool)
+    return WORDING[interrupt.kind].reasons
