@@ -8,6 +8,7 @@ import interventions.customer_chat.api
 import interventions.insights.api
 import interventions.outside.api
 import interventions.policy.api
+import interventions.policy.proposals.api
 import interventions.policy.reasons.api
 import interventions.quality.spot_checks.api
 import interventions.retention.api
@@ -27,6 +28,7 @@ api.add_router("", interventions.outside.api.router)
 api.add_router("", interventions.customer_chat.api.router)
 api.add_router("", interventions.policy.api.router)
 api.add_router("", interventions.quality.spot_checks.api.router)
+api.add_router("", interventions.policy.proposals.api.router)
 api.add_router("", interventions.policy.reasons.api.router)
 api.add_router("", interventions.insights.api.router)
 api.add_router("", interventions.webhooks.api.router)

@@ -8,7 +8,8 @@ from interventions.controls import breakers, pauses
 from interventions.gate import QueueGate
 from interventions.inbox import pruning
 from interventions.inbox.queries import board
-from interventions.notices import email
+from interventions.notices import email, policy_changes
+from interventions.policy.proposals.signals import option_changed, proposal_changed
 from interventions.requests import deadlines, outcomes, unread
 from interventions.routing import sweep
 from interventions.storms import detection
@@ -27,3 +28,6 @@ def connect() -> None:
     signals.teams_changed.connect(pauses.teams_changed)
     signals.person_changed.connect(sweep.person_changed)
     signals.person_disabled.connect(sweep.person_changed)
+    signals.admin_access_issued.connect(policy_changes.admin_access_issued)
+    proposal_changed.connect(policy_changes.proposal_changed)
+    option_changed.connect(policy_changes.option_changed)

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.urls import reverse
 
-from agentconsole.accounts import credentials, mail, profiles
+from agentconsole.accounts import credentials, issued_access, mail, profiles
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Invitation, Person
 from agentconsole.accounts.people import find_person
@@ -44,6 +44,7 @@ def invite(name: str, *, by: Person | None, request: HttpRequest | None = None) 
         Invitation.objects.update_or_create(
             person=person, defaults={"hash": hash_secret(secret), "expires_at": expires_at}
         )
+        issued_access.record(person, f"A password link was made for the admin {person.name}", by=by)
         record("person.invited", by=by or COMMAND_LINE, subject=person.name)
     link = mail.link_to(reverse("invitation", args=[secret]), request)
     emailed = mail.send("Choose your password", "invitation", to=person.user, link=link)
@@ -64,10 +65,11 @@ def accept(secret: str, password: str) -> Person:
     profiles.check_password(password, person.user)
     person.user.set_password(password)
     with transaction.atomic():
-        used, _ = Invitation.objects.filter(hash=hash_secret(secret)).delete()
-        if not used:
+        used = Invitation.objects.filter(hash=hash_secret(secret))
+        if not ((link := used.first()) and used.delete()[0]):
             raise NotFound(_GONE)
         person.user.save(update_fields=["password"])
+        issued_access.restart_wait(person, since=link.expires_at - LIFETIME)
         credentials.announce_change()
         details = {"summary": "By an admin's link"}
         record("person.password_changed", by=person, subject=person.name, details=details)

@@ -41,6 +41,8 @@ class Person(models.Model):
 
     objects = PersonManager()
 
+    acting_token_id: int | None = None  # not stored: the token that this request came with
+
     @property
     def name(self) -> str:
         return self.user.get_username()
@@ -172,6 +174,15 @@ class Token(models.Model):
         if self.revoked_at:
             return "revoked"
         return "expired" if self.expires_at and self.expires_at <= clock.now() else "active"
+
+
+class IssuedAccess(models.Model):
+    """Someone was given a way to act as this person: a token, or else a way into the account."""
+
+    person = models.ForeignKey(Person, models.CASCADE, related_name="+")
+    token = models.ForeignKey(Token, models.CASCADE, null=True, related_name="+")
+    by = LabelField()
+    at = models.DateTimeField()
 
 
 class Invitation(models.Model):

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from agentconsole.accounts import credentials, logins, profiles
+from agentconsole.accounts import credentials, issued_access, logins, profiles
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Invitation, Person
 from agentconsole.accounts.roles import Permission, Role
@@ -85,6 +85,7 @@ def add_person(
         person.user = user
         person.save()
         membership.set_teams(person, teams)
+        issued_access.record(person, f"{person.name} was added as an admin", by=by)
         details = {"summary": f"As {person.role}", "profile": _profile(person)}
         record("person.added", by=by or COMMAND_LINE, subject=person.name, details=details)
     return person
@@ -128,6 +129,10 @@ def update_person(
         membership.set_teams(person, teams)
     after = _profile(person)
     if changed := [key for key in after if after[key] != before[key]]:
+        if "role" in changed:
+            issued_access.record(person, f"{person.name} was made an admin", by=by)
+        elif "email" in changed:  # a password can be reset through it
+            issued_access.record(person, f"The admin {person.name} has a new email address", by=by)
         person_changed.send(Person, person=person, by=by)
         credentials.announce_change()
         details = {"summary": f"Changed {', '.join(changed)}", "before": before, "after": after}
@@ -163,6 +168,7 @@ def enable_person(name: str, *, by: Person | None) -> Person:
         person.user.is_active = True
         person.user.save(update_fields=["is_active"])
         person_changed.send(Person, person=person, by=by)
+        issued_access.record(person, f"The admin {person.name} was enabled", by=by)
         record("person.enabled", by=by or COMMAND_LINE, subject=person.name)
     return person
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agentconsole.accounts import credentials
+from agentconsole.accounts import credentials, issued_access
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person, Token
 from agentconsole.accounts.roles import Permission
@@ -54,6 +54,9 @@ def create_token(
             hash=hash_secret(secret),
             expires_at=expires_at,
         )
+        issued_access.record(
+            person, f"A token was made for the admin {person.name}", by=by, token=token
+        )
         _record("token.created", token, by)
     return secret
 
@@ -93,6 +96,7 @@ def find_token(secret: str) -> Token | None:
     now = clock.now()
     if token.last_used_at is None or now - token.last_used_at > _LAST_USE_PRECISION:
         Token.objects.filter(pk=token.pk, last_used_at=token.last_used_at).update(last_used_at=now)
+    token.person.acting_token_id = token.pk
     return token
 
 

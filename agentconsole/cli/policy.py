@@ -8,11 +8,14 @@ import click
 from agentconsole.audit.chain import COMMAND_LINE
 from agentconsole.cli.options import agents_option
 from agentconsole.core.display.text import spelled
+from agentconsole.core.http import links
 from agentconsole.runtime import jsontext
 from interventions.insights.learning.trial import Trial, try_on_history
 from interventions.insights.scope import PERIODS, Period, Scope
 from interventions.policy import cautions, changes, files, store
 from interventions.policy.mistakes import BadRules
+from interventions.policy.models import Proposal
+from interventions.policy.proposals import opening, option
 from interventions.policy.rules import Rule
 
 _file = click.argument("file", type=click.File("rb"))
@@ -33,9 +36,31 @@ def load(file: BinaryIO, note: str, based_on: int | None) -> None:
     rules = _read(file, accepted=store.current().rules)
     saved = changes.save(rules, by=COMMAND_LINE, note=note, based_on=based_on)
     _warn(rules)
+    if saved.proposal:
+        _say(f"{saved.outcome} {links.absolute('proposal', saved.proposal)}")
+        return
     _say(
         f"{saved.summary}. Version {saved.version} is in force, with {_count(len(rules), 'rule')}."
     )
+
+
+@command.command("two-people")
+@click.argument("state", type=click.Choice(["on", "off"]), required=False)
+def two_people(state: str | None) -> None:
+    """Show or set whether a change needs two admins. Turning that off is only proposed."""
+    if state == "on":
+        option.turn_on(by=COMMAND_LINE)
+    elif state and (proposal := opening.propose_turning_off(by=COMMAND_LINE)):
+        _say(f"{proposal.outcome} {links.absolute('proposal', proposal.pk)}")
+    _say(f"A change to the policy needs {'two admins' if option.is_on() else 'one admin'}.")
+
+
+@command.command()
+def proposals() -> None:
+    """List the changes that wait. Admins accept them in the console, and never by a command."""
+    for each in Proposal.objects.open().defer("rules").order_by("pk"):
+        fields = (str(each.pk), each.author, each.summary, links.absolute("proposal", each.pk))
+        click.echo("\t".join(map(spelled, fields)))
 
 
 @command.command()

@@ -82,10 +82,11 @@ def availability(request: HttpRequest, person: Person) -> HttpResponse:
 
 
 def _failures(person: Person) -> list[Notice]:
-    """Return this person's unread notices of failed calls and demoted rules.
+    """Return this person's unread notices of failed calls, demoted rules and proposals.
 
     They stay above the queue until they are dismissed, since a toast is easy to miss.
     """
     own = Notice.objects.visible_to(person).filter(person=person)
-    unread = own.filter(read_at=None, kind__in=[Notice.Kind.CALL_FAILED, Notice.Kind.RULE_DEMOTED])
+    kinds = [Notice.Kind.CALL_FAILED, Notice.Kind.RULE_DEMOTED, Notice.Kind.POLICY_REVIEW]
+    unread = own.filter(read_at=None, kind__in=kinds)
     return list(unread.order_by("-id")[:_MAX_FAILURES])

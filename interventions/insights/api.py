@@ -19,8 +19,9 @@ from interventions.insights.prediction import likely, reservations
 from interventions.insights.rehearsal import outcomes, sandboxes
 from interventions.insights.scope import Scope
 from interventions.models import Action, Interrupt
-from interventions.policy.api import Draft
+from interventions.policy.api import Draft, Number
 from interventions.policy.changes import Saved
+from interventions.policy.proposals import effects
 
 router = Router(tags=["insights"])
 
@@ -79,15 +80,24 @@ def get_persons_figures(request: ApiRequest, name: str, scope: Query[Scope]) -> 
     return people.report_on(name, scope, by=request.auth)
 
 
-@router.post("insights/adopt", response=Saved, summary="Adopt a suggestion's rule")
-def adopt_suggestion(request: ApiRequest, body: AdoptionIn) -> Saved:
-    return suggestions.adopt(body.rule, by=request.auth)
+@router.post(
+    "insights/adopt", response={200: Saved, 202: Saved}, summary="Adopt a suggestion's rule"
+)
+def adopt_suggestion(request: ApiRequest, body: AdoptionIn) -> Status[Saved]:
+    saved = suggestions.adopt(body.rule, by=request.auth)
+    return Status(202 if saved.proposal else 200, saved)
 
 
 @router.post("insights/trial", response=trial.Trial, summary="Try a policy on history")
 def try_policy(request: ApiRequest, body: Draft, scope: Query[Scope]) -> trial.Trial:
     require(request.auth, Permission.READ_INSIGHTS)
     return trial.try_on_history(body.read(), scope, by=request.auth)
+
+
+@router.get("policy/proposals/{number}/trial", response=trial.Trial, tags=["policy"])
+def try_proposal(request: ApiRequest, number: Number, scope: Query[Scope]) -> trial.Trial:
+    rules = effects.rules_to_try(number, by=request.auth)
+    return trial.try_on_history(rules, scope, by=request.auth)
 
 
 @router.get("predictions", response=likely.Outlook, summary="Sessions likely to need a person")

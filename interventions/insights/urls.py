@@ -12,6 +12,7 @@ urlpatterns = [
     path("your-figures", quality.one_person, name="your-figures"),
     path("insights/adopt", figures.adopt, name="insights-adopt"),
     path("policy/trial", figures.try_draft, name="policy-trial"),
+    path("policy/proposals/<int:number>/trial", figures.try_proposal, name="proposal-trial"),
     path("rehearsals/<uuid:interrupt_id>", rehearsals.rehearsals, name="rehearsals"),
     path("team/likely", predictions.with_score, name="likely"),
     path("team/likely/card", predictions.likely_next, name="likely-next"),

@@ -62,6 +62,7 @@ class Notice(models.Model):
         CALL_FAILED = "call_failed"
         STORM = "storm"
         RULE_DEMOTED = "rule_demoted"
+        POLICY_REVIEW = "policy_review"
 
     person = models.ForeignKey(Person, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=20, choices=Kind.choices)
@@ -80,6 +81,8 @@ class Notice(models.Model):
     @property
     def path(self) -> str:
         """The page of what it is about. A notice with no request or storm is about the policy."""
+        if self.kind == self.Kind.POLICY_REVIEW:
+            return reverse("proposals")
         if self.interrupt_id:
             return reverse("request", args=[self.interrupt_id])
         return reverse("storm", args=[self.storm_id]) if self.storm_id else reverse("policy")

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from ninja import Path, Router
+from ninja import Path, Router, Status
 from pydantic import BaseModel, Field
 
 from agentconsole.accounts.access import require
@@ -65,6 +65,7 @@ class PolicyOut(BaseModel):
     version: int
     rules: list[JsonObject]
     warnings: list[str]
+    proposal: int | None = Field(None, description="With a 202: the change waits as this proposal")
     demoted: dict[str, str] = Field(description="Why each of these allow rules asks instead")
 
 
@@ -82,6 +83,7 @@ class VersionOut(BaseModel):
 class VersionDetail(VersionOut):
     rules: list[JsonObject]
     changes: list[RuleChange]
+    accepted_by: str | None = Field(description="If the change needed two people")
 
 
 class WarningOut(BaseModel):
@@ -104,18 +106,21 @@ class TriedOut(BaseModel):
     max_error: str | None
 
 
+_CHANGED = {200: PolicyOut, 202: PolicyOut}
+
+
 @router.get("policy", response=PolicyOut, summary="The rules in force")
 def get_policy(request: ApiRequest) -> PolicyOut:
     _reader(request)
     return _in_force()
 
 
-@router.put("policy", response=PolicyOut, summary="Replace the rules")
-def put_policy(request: ApiRequest, body: PolicyIn) -> PolicyOut:
+@router.put("policy", response=_CHANGED, summary="Replace the rules")
+def put_policy(request: ApiRequest, body: PolicyIn) -> Status[PolicyOut]:
     person = _reader(request)
     require(person, Permission.ADMINISTER)
-    changes.save(body.read(), by=person, note=body.note, based_on=body.based_on)
-    return _in_force()
+    saved = changes.save(body.read(), by=person, note=body.note, based_on=body.based_on)
+    return _changed(saved.proposal)
 
 
 @router.get("policy/versions", response=Page[VersionOut])
@@ -128,22 +133,27 @@ def list_policy_versions(request: ApiRequest, cursor: str | None = None) -> Page
 def get_policy_version(request: ApiRequest, number: Number) -> VersionDetail:
     _reader(request)
     [entry] = history.entries([version := store.version(number)])
-    return VersionDetail(**dict(_version(version)), rules=version.rules, changes=entry.changes)
+    accepted_by = entry.proposal.accepted_by if entry.proposal else None
+    return VersionDetail(
+        **dict(_version(version)),
+        rules=version.rules,
+        changes=entry.changes,
+        accepted_by=accepted_by,
+    )
 
 
-@router.post("policy/versions/{number}/rollback", response=PolicyOut)
+@router.post("policy/versions/{number}/rollback", response=_CHANGED)
 def roll_back_policy(
     request: ApiRequest, number: Annotated[int, Path(ge=0, lt=2**31)], based_on: int | None = None
-) -> PolicyOut:
+) -> Status[PolicyOut]:
     """Version 0 has no rules. With `based_on`, the answer is 409 unless that one is in force."""
-    changes.roll_back(number, by=_reader(request), based_on=based_on)
-    return _in_force()
+    return _changed(changes.roll_back(number, by=_reader(request), based_on=based_on).proposal)
 
 
-@router.post("policy/reinstate", response=PolicyOut, summary="Let a demoted rule allow again")
-def reinstate_rule(request: ApiRequest, body: ReinstatementIn) -> PolicyOut:
-    changes.reinstate(body.rule, by=_reader(request))
-    return _in_force()
+@router.post("policy/reinstate", response=_CHANGED, summary="Let a demoted rule allow again")
+def reinstate_rule(request: ApiRequest, body: ReinstatementIn) -> Status[PolicyOut]:
+    proposal = changes.reinstate(body.rule, by=_reader(request))
+    return _changed(proposal.pk if proposal else None)
 
 
 @router.post("policy/try", response=TriedOut, summary="Judge a made-up call")
@@ -175,6 +185,10 @@ def try_call(request: ApiRequest, body: CallIn) -> TriedOut:
 def _reader(request: ApiRequest) -> Person:
     require(request.auth, Permission.READ_SETTINGS)
     return request.auth
+
+
+def _changed(proposal: int | None) -> Status[PolicyOut]:
+    return Status(202 if proposal else 200, _in_force().model_copy(update={"proposal": proposal}))
 
 
 def _in_force() -> PolicyOut:

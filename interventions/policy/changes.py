@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
@@ -13,11 +13,13 @@ from agentconsole.core import clock
 from agentconsole.core.display.spelling import nearest
 from agentconsole.core.problems import Conflict, NotFound
 from agentconsole.core.realtime import topics
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.policy import catalog, differences, store
 from interventions.policy.demotions import Demotion
 from interventions.policy.differences import RuleChange
 from interventions.policy.mistakes import BadRules
-from interventions.policy.models import PolicyVersion
+from interventions.policy.models import PolicyVersion, Proposal
+from interventions.policy.proposals import opening, option
 from interventions.policy.rules import Rule
 from interventions.policy.validation import parse_rules
 from interventions.policy.verdicts import Policy
@@ -27,10 +29,18 @@ from interventions.policy.verdicts import Policy
 class Saved:
     version: int
     changes: list[RuleChange]  # empty if these rules were already in force
+    proposal: int | None = None  # if this is set, the changes wait and `version` is the old one
 
     @property
     def summary(self) -> str:
         return differences.sum_up(self.changes)
+
+    @property
+    def outcome(self) -> str:
+        """Say what came of the save, in a message for the person who made it."""
+        if self.proposal:
+            return f"Proposed: {self.summary}. {Proposal.objects.get(pk=self.proposal).outcome}"
+        return f"{self.summary}. Version {self.version} is in force."
 
 
 class Outdated(Conflict):
@@ -52,7 +62,10 @@ def check(rules: Sequence[Rule], *, accepted: Sequence[Rule] = ()) -> None:
 def save(
     rules: Sequence[Rule], *, by: Person | str, note: str = "", based_on: int | None = None
 ) -> Saved:
-    """Replace all the rules. `based_on` is the version that the author started from."""
+    """Replace all the rules, or propose to if a change needs two people.
+
+    `based_on` is the version that the author started from.
+    """
     if isinstance(by, Person):
         require(by, Permission.ADMINISTER)
     before = store.current()
@@ -62,16 +75,35 @@ def save(
     changes = differences.compare(before.rules, rules)
     if not changes:
         return Saved(before.version, [])
-    saved = Saved(before.version + 1, changes)
-    try:
-        with transaction.atomic():
-            chain.lock()  # before the new row, as in `demote`, or the two could deadlock
-            demotions = [each.following(rules) for each in before.demotions]
-            _add_version(Policy(rules, saved.version, demotions), by, note.strip())
-            _audit(saved, by, note.strip())
-    except IntegrityError:
-        raise _version_conflict() from None
-    return saved
+    with transaction.atomic():
+        chain.lock()  # every new version, proposal and switch of the option takes it first
+        if store.current().version != before.version:
+            raise _version_conflict()
+        if option.is_on():
+            proposal = opening.propose_rules(before, rules, by=by, note=note)
+            return Saved(before.version, changes, proposal.pk)
+        put_in_force(before, rules, by, note.strip())
+    return Saved(before.version + 1, changes)
+
+
+def put_in_force(
+    before: Policy,
+    rules: Sequence[Rule],
+    by: Person | str,
+    note: str,
+    proposal: Proposal | None = None,
+) -> None:
+    """Add the version that follows `before`. Call it under the audit chain's lock."""
+    after = Policy(rules, before.version + 1, [each.following(rules) for each in before.demotions])
+    _add_version(after, proposal.author if proposal else by, note)
+    changes = differences.compare(before.rules, rules)
+    details: JsonObject = {"summary": differences.sum_up(changes), "comment": note}
+    details |= {"policy_version": after.version, **differences.for_audit(changes)}
+    if proposal:
+        details |= {"proposal": proposal.pk, "proposed_by": proposal.author}
+    chain.record(
+        "policy.changed", by=by, subject=f"Policy version {after.version}", details=details
+    )
 
 
 def roll_back(number: int, *, by: Person, based_on: int | None = None) -> Saved:
@@ -93,8 +125,8 @@ def demote(rule: Rule, reason: str) -> None:
 
 
 @transaction.atomic
-def reinstate(name: str, *, by: Person) -> None:
-    """Let a demoted rule allow again. Its earlier calls can no longer demote it."""
+def reinstate(name: str, *, by: Person) -> Proposal | None:
+    """Let a demoted rule allow again, or return a proposal to if a change needs two people."""
     require(by, Permission.ADMINISTER)
     chain.lock()
     before = store.current()
@@ -104,6 +136,14 @@ def reinstate(name: str, *, by: Person) -> None:
         raise NotFound(f"No rule has that name. {hint}".strip())
     if name not in before.demoted:
         raise Conflict(f"The rule {name} is not demoted.")
+    if option.is_on():
+        return opening.propose_reinstating(before, rule, by=by)
+    end_demotion(before, rule, by)
+    return None
+
+
+def end_demotion(before: Policy, rule: Rule, by: Person) -> None:
+    """Call it under the audit chain's lock. The rule's earlier calls can no longer demote it."""
     ended = {"reinstated_at": clock.now()}
     demotions = [e.model_copy(update=ended) if e.is_about(rule) else e for e in before.demotions]
     _change_demotions(before, demotions, "rule.reinstated", rule, by)
@@ -133,23 +173,6 @@ def _add_version(policy: Policy, by: Person | str, note: str) -> None:
         note=note,
     )
     topics.announce("policy")
-
-
-def _audit(saved: Saved, by: Person | str, note: str) -> None:
-    details = {
-        "summary": saved.summary,
-        "comment": note,
-        "policy_version": saved.version,
-        "rules": [change.name for change in saved.changes],
-        "changes": [
-            {"rule": change.name, "key": each.key, "before": each.before, "after": each.after}
-            for change in saved.changes
-            for each in change.keys
-        ],
-    }
-    chain.record(
-        "policy.changed", by=by, subject=f"Policy version {saved.version}", details=details
-    )
 
 
 def _version_conflict() -> Outdated:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from agentconsole.runtime.jsontext import JsonObject
 from interventions.policy.files import toml
 from interventions.policy.rules import Rule
 
@@ -47,6 +48,17 @@ def sum_up(changes: Sequence[RuleChange]) -> str:
             parts.append(f"{kind} {', '.join(names) if len(names) < 4 else f'{len(names)} rules'}")
     sentence = "; ".join(parts) or "no change"
     return sentence[0].upper() + sentence[1:]
+
+
+def for_audit(changes: Sequence[RuleChange]) -> JsonObject:
+    return {
+        "rules": [change.name for change in changes],
+        "changes": [
+            {"rule": change.name, "key": each.key, "before": each.before, "after": each.after}
+            for change in changes
+            for each in change.keys
+        ],
+    }
 
 
 def _by_name(rules: Sequence[Rule]) -> dict[str, dict[str, str]]:

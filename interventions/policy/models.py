@@ -3,6 +3,7 @@ from decimal import Decimal
 
 from django.db import models
 
+from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
 from sessions.models import Session
@@ -61,6 +62,73 @@ class Spending(models.Model):
     @property
     def amount(self) -> Decimal:
         return self.units + Decimal(self.nanos).scaleb(-9)
+
+
+class TwoPeople(models.Model):
+    """At most one row. While it exists, a change to the policy needs two admins."""
+
+    since = models.DateTimeField()
+
+
+class ProposalQuerySet(models.QuerySet["Proposal"]):
+    def open(self) -> "ProposalQuerySet":
+        return self.filter(status=Proposal.Status.OPEN)
+
+
+class Proposal(models.Model):
+    """A change that waits for a second admin. What it proposes never changes."""
+
+    class Kind(models.TextChoices):
+        RULES = "rules"
+        REINSTATE = "reinstate"
+        TURN_OFF = "turn_off"
+
+    class Status(models.TextChoices):
+        OPEN = "open"
+        ACCEPTED = "accepted"
+        DECLINED = "declined"
+        WITHDRAWN = "withdrawn"
+
+    kind = models.CharField(max_length=20, choices=Kind.choices)
+    based_on = models.PositiveIntegerField()  # the version that was in force
+    rules = ExactJsonField(default=list)  # all the rules, or the one to reinstate
+    summary = LabelField()
+    note = LabelField(default="")
+    author = LabelField()
+    created_at = models.DateTimeField(default=clock.now)
+
+    # The first of the two admins, and everyone who could have been acting under that name.
+    signer = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    names = ExactJsonField(default=list)
+
+    status = models.CharField(
+        max_length=20, choices=Status.choices, default=Status.OPEN, db_index=True
+    )
+    closed_by = LabelField(default="")
+    closed_at = models.DateTimeField(null=True)
+    comment = LabelField(default="")
+    version = models.PositiveIntegerField(null=True, unique=True)  # that accepting it made
+
+    objects = ProposalQuerySet.as_manager()
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == self.Status.OPEN
+
+    @property
+    def accepted_by(self) -> str:
+        if self.signer and self.signer.name != self.author:
+            return f"{self.signer.name} and {self.closed_by}"
+        return self.closed_by
+
+    @property
+    def outcome(self) -> str:
+        if self.is_open:
+            return (
+                f"Proposal {self.pk} waits for {'another admin' if self.signer else 'two admins'}."
+            )
+        in_force = f" Version {self.version} is in force." if self.version else ""
+        return f"Proposal {self.pk} was {self.status}.{in_force}"
 
 
 class ReasonList(models.Model):

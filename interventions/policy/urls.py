@@ -1,6 +1,7 @@
 from django.urls import path
 
 from interventions.policy.editor import views
+from interventions.policy.proposals import pages as proposals
 from interventions.policy.reasons import pages as reasons
 
 urlpatterns = [
@@ -13,6 +14,10 @@ urlpatterns = [
     path("policy/history", views.versions, name="policy-history"),
     path("policy/history/<int:number>/roll-back", views.roll_back, name="policy-roll-back"),
     path("policy/try", views.try_call, name="policy-try"),
+    path("policy/proposals", proposals.overview, name="proposals"),
+    path("policy/two-people", proposals.switch, name="two-people"),
+    path("policy/proposals/<int:number>", proposals.show, name="proposal"),
+    path("policy/proposals/<int:number>/decision", proposals.decide, name="proposal-decision"),
     path("policy/reasons", reasons.overview, name="reasons"),
     path("policy/reasons/list", reasons.edit, name="reason-list"),
 ]

@@ -10,9 +10,9 @@ from agentconsole.accounts.tokens import create_token
 
 
 class Api:
-    def __init__(self, person):
+    def __init__(self, person, token=None):
         self.person = person
-        self.headers = {"Authorization": f"Bearer {create_token(person)}"}
+        self.headers = {"Authorization": f"Bearer {token or create_token(person)}"}
         self._client = Client(headers=self.headers)
 
     def get(self, route, **query):

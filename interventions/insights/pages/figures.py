@@ -5,7 +5,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
@@ -22,6 +22,8 @@ from interventions.insights.pages.charts import Plotter
 from interventions.insights.scope import Scope
 from interventions.policy.editor.drafts import draft_rules
 from interventions.policy.mistakes import BadRules
+from interventions.policy.proposals import effects
+from interventions.policy.rules import Rule
 from sessions.models import Session
 
 _ROWS_A_PAGE = 50
@@ -101,7 +103,7 @@ def adopt(request: HttpRequest, person: Person) -> HttpResponse:
     except ValueError:
         raise Invalid.field("rule", "Not JSON.") from None
     saved = suggestions.adopt(written, by=person)
-    messages.success(request, f"{saved.summary}. Version {saved.version} is in force.")
+    messages.success(request, saved.outcome)
     return redirect(f"{reverse('insights')}?{request.GET.urlencode()}")
 
 
@@ -112,5 +114,15 @@ def try_draft(request: HttpRequest, person: Person) -> HttpResponse:
         rules = draft_rules(request.POST)
     except BadRules as bad:
         return render(request, "insights/trial.html", {"mistakes": bad.mistakes}, status=422)
+    return _tried(request, person, rules)
+
+
+@require_safe
+@page(Permission.READ_SETTINGS)
+def try_proposal(request: HttpRequest, person: Person, number: int) -> HttpResponse:
+    return _tried(request, person, effects.rules_to_try(number, by=person))
+
+
+def _tried(request: HttpRequest, person: Person, rules: list[Rule]) -> HttpResponse:
     tried = trial.try_on_history(rules, Scope(period="90d"), by=person)
     return render(request, "insights/trial.html", {"trial": tried, "change": abs(tried.difference)})

@@ -20,7 +20,8 @@ from interventions.policy.editor.drafts import Draft, based_on, draft_rules
 from interventions.policy.editor.forms import CallForm, RuleForm
 from interventions.policy.editor.hints import hints
 from interventions.policy.mistakes import BadRules
-from interventions.policy.models import PolicyVersion
+from interventions.policy.models import PolicyVersion, Proposal
+from interventions.policy.proposals import closing, effects
 from interventions.policy.verdicts import Policy
 
 _VERSIONS_A_PAGE = 20
@@ -58,7 +59,8 @@ def remove_rule(request: HttpRequest, person: Person) -> HttpResponse:
 def reinstate(request: HttpRequest, person: Person) -> HttpResponse:
     name = request.POST.get("rule", "")
     try:
-        changes.reinstate(name, by=person)
+        if proposal := changes.reinstate(name, by=person):
+            return redirect("proposal", proposal.pk)
     except Conflict as conflict:
         messages.info(request, conflict.detail)
     else:
@@ -71,11 +73,17 @@ def edit_file(request: HttpRequest, person: Person) -> HttpResponse:
     policy, status = store.current(), 200
     context = _shared(policy) | {"source": files.write_rules(policy.rules)}
     context["based_on"] = policy.version
+    if revised := _revised(request, person):
+        source = files.write_rules(effects.proposed_rules(revised))
+        context |= {"revised": revised, "source": source, "note": revised.note}
+        context["based_on"] = revised.based_on
     if request.method == "POST":
         context |= {key: request.POST.get(key, "") for key in ("source", "note", "based_on")}
         try:
             if not (upload := request.FILES.get("upload")):
                 saved = Draft.of_file(request.POST).save(by=person, note=context["note"])
+                if revised:
+                    closing.replace(revised.pk, saved.proposal, by=person)
                 return _announce(request, saved)
             context["source"] = files.decode(upload.read(files.LARGEST + 1))
             changes.check(rules := files.read_rules(context["source"]), accepted=policy.rules)
@@ -141,6 +149,13 @@ def _shared(policy: Policy) -> dict[str, Any]:
     return {"policy": policy, "hints": hints(policy.rules), "call": CallForm()}
 
 
+def _revised(request: HttpRequest, person: Person) -> Proposal | None:
+    """Return the proposal whose rules the File tab starts from, if the address names one."""
+    given = request.GET.get("proposal", "")
+    found = effects.get_proposal(int(given[:9]), by=person) if given.isdecimal() else None
+    return found if found and found.kind == Proposal.Kind.RULES else None
+
+
 def _unbound_form(request: HttpRequest, policy: Policy) -> RuleForm:
     name = request.GET.get("name")
     if name is None:
@@ -181,7 +196,10 @@ def _clash(request: HttpRequest, clashed: Clashed) -> dict[str, Any]:
 
 
 def _announce(request: HttpRequest, saved: changes.Saved) -> HttpResponse:
+    if saved.proposal:
+        messages.success(request, saved.outcome)
+        return redirect("proposal", saved.proposal)
     others = saved.changes and history.authors_after(based_on(request.POST), saved.version)
     kept = f" It was merged with what {' and '.join(others)} saved meanwhile." if others else ""
-    messages.success(request, f"{saved.summary}. Version {saved.version} is in force.{kept}")
+    messages.success(request, saved.outcome + kept)
     return redirect("policy")

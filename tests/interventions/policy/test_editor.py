@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.browser import assert_accessible
@@ -51,3 +52,50 @@ def test_an_admin_builds_tries_saves_and_rolls_back_a_rule_without_toml(stack, o
     page.get_by_role("button", name="Roll back").first.click()
     expect(page.locator("#toasts")).to_contain_text("Removed small")
     stack.decide(stack.wait_for_request(stack.start_session("rebates", "20")), "approve")
+
+
+@pytest.fixture
+def second_admin(stack):
+    stack.add_person("bea", "admin")
+    yield
+    stack.python("""
+        from agentconsole.accounts import people
+        from interventions.models import Notice
+        from interventions.policy.models import Proposal, TwoPeople
+        TwoPeople.objects.all().delete(), Proposal.objects.all().delete()
+        Notice.objects.filter(kind="policy_review").delete()
+        people.disable_person("bea", by=None)
+    """)
+
+
+def test_two_admins_clash_and_then_need_each_other(stack, open_as, second_admin):
+    stack.load_policy('[[rule]]\nname = "large"\ntool = "rebate"\nthen = "ask"\napprovals = 2')
+    ada, bea = (open_as(name, "/policy/rule?name=large") for name in ("ada", "bea"))
+    for page, approvals in ((bea, "3"), (ada, "4")):
+        page.get_by_label("People who must approve").fill(approvals)
+        page.get_by_role("button", name="Save rule").dblclick()
+        expect(bea.locator("#rules")).to_contain_text("3 approvers")
+    expect(ada.locator("#clashes")).to_contain_text("bea changed this too")
+    assert_accessible(ada)
+    ada.get_by_role("radio", name="Use mine").check()
+    ada.get_by_role("button", name="Continue").click()
+    expect(ada.locator("#rules")).to_contain_text("4 approvers")
+
+    ada.get_by_role("link", name="Proposals").click()
+    ada.get_by_role("button", name="Turn on").click()
+    ada.get_by_role("button", name="Require two people").click()
+    expect(ada.locator("#toasts")).to_contain_text("now need two people")
+    ada.goto("/policy/rule?name=large")
+    ada.get_by_role("button", name="Remove…").click()
+    ada.get_by_role("button", name="Remove the rule").click()
+    expect(ada.locator("#verdict")).to_contain_text("It waits for bea")
+
+    bea.goto("/inbox")
+    bea.get_by_role("link", name="waits for an admin").click()
+    assert_accessible(bea)
+    bea.get_by_role("link", name="Removed large").click()
+    expect(bea.locator("#trial .tried")).to_be_visible()
+    assert_accessible(bea)
+    bea.get_by_role("button", name="Accept and put in force").dblclick()
+    expect(ada.locator("#proposal-head")).to_contain_text("Accepted by bea")
+    assert stack.api("ada").get("policy").json()["rules"] == []

@@ -1,0 +1,1 @@
+"""Two people for a change: a saved policy is a proposal until another admin accepts it."""
