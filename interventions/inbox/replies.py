@@ -6,9 +6,11 @@
 import json
 from collections.abc import Sequence
 
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 from agentconsole.core.display.text import shortened, spelled
+from agentconsole.core.merging import Clashed
 from interventions.requests.batches import Result
 
 _LONGEST = 300
@@ -18,6 +20,13 @@ def done(message: str = "", *, event: str = "done", tone: str = "info") -> HttpR
     shown = spelled(shortened(message, _LONGEST))
     trigger = json.dumps({event: {"message": shown, "tone": tone}})
     return HttpResponse(status=204, headers={"HX-Trigger": trigger})
+
+
+def clash_in_dialog(request: HttpRequest, clashed: Clashed) -> HttpResponse:
+    """Show the clashes of an `EditForm` under the title of the dialog that sent it."""
+    response = render(request, "shell/clashes.html", {"clashes": clashed.clashes}, status=409)
+    response["HX-Retarget"], response["HX-Reswap"] = "dialog[open] h2", "afterend"
+    return response
 
 
 def tally(results: Sequence[Result], verb: str, *, event: str = "done") -> HttpResponse:

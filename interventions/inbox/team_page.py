@@ -24,7 +24,7 @@ from interventions.inbox.filters import known_names, whole_number
 from interventions.inbox.live.desks import shown_count
 from interventions.inbox.live.listings import row_key
 from interventions.inbox.queries.board import Member, board
-from interventions.inbox.replies import done, tally
+from interventions.inbox.replies import clash_in_dialog, done, tally
 from interventions.models import Interrupt, Pause
 from interventions.requests import batches
 
@@ -99,9 +99,7 @@ def change_member(request: HttpRequest, person: Person) -> HttpResponse:
             stored = MemberForm.values_of(people.lock_person(name))
             changed = people.update_person(name, by=person, **form.merged(stored))
     except Clashed as clashed:
-        response = render(request, "shell/clashes.html", {"clashes": clashed.clashes}, status=409)
-        response["HX-Retarget"], response["HX-Reswap"] = "#member-title", "afterend"
-        return response
+        return clash_in_dialog(request, clashed)
     return done(form.saved(f"Saved the skills and capacity of {changed.name}."))
 
 

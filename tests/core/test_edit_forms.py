@@ -4,13 +4,17 @@ import html
 import re
 
 import pytest
+from django.urls import reverse
 
 from agentconsole.accounts import people
 from agentconsole.accounts.models import Requirement, SignInRule
 from agentconsole.accounts.signin import requirement
+from interventions.quality.spot_checks import shares
 from interventions.retention import expiry
 from interventions.retention.models import Schedule
+from interventions.routing import assignment
 from interventions.webhooks import changes as webhooks
+from tests.agents.rebates import rebates
 from tests.harness.forms import OpenForm
 
 
@@ -87,3 +91,18 @@ def test_the_sign_in_page_does_not_drop_a_newer_requirement(admin):
     form = OpenForm(admin, "/people/+sign-in", "requirement")
     requirement.set_requirement(Requirement.TOTP, by=None)
     assert (form.save().status_code, SignInRule.current()) == (302, Requirement.TOTP)
+
+
+def test_the_dialogs_for_priority_and_shares_keep_a_newer_value(console, admin, client):
+    client.force_login(admin.user)
+    request = console.request(console.start(rebates, "20"))
+    assignment.set_priority(request.id, "critical", by=admin)
+    path, base = f"/inbox/{request.id}/priority", '{"priority": "normal"}'
+    assert client.post(path, {"base": base, "priority": "normal"}).status_code == 204
+    assert client.post(path, {"base": base, "priority": "low"}).status_code == 409
+    assert console.request().priority == "critical"
+
+    form = OpenForm(admin, "/spot-checks", "approved")
+    shares.set_shares(allowed="50%", approved=form["approved"], by=admin)
+    client.post(reverse("spot-check-shares"), form.fields | {"approved": "7%"})
+    assert shares.get_shares(by=admin) == {"allowed": "50%", "approved": "7%"}

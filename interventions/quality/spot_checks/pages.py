@@ -3,7 +3,9 @@
 from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -12,11 +14,14 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
+from agentconsole.audit import chain
 from agentconsole.core.display.text import shortened, spelled
+from agentconsole.core.http.forms import EditForm
+from agentconsole.core.merging import Clashed
 from agentconsole.core.problems import Conflict, Invalid
 from interventions.inbox.panel.deciding import comment_in
 from interventions.inbox.panel.first_screen import first_screen
-from interventions.inbox.replies import done
+from interventions.inbox.replies import clash_in_dialog, done
 from interventions.quality.models import SpotCheck, Verdict
 from interventions.quality.spot_checks import (
     as_it_stood,
@@ -35,12 +40,18 @@ _COMMON_REASONS = (
 )
 
 
+class SharesForm(EditForm):
+    allowed = forms.CharField(label="Writes that a rule allows")
+    approved = forms.CharField(label="Writes that people approve")
+
+
 @require_safe
 @page(Permission.READ)
 def overview(request: HttpRequest, person: Person) -> HttpResponse:
     context = listing.listing(request.GET, person, None)
     if person.may(Permission.READ_INSIGHTS):
         context["shares"] = shares.get_shares(by=person)
+        context["form"] = SharesForm(initial=context["shares"])
     return render(request, "spot_checks/overview.html", context)
 
 
@@ -94,10 +105,18 @@ def reopen(request: HttpRequest, person: Person, check_id: UUID) -> HttpResponse
 @require_POST
 @page(Permission.ADMINISTER)
 def set_shares(request: HttpRequest, person: Person) -> HttpResponse:
-    typed = {name: request.POST.get(name, "") for name in ("allowed", "approved")}
-    saved = shares.set_shares(**typed, by=person)
+    form = SharesForm(request.POST)
+    if not form.is_valid():
+        field, errors = next(iter(form.errors.items()))
+        raise Invalid.field(field, str(errors[0]))
+    try:
+        with transaction.atomic():
+            chain.lock()
+            saved = shares.set_shares(**form.merged(shares.get_shares(by=person)), by=person)
+    except Clashed as clashed:
+        return clash_in_dialog(request, clashed)
     said = f"From now on, {saved['allowed']} of allowed writes and {saved['approved']} of approvals"
-    messages.success(request, f"{said} are drawn.")
+    messages.success(request, form.saved(f"{said} are drawn."))
     return HttpResponse(headers={"HX-Redirect": reverse("spot-checks")})
 
 
