@@ -7,7 +7,7 @@ from agentconsole.core.fields import ExactJsonField, LabelField
 
 
 class StoredAnswer(models.Model):
-    """The first answer to a POST that had an `Idempotency-Key`."""
+    """The first answer to a POST that had an `Idempotency-Key`, or a form's `once` key."""
 
     key = models.CharField(max_length=64, primary_key=True)
     request_digest = models.CharField(max_length=64)

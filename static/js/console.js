@@ -1,5 +1,6 @@
 // What every page does. A page's own behaviour goes in a module of its own.
 
+import "./once.js";
 import "./requests.js";
 import "./overlays.js";
 import "./shortcuts.js";

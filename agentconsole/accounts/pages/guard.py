@@ -12,6 +12,7 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.logins import holder_of, signed_in
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
+from agentconsole.core.http.once import answer_once
 
 PersonView = Callable[Concatenate[HttpRequest, Person, ...], HttpResponseBase]
 View = Callable[Concatenate[HttpRequest, ...], HttpResponseBase]
@@ -28,7 +29,7 @@ def page(permission: Permission | None = None) -> Callable[[PersonView], View]:
                 return _ask_to_sign_in(request)
             if permission:
                 require(person, permission)
-            response = view(request, person, *args, **kwargs)
+            response = answer_once(request, lambda: view(request, person, *args, **kwargs))
             if not response.has_header("Cache-Control"):
                 add_never_cache_headers(response)
             return response

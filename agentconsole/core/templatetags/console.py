@@ -1,6 +1,7 @@
 """The tags and filters that every page shares: `{% load console %}`."""
 
 import re
+import secrets
 from typing import Any
 
 from django import template
@@ -47,6 +48,12 @@ def avatar(name: str, large: bool = False) -> SafeString:
 def stylesheets(*names: str) -> SafeString:
     urls = ((static(f"css/{name}.css"),) for name in names)
     return format_html_join("\n", '<link rel="stylesheet" href="{}">', urls)
+
+
+@register.simple_tag
+def once() -> SafeString:
+    """Render the key that keeps a form from acting twice. See `core/http/once.py`."""
+    return format_html('<input type="hidden" name="once" value="{}">', secrets.token_urlsafe(24))
 
 
 @register.simple_tag

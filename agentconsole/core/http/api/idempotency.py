@@ -47,7 +47,7 @@ def idempotent(
         def run(request: HttpRequest, **path: Any) -> Any:
             key = request.headers.get("Idempotency-Key")
             if request.method == "POST" and key and (caller := identify(request)):
-                attempt = _Attempt(ascii((caller, request.path, key)), request.body)
+                attempt = Attempt(ascii((caller, request.path, key)), request.body)
                 once = _in_parts if request.path.startswith(in_parts) else _at_once
                 return once(attempt, lambda: view(request, **path))
             return view(request, **path)
@@ -63,7 +63,7 @@ def forget_old_answers() -> None:
         StoredAnswer.objects.filter(key__in=keys).delete()
 
 
-class _Attempt:
+class Attempt:
     def __init__(self, scope: str, body: bytes) -> None:
         self.row = StoredAnswer(_mac("key", scope).hex(), _mac("body", body).hex())
         self._seal = Fernet(base64.urlsafe_b64encode(_mac("seal", scope)))
@@ -73,6 +73,9 @@ class _Attempt:
         self.row.sealed_body = self._seal.encrypt(response.content)
         self.row.save()
 
+    def unseal(self, first: StoredAnswer) -> bytes:
+        return self._seal.decrypt(bytes(first.sealed_body))
+
     def first_answer(self) -> HttpResponse | None:
         first = StoredAnswer.objects.filter(key=self.row.key).first()
         if first is None:
@@ -81,11 +84,11 @@ class _Attempt:
             refusal = Invalid.field("Idempotency-Key", "was used with another body. Use a new key")
             return refusals.details(refusal)
         kind = "application/problem+json" if first.status >= 400 else "application/json"
-        body = self._seal.decrypt(bytes(first.sealed_body))
+        body = self.unseal(first)
         return HttpResponse(body, kind, first.status, headers={"Idempotent-Replayed": "true"})
 
 
-def _at_once(attempt: _Attempt, act: Callable[[], HttpResponse]) -> HttpResponse:
+def _at_once(attempt: Attempt, act: Callable[[], HttpResponse]) -> HttpResponse:
     with transaction.atomic():
         try:
             with transaction.atomic():
@@ -102,7 +105,7 @@ def _at_once(attempt: _Attempt, act: Callable[[], HttpResponse]) -> HttpResponse
     return response
 
 
-def _in_parts(attempt: _Attempt, act: Callable[[], HttpResponse]) -> HttpResponse:
+def _in_parts(attempt: Attempt, act: Callable[[], HttpResponse]) -> HttpResponse:
     if first := attempt.first_answer():
         return first
     response = act()
