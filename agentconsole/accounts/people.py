@@ -16,7 +16,7 @@ from agentconsole.accounts.teams import membership
 from agentconsole.accounts.teams.lookup import colleagues
 from agentconsole.audit.chain import COMMAND_LINE, record
 from agentconsole.core import clock
-from agentconsole.core.display.spelling import nearest
+from agentconsole.core.display.spelling import closest, nearest
 from agentconsole.core.fields import storable
 from agentconsole.core.problems import Conflict, Invalid, NotFound
 from agentconsole.runtime.jsontext import JsonObject
@@ -34,7 +34,7 @@ def list_people(*, by: Person) -> QuerySet[Person]:
 
 
 def get_person(name: str, *, by: Person) -> Person:
-    return list_people(by=by).get(pk=find_person(name).pk)
+    return find_person(name, among=list_people(by=by))
 
 
 def find_person(name: str, among: QuerySet[Person] | None = None) -> Person:
@@ -42,7 +42,12 @@ def find_person(name: str, among: QuerySet[Person] | None = None) -> Person:
     people = Person.objects.all() if among is None else among
     person = people.filter(user__username__iexact=name).first()
     if person is None:
-        raise NotFound(f"Nobody is called “{name}”.")
+        # Without `among`, the caller may be someone who is not to learn everybody's name.
+        close = (
+            None if among is None else closest(name, among.values_list("user__username", flat=True))
+        )
+        hint = f" Did you mean {close!r}?" if close else ""
+        raise NotFound(f"Nobody is called “{name}”.{hint}")
     return person
 
 

@@ -14,7 +14,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core.http.api.bodies import Input
 from agentconsole.core.http.api.pagination import Page
 from interventions.api.base import router
-from interventions.controls import breakers, grants, pauses
+from interventions.controls import breakers, grants, pause_names, pauses
 from interventions.models import Breaker, Pause
 from sessions.actions import get_session
 
@@ -42,6 +42,7 @@ class PauseOut(BaseModel):
     note: str
     everywhere: bool = Field(description="If false, it holds `teams` and the agents with no team.")
     teams: list[str]
+    warning: str | None = Field(description="Set if the name matches no known agent or tool.")
 
     @classmethod
     def of(cls, pause: Pause, viewer: Person) -> Self:
@@ -54,6 +55,7 @@ class PauseOut(BaseModel):
             note=pause.note,
             everywhere=pause.everywhere,
             teams=pauses.team_names(pause, viewer),
+            warning=pause_names.mismatch(pause.scope, pause.name, by=viewer) or None,
         )
 
 

@@ -18,7 +18,7 @@ from agentconsole.core.http.forms import EditForm
 from agentconsole.core.merging import Clashed
 from agentconsole.core.problems import Invalid
 from agentconsole.runtime.jsontext import JsonObject
-from interventions.controls import pauses
+from interventions.controls import pause_names, pauses
 from interventions.inbox import arrivals
 from interventions.inbox.filters import known_names, whole_number
 from interventions.inbox.live.desks import shown_count
@@ -64,7 +64,12 @@ def team(request: HttpRequest, person: Person) -> HttpResponse:
         "capacity": sum(each.person.capacity for each in on_queue),
         "chart": arrivals.chart(found.arrivals),
         "pauses": [
-            (each, pauses.team_names(each, person), pauses.may_resume(each, person))
+            (
+                each,
+                pauses.team_names(each, person),
+                pauses.may_resume(each, person),
+                pause_names.mismatch(each.scope, each.name, by=person),
+            )
             for each in found.pauses
         ],
         "unpausable_agents": {*paused_agents, *person.visibility.hidden_agents},
@@ -107,6 +112,11 @@ def change_member(request: HttpRequest, person: Person) -> HttpResponse:
 @page(Permission.SUPERVISE)
 def pause(request: HttpRequest, person: Person) -> HttpResponse:
     given = {each: request.POST.get(each, "") for each in ("scope", "name", "note", "team")}
+    warning = pause_names.mismatch(given["scope"], given["name"], by=person)
+    if warning and "anyway" not in request.POST:
+        response = render(request, "team/unknown_name.html", {"warning": warning}, status=422)
+        response["HX-Retarget"], response["HX-Reswap"] = "#incident .incident__name", "afterend"
+        return response
     return done(pauses.pause(**given, by=person).sentence)
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.core.http.api.bodies import Input
 from agentconsole.core.http.api.pagination import Page, paginate
-from interventions.retention import erasure, expiry, holds
+from interventions.retention import customers, erasure, expiry, holds
 from interventions.retention.models import LegalHold
 
 router = Router(tags=["retention"])
@@ -32,6 +32,7 @@ class LegalHoldOut(BaseModel):
     reason: str
     placed_by: str
     created_at: datetime
+    warning: str | None = Field(description="Set if no session has this customer id.")
 
     @classmethod
     def of(cls, hold: LegalHold) -> Self:
@@ -42,6 +43,7 @@ class LegalHoldOut(BaseModel):
             reason=hold.reason,
             placed_by=hold.placed_by.name,
             created_at=hold.created_at,
+            warning=customers.mismatch(hold.customer_id) or None,
         )
 
 

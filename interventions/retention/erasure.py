@@ -18,6 +18,7 @@ from agentconsole.core.realtime import topics
 from interventions import announcements
 from interventions.models import Interrupt, Kind
 from interventions.quality.spot_checks import drawing
+from interventions.retention import customers
 from interventions.retention.models import LegalHold
 from sessions import ports
 from sessions.log.append import locked_log
@@ -56,7 +57,10 @@ def footprint_of(customer: str, *, by: Person | None) -> Footprint:
         obstacle=_obstacle(customer),
     )
     if not (found.sessions or found.audit_entries):
-        raise NotFound("Nothing is stored under that customer id. It must match exactly.")
+        hint = customers.suggestion(customer)
+        raise NotFound(
+            f"Nothing is stored under that customer id. It must match exactly. {hint}".strip()
+        )
     return found
 
 

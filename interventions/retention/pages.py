@@ -19,7 +19,7 @@ from agentconsole.core.http.forms import EditForm, refusals_on
 from agentconsole.core.problems import NotFound
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
-from interventions.retention import erasure, expiry, holds
+from interventions.retention import customers, erasure, expiry, holds
 from interventions.retention.models import Schedule
 
 _PAGE_SIZE = 50
@@ -44,6 +44,17 @@ class HoldForm(forms.Form):
     customer = forms.CharField(required=False, label="Customer id")
     session = SessionField(required=False, label="Or a session id")
     reason = forms.CharField()
+    anyway = forms.BooleanField(required=False, label="Hold this id anyway, for sessions to come")
+
+    is_unknown = False
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        warning = customers.mismatch(given.get("customer", ""))
+        self.is_unknown = bool(warning)
+        if not given.pop("anyway") and warning:
+            self.add_error("customer", f"Nothing was held. {warning}")
+        return given
 
 
 class ErasureForm(forms.Form):
@@ -125,11 +136,11 @@ def _confirm_expiry(
 
 def _show(request: HttpRequest, person: Person, **refused: forms.Form) -> HttpResponse:
     schedule = expiry.get_schedule(by=person)
+    shown = Paginator(holds.list_holds(by=person), _PAGE_SIZE).get_page(request.GET.get("page"))
     context: dict[str, Any] = {
         "schedule": schedule,
-        "holds": Paginator(holds.list_holds(by=person), _PAGE_SIZE).get_page(
-            request.GET.get("page")
-        ),
+        "holds": shown,
+        "hold_rows": [(each, customers.mismatch(each.customer_id)) for each in shown],
         "schedule_form": ScheduleForm(initial=schedule.values),
         "hold_form": HoldForm(auto_id="hold_%s"),
         "erasure_form": ErasureForm(auto_id="erase_%s"),

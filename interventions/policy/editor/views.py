@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
+from agentconsole.core.display.spelling import nearest
 from agentconsole.core.display.times import viewer_zone
 from agentconsole.core.merging import Clashed
 from agentconsole.core.problems import Conflict, Invalid, NotFound
@@ -164,7 +165,8 @@ def _unbound_form(request: HttpRequest, policy: Policy) -> RuleForm:
     for rule in policy.rules:
         if rule.name == name:
             return RuleForm.showing(rule, policy.version)
-    raise NotFound("No rule has that name. It may have been renamed or removed.")
+    hint = nearest(name, [rule.name for rule in policy.rules], "rules")
+    raise NotFound(f"No rule has that name. It may have been renamed or removed. {hint}")
 
 
 def _save_rule(

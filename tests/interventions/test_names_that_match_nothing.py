@@ -1,0 +1,55 @@
+"""A control whose name matches nothing says so, and offers the nearest name."""
+
+import html
+
+import pytest
+
+from agentconsole import Customer
+from interventions.models import Pause
+from interventions.retention.models import LegalHold
+from tests.agents.rebates import rebates
+from tests.harness.forms import OpenForm
+
+
+@pytest.fixture
+def admin(console, client):
+    console.start(rebates, "20", customer=Customer("c-55"))
+    client.force_login(console.person("admin").user)
+    return console.person("admin")
+
+
+@pytest.mark.parametrize(
+    ("scope", "name", "offer"),
+    [("tool", "Re-bate", "'rebate'"), ("agent", "rebate", "the tool 'rebate'")],
+)
+def test_the_board_pauses_an_unknown_name_only_when_told_to(admin, client, scope, name, offer):
+    typed = {"scope": scope, "name": name}
+    assert f"Did you mean {offer}?" in html.unescape(client.post("/team/pause", typed).text)
+    assert not Pause.objects.exists()
+    client.post("/team/pause", typed | {"anyway": "on"})
+    board = client.get("/team").text
+    assert ("may hold nothing back" in board, "Its calls wait" in board) == (True, False)
+
+
+def test_the_api_pauses_any_name_and_warns_until_it_has_been_seen(admin, api_as):
+    supervisor = api_as("supervisor")
+    assert (
+        "'wire'" in supervisor.post("pauses", {"scope": "tool", "name": "wire"}).json()["warning"]
+    )
+    supervisor.post("pauses/resume", {"scope": "tool", "name": "wire"})
+    call = {"agent": "far", "conversation": "c", "key": "k", "tool": "wire", "args": {}}
+    api_as("service").post("interrupts", call)
+    for scope, name in (("tool", "wire"), ("agent", "far"), ("tool", "rebate")):
+        assert supervisor.post("pauses", {"scope": scope, "name": name}).json()["warning"] is None
+
+
+def test_a_hold_or_an_erasure_for_an_unknown_customer_offers_the_nearest(admin, api_as):
+    form, api = OpenForm(admin, "/retention", "reason"), api_as("admin")
+    assert "mean 'c-55'?" in html.unescape(form.save(customer="C-55", reason="A case").text)
+    assert not LegalHold.objects.exists()
+    assert "covers nothing yet" in form.told(form.save(anyway="on"))
+    for customer, warned in (("c-56", True), ("c-55", False)):
+        placed = api.post("holds", {"customer": customer, "reason": "A case"}).json()
+        assert bool(placed["warning"]) == warned
+    assert "mean 'c-55'?" in api.post("erasures", {"customer": "C-55"}).json()["detail"]
+    assert "mean 'admin'?" in api.get("people/admn").json()["detail"]
