@@ -7,6 +7,7 @@ from agentconsole.sdk.agent import Agent, Workflow, workflow
 from agentconsole.sdk.context import Approval, Context, Customer, SessionMessage
 from agentconsole.sdk.errors import Rejected, ToolError
 from agentconsole.sdk.evidence import File, Image, Link, Region, Table, Text
+from agentconsole.sdk.gateway import Gateway
 from agentconsole.sdk.ready_made import ask_operator, hand_over
 from agentconsole.sdk.tools import Tool, tool
 
@@ -16,6 +17,7 @@ __all__ = [
     "Context",
     "Customer",
     "File",
+    "Gateway",
     "Image",
     "Link",
     "Region",

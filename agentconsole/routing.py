@@ -1,4 +1,4 @@
-"""Sends each connection to Django, for a page or the API, or to a websocket's consumer."""
+"""Sends each connection to Django, to a gateway, or to a websocket's consumer."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ import sessions.sockets
 from agentconsole.accounts.sockets import Guard
 from agentconsole.core.http.api.long_polls import share_a_thread
 from agentconsole.core.realtime.sockets import NoSuchSocket
+from interventions.gateway.endpoint import serve_gateways
 
 websocket_urlpatterns: list[Any] = [
     *sessions.sockets.websocket_urlpatterns,
@@ -21,5 +22,5 @@ websocket_urlpatterns: list[Any] = [
 _sockets = URLRouter([*websocket_urlpatterns, NoSuchSocket.at("<path:anything>")])
 
 application = ProtocolTypeRouter(
-    {"http": share_a_thread(ASGIHandler()), "websocket": Guard(_sockets)}
+    {"http": serve_gateways(share_a_thread(ASGIHandler())), "websocket": Guard(_sockets)}
 )

@@ -12,7 +12,7 @@ from interventions.context.call_context import TOOL_WARNING, CallContext, Check
 from interventions.models import Interrupt, Kind
 from interventions.policy import store
 from sessions.log.append import Log
-from sessions.models import Session
+from sessions.models import Mode, Session
 from sessions.ports import Proposal
 
 _SHORTEST_UNIQUE_ID = 5
@@ -124,6 +124,7 @@ def _build(interrupt: Interrupt, through: int | None = None) -> CallContext:
         customer_id=session.customer_id,
         known=jsontext.dumps(known),
         checks_ids=has_results if interrupt.is_outside else not interrupt.ref,
+        has_messages=session.mode != Mode.GATEWAY,
     )
     built, given = building.build(transcript, subject), interrupt.context
     checks = [*given.hook_checks, *built.checks]

@@ -26,6 +26,7 @@ class Status(models.TextChoices):
 class Mode(models.TextChoices):
     LIVE = "live"
     OUTSIDE = "outside"  # its agent runs elsewhere, so no runner ever takes it
+    GATEWAY = "gateway"  # an MCP client makes its calls, which a runner runs; it has no turns
     REHEARSAL = "rehearsal"  # no write runs, no request opens and no listener is called
 
 

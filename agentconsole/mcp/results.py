@@ -6,6 +6,7 @@ from typing import Any
 from mcp import types
 
 from agentconsole.runtime import jsontext
+from agentconsole.sdk.content import RichText
 
 
 def text_of(result: types.CallToolResult) -> str:
@@ -15,6 +16,15 @@ def text_of(result: types.CallToolResult) -> str:
     if structured is not None and not _is_repeated(structured, texts):
         texts.append(jsontext.dumps(structured))
     return "\n".join(texts)
+
+
+def rich_text_of(result: types.CallToolResult) -> RichText:
+    """The text, with the result itself for a gateway to pass on."""
+    blocks = [b.model_dump(mode="json", by_alias=True, exclude_none=True) for b in result.content]
+    whole: dict[str, Any] = {"content": blocks}
+    if result.structured_content is not None:
+        whole["structuredContent"] = result.structured_content
+    return RichText(text_of(result), whole)
 
 
 def _is_repeated(structured: Any, texts: list[str]) -> bool:

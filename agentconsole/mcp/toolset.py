@@ -14,7 +14,7 @@ from mcp import MCPError, StdioServerParameters, types
 
 from agentconsole.mcp.connection import Connection, OverHttp, Unreachable, over_stdio
 from agentconsole.mcp.names import callable_name, distinct_names
-from agentconsole.mcp.results import text_of
+from agentconsole.mcp.results import rich_text_of, text_of
 from agentconsole.runtime import jsontext, loops
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Context
@@ -161,7 +161,7 @@ class McpTools:
             raise McpCallFailed(f"{self.label} gave no result: {cause}") from None
         if result.is_error:
             raise (ToolError if is_harmless else McpCallFailed)(text_of(result))
-        return text_of(result)
+        return rich_text_of(result)
 
     def _unreachable(self, error: Unreachable) -> str:
         return f"The MCP server {self.label} cannot be reached ({error})."

@@ -19,6 +19,7 @@ from agentconsole.processes.daphne import BoundedServer
 from agentconsole.processes.tasks import send_wakes_to_celery
 from agentconsole.processes.turns import HostedWorker
 from agentconsole.sdk.errors import SetupError
+from interventions.gateway import holding
 from sessions.log import wake
 
 logger = logging.getLogger(__name__)
@@ -56,6 +57,7 @@ def serve(host: str, port: int, *, on_ready: Callable[[str], object] = lambda ur
 
     async def stop() -> None:
         try:
+            holding.release_all()
             requests = asyncio.create_task(server.wind_down(_REQUEST_SECONDS))
             if runner:
                 await asyncio.to_thread(runner.end)

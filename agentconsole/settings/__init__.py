@@ -45,6 +45,7 @@ INSTALLED_APPS = [
     "interventions.quality",
     "interventions.insights",
     "interventions.outside",
+    "interventions.gateway",
     "interventions.webhooks",
     "interventions.retention",
     *accounts.ACCOUNT_APPS,

@@ -31,6 +31,7 @@ class Subject:
     known: str = ""  # the session's customer and metadata, as text
     # Code makes up no ids, and an outside agent may have sent none of its lookups.
     checks_ids: bool = True
+    has_messages: bool = True  # a gateway is sent none
 
 
 def build(transcript: Transcript, subject: Subject) -> CallContext:
@@ -53,7 +54,9 @@ def build(transcript: Transcript, subject: Subject) -> CallContext:
         )
     )
     if subject.checks_ids:
-        listed += checks.about_ids(transcript, unexplained, subject.known)
+        listed += checks.about_ids(
+            transcript, unexplained, subject.known, has_messages=subject.has_messages
+        )
     touched = changed and _last_write_to(transcript, changed, found[changed.path][1])
     if changed and not touched:  # a write may have added the items
         known = [each for each in mentions if each.path in found]

@@ -15,6 +15,7 @@ _MAX_NAMED = 4
 _ADDING = {"add", "append", "attach", "insert", "new", "to", "replacement"}
 # An outside agent may know more than it has sent.
 _NOT_SENT = "It is in no message or result that the agent has sent."
+_NO_MESSAGES = "No tool of the gateway gave it. The console does not see what people said."
 _NO_RECORD_SENT = "No result that the agent has sent holds the record."
 
 
@@ -46,7 +47,7 @@ def about_the_same_call(
 
 
 def about_ids(
-    transcript: Transcript, unexplained: Sequence[Mention], known: str
+    transcript: Transcript, unexplained: Sequence[Mention], known: str, *, has_messages: bool
 ) -> Iterator[Check]:
     """Report the ids that name no record. `known` is what else the agent was given, as text."""
     is_partial = any(each.was_sent for each in transcript.calls.values())
@@ -67,6 +68,7 @@ def about_ids(
             f"{_listed(list(unseen))} {'appears' if len(unseen) == 1 else 'appear'} nowhere before."
         )
         detail = _NOT_SENT if is_partial else "No person said it, and no tool gave it."
+        detail = detail if has_messages else _NO_MESSAGES
         yield Check(code="unknown_id", lead=lead, detail=detail)
     if unread:
         lead = f"{_listed(list(unread))} {'was' if len(unread) == 1 else 'were'} never looked up."

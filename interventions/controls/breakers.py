@@ -19,6 +19,7 @@ from sessions.log.events import AgentReplied, CallFinished, Event, ModelFailed
 from sessions.models import Mode, Session
 from sessions.ports import Held
 
+_RUN_HERE = (Mode.LIVE, Mode.GATEWAY)
 _MAX_FAILURES = 5
 _WINDOW_SECONDS = 60
 _BACKOFF = Backoff.doubling(5, 300)
@@ -73,7 +74,7 @@ def listen(log: Log, events: Sequence[Event]) -> None:
 
 
 def count_failure(log: Log, scope: str, name: str) -> None:
-    if log.session.mode != Mode.LIVE:  # an outside program must not be able to stop our agents
+    if log.session.mode not in _RUN_HERE:  # an outside program must not be able to stop our agents
         return
     now = clock.now()
     breaker = _locked(scope, name) or Breaker(scope=scope, name=name)
@@ -94,7 +95,7 @@ def count_failure(log: Log, scope: str, name: str) -> None:
 
 
 def _count_success(log: Log, scope: str, name: str) -> None:
-    if log.session.mode != Mode.LIVE or (scope, name) not in snapshot.last_read().breakers:
+    if log.session.mode not in _RUN_HERE or (scope, name) not in snapshot.last_read().breakers:
         return
     if breaker := _locked(scope, name):
         breaker.delete()

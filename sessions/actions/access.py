@@ -29,12 +29,17 @@ def get_session(session_id: UUID | str, by: Person) -> Session:
 
 @contextmanager
 def steering(
-    session_id: UUID | str, by: Person, permission: Permission = Permission.STEER
+    session_id: UUID | str,
+    by: Person,
+    permission: Permission = Permission.STEER,
+    *,
+    stops: bool = False,
 ) -> Iterator[Log]:
     """Lock a session that the console runs, for someone who may act on it."""
     require(by, permission)
     session = get_session(session_id, by)
-    require_live(session)
+    if not (stops and session.mode == Mode.GATEWAY):
+        require_live(session)
     with locked_log(session.id) as log:
         yield log
 
@@ -42,6 +47,10 @@ def steering(
 def require_live(session: Session) -> None:
     if session.mode == Mode.OUTSIDE:
         raise Conflict("This session's agent runs elsewhere, so the console cannot steer it.")
+    if session.mode == Mode.GATEWAY:
+        raise Conflict(
+            "This session's agent runs elsewhere and calls a gateway. It can only be stopped."
+        )
     if session.mode == Mode.REHEARSAL:
         raise Conflict("This is a rehearsal, which cannot be changed.")
 

@@ -16,6 +16,7 @@ from agentconsole.sdk.agent import IfBusy
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.errors import FieldError
 from agentconsole.sdk.evidence import File
+from agentconsole.sdk.gateway import Gateway
 from sessions import files as stored
 from sessions import registry, stopping
 from sessions.actions.access import audit, steering
@@ -44,6 +45,8 @@ def start_session(
         require_agent(by, agent)
     if agent not in registry.agents_visible_to(by):
         raise Invalid.field("agent", registry.explain_missing(agent, to=by))
+    if isinstance(registry.find(agent), Gateway):
+        raise Invalid.field("agent", f"{agent} is a gateway. Call its tools at /mcp/{agent}.")
     check_message("message", message, files)
     with transaction.atomic():
         session = Session.objects.create(
@@ -81,7 +84,7 @@ def send_message(
 
 def cancel(session_id: UUID | str, *, by: Person) -> Session:
     """Stop the current turn. This does nothing if the session is idle or has failed."""
-    with steering(session_id, by) as log:
+    with steering(session_id, by, stops=True) as log:
         if log.session.status in _BUSY:
             stopping.stop(log, "cancelled", by.name)
             audit("session.stopped", log.session, by)

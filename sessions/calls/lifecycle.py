@@ -75,6 +75,7 @@ def finish(
         note=note,
         value=value,
         whole=whole,
+        content=_store_content(log, call.id, result),
         ms=ms,
         comment=result.comment,
         rule=result.rule,
@@ -168,6 +169,13 @@ def _store_if_large(log: Log, call_id: str, result: Result) -> tuple[str, Any, F
         file = File(f"{call_id}.txt", result.text.encode(errors="backslashreplace"), "text/plain")
         return text, result.value, files.store(log.session.id, file, StoredFile.Purpose.RESULT)
     return text, result.value, None
+
+
+def _store_content(log: Log, call_id: str, result: Result) -> FileRef | None:
+    if result.content is None:
+        return None
+    file = File(f"{call_id}.json", jsontext.dumps(result.content).encode(), "application/json")
+    return files.store(log.session.id, file, StoredFile.Purpose.VALUE)
 
 
 def _completed_writes(state: State, call: Call) -> list[str]:

@@ -24,7 +24,9 @@ def warning(session: Session, state: State, call: Call, key: str) -> str:
     if key in state.flagged_writes:
         return _ELSEWHERE
     is_outcome_unknown = [
-        each for each in state.calls.values() if each.is_outcome_unknown and each.turn != call.turn
+        each
+        for each in state.calls.values()
+        if each.is_outcome_unknown and (each.turn != call.turn or not call.has_turn)
     ]
     if session.root_id or state.has_delegated:
         is_outcome_unknown += _unknown_outcomes_of_relatives(session)

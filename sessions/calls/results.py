@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.plain_json import as_text
 from agentconsole.sdk.operations import Outcome
 from agentconsole.sdk.replay import values
@@ -20,6 +21,7 @@ class Result:
     comment: str = ""
     rule: str | None = None
     causes: tuple[int, ...] = ()
+    content: JsonObject | None = None  # see `RichText.whole`
 
 
 def of_decision(call: Call, resolved: InterruptResolved) -> Result | None:
@@ -31,6 +33,8 @@ def of_decision(call: Call, resolved: InterruptResolved) -> Result | None:
             return of_value(call, resolved.value)
         case "approved" if not is_call:
             return Result("ok", wording.TAKEN_OVER)
+        case "approved" if not call.has_turn:
+            return Result("rejected", wording.HANDED_OVER, comment=comment)
         case "rejected" if call.interrupt_kind == "unknown_outcome":
             return Result("error", wording.reported_failed(comment), comment=comment)
         case "rejected":

@@ -17,6 +17,7 @@ EXPIRED = "Not run: the request expired before anyone decided. Nobody rejected i
 UNANSWERED = "The question expired before anyone answered."
 UNDECIDED = "Not run yet: this call still waits for a person."
 TAKEN_OVER = "A member of staff took over the conversation."
+HANDED_OVER = "Not run: a member of staff has taken this over, and will deal with it."
 
 
 def rejected(comment: str) -> str:
@@ -59,9 +60,16 @@ def cancelled(call: Call, *, taken_over: bool) -> str:
     if call.forked:
         return "Not run in this session, which is a fork. It may have run in the original."
     why = "a member of staff took over the conversation" if taken_over else "the turn was stopped"
+    why = why if call.has_turn else "it was cancelled"
     if call.had_unknown_outcome:
         return f"An attempt was cut off, and may have taken effect. Not run again, because {why}."
     return f"{'Not finished' if call.attempt else 'Not run'}, because {why}."
+
+
+def given_up(call: Call, reason: str) -> str:
+    if call.had_unknown_outcome:
+        return f"An attempt was cut off, and may have taken effect. Not run again. {reason}"
+    return f"{'Not finished' if call.attempt else 'Not run'}. {reason}"
 
 
 def partly_done(result: str, steps: Sequence[str]) -> str:

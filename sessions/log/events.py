@@ -71,6 +71,11 @@ def parse(kind: str, version: int, data: JsonObject) -> Payload:
     return payload.model_validate(payload.upgraded(data, version))
 
 
+def call_id_at(seq: int, index: int = 0) -> str:
+    """Name a call of this event. Every provider accepts nine letters and digits."""
+    return f"c{seq:06d}{index:02d}"
+
+
 class FileRef(Value):
     """Names a `StoredFile` of the same session."""
 
@@ -306,6 +311,7 @@ class CallFinished(Payload):
     note: str = ""  # the start of `result`, if that tells the model of a modification
     value: Any = None  # what user code gets, in the form of `sdk.values`
     whole: FileRef | None = None  # a result or value too large to store here
+    content: FileRef | None = None  # for a gateway's client: the result with its images and data
     ms: int | None = None  # None if its code did not run to the end here
     comment: str = ""
     rule: str | None = None  # the rule that denied it

@@ -11,7 +11,7 @@ from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from sessions.log.events import AgentReplied, CallFinished, Event
 
-_INTERNAL = {"provider_state", "calls", "captured", "facts", "keys"}
+_INTERNAL = {"provider_state", "calls", "captured", "facts", "keys", "content"}
 
 
 def group(session_id: object) -> str:

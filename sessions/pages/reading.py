@@ -64,6 +64,9 @@ def _context(
         "is_past": is_past,
         "if_busy": agent.if_busy if agent else "queue",
         "may_steer": runs_here and not is_past and person.may(Permission.STEER),
+        "may_stop_calls": session.mode == Mode.GATEWAY
+        and not is_past
+        and person.may(Permission.STEER),
         "may_fork": runs_here and person.may(Permission.START_SESSIONS),
         "may_flag": session.mode != Mode.REHEARSAL and person.may(Permission.DECIDE),
         "is_mine": session.taken_over_by == person.name,

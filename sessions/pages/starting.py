@@ -6,6 +6,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Invalid, TooLarge
+from agentconsole.sdk.gateway import Gateway
 from sessions import actions, registry
 from sessions.pages.forms import StartForm, uploads
 
@@ -13,7 +14,8 @@ from sessions.pages.forms import StartForm, uploads
 @require_http_methods(["GET", "POST"])
 @page(Permission.START_SESSIONS)
 def new_session(request: HttpRequest, person: Person) -> HttpResponse:
-    agents = {name: each.description for name, each in registry.agents_visible_to(person).items()}
+    visible = registry.agents_visible_to(person).values()
+    agents = {each.name: each.description for each in visible if not isinstance(each, Gateway)}
     first = request.GET.get("agent") or next(iter(agents), "")
     form = StartForm(list(agents), request.POST or None, initial={"agent": first})
     if form.is_valid():

@@ -123,6 +123,8 @@ def for_call(state: State, call: Call, live: Container[str]) -> CallMove | None:
 def is_wanted(state: State, call: Call, live: Container[str]) -> bool:
     if call.rerun_approved:
         return True
+    if not (call.parent or call.has_turn):
+        return not call.is_stopped
     if not call.parent:
         turn = state.turn
         return turn is not None and turn.number == call.turn and turn.ending is None

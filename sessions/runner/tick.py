@@ -68,6 +68,9 @@ def _move_turn(tick: TickContext) -> None:
 
 def _move_call(tick: TickContext, call: Call) -> None:
     match move := plan.for_call(tick.state, call, tick.in_flight.executions):
+        case plan.Start() if not call.has_turn and (abort := _reason_to_abort(tick)):
+            if tick.agent or not deploys.leave_agent(tick):
+                closing.give_up(tick, call, abort.detail)
         case plan.Start() if tick.agent:
             starting.start(tick, tick.agent, call)
         case plan.Start() if call.rerun_approved and not deploys.leave_agent(tick):

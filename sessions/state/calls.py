@@ -59,6 +59,12 @@ class Call:
     was_held: bool = False  # a pause, a breaker or a deploy has kept it waiting
     superseded: bool = False  # its function reached this place again with another operation
     forked: bool = False  # it belongs to the session that this one was forked from
+    is_stopped: bool = False  # only for a call with no turn, since a stop otherwise ends the turn
+
+    @property
+    def has_turn(self) -> bool:
+        """Return False for a call that an outside agent or a gateway's client made."""
+        return self.turn > 0
 
     @property
     def is_outcome_unknown(self) -> bool:

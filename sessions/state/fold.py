@@ -125,7 +125,7 @@ class State:
                 if not self.taken_over_by:
                     self.unread = []
                 for call in self.calls.values():
-                    call.rerun_approved = False
+                    call.rerun_approved, call.is_stopped = False, not call.has_turn
             case events.TurnFinished():
                 self._close(payload)
             case events.ConversationTakenOver():
@@ -187,7 +187,7 @@ class State:
                         each.id,
                         "tool",
                         each.tool,
-                        self.turn.number if self.turn else 0,  # an outside log has no turns
+                        self.turn.number if self.turn else 0,  # see `has_turn`
                         seq=event.seq,
                         model=payload.model,
                         written=each.arguments,

@@ -167,7 +167,7 @@ def _reads(scope: Scope, tools: Tools, visibility: Visibility) -> Iterator[PastC
         return
     active = Session.objects.filter(
         visible_sessions(visibility),
-        mode=Mode.LIVE,
+        mode__in=(Mode.LIVE, Mode.GATEWAY),
         agent__in={agent for agent, _ in tools},
         updated_at__gte=scope.span[0],
     )

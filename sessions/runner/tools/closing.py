@@ -12,7 +12,7 @@ from sessions.state.calls import Call
 def settle(tick: TickContext, call: Call) -> None:
     resolved = call.resolution
     assert resolved is not None
-    if call.interrupt_kind == "hand_over" and resolved.outcome == "approved":
+    if call.interrupt_kind == "hand_over" and resolved.outcome == "approved" and call.has_turn:
         person = resolved.by or ""
         stopping.stop(tick.log, "preempted", person)
         tick.log.append(ConversationTakenOver(by=person))
@@ -31,6 +31,11 @@ def cancel(tick: TickContext, call: Call) -> None:
                 stopping.stop(child, "cancelled", "")
     text = wording.cancelled(call, taken_over=bool(tick.state.taken_over_by))
     tick.finish(call, Result("cancelled", text))
+
+
+def give_up(tick: TickContext, call: Call, reason: str) -> None:
+    """End a call that cannot go on, and that has no turn to fail."""
+    tick.finish(call, Result("cancelled", wording.given_up(call, reason)))
 
 
 def withdraw(tick: TickContext, interrupt_id: str, *, is_copy: bool = False) -> None:

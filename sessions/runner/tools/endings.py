@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from agentconsole.core.display.text import shortened
 from agentconsole.runtime.plain_json import as_text
+from agentconsole.sdk import content
 from agentconsole.sdk.errors import Rejected, ToolError, Unstorable
 from agentconsole.sdk.operations import Effect, Exit, Raised, Returned, Suspend
 from agentconsole.sdk.replay import values
@@ -24,6 +25,7 @@ class Subject:
     name: str
     effect: Effect
     feeds_code: bool  # its value goes back to user code, rather than as text to a model
+    feeds_client: bool = False  # it goes to a gateway's client, which also takes images and data
 
 
 def interpret(exit: Exit, subject: Subject, scrub: Callable[[str], str]) -> Ending:
@@ -48,6 +50,11 @@ def interpret(exit: Exit, subject: Subject, scrub: Callable[[str], str]) -> Endi
 
 def _returned(value: object, subject: Subject, scrub: Callable[[str], str]) -> Result:
     try:
+        if subject.feeds_client:
+            rich = content.of_value(value)
+            whole = None if rich.is_only_text else content.with_texts(rich.whole, scrub)
+            return Result("ok", scrub(str(rich)), content=whole)
+        value = str(value) if isinstance(value, content.RichText) else value
         text = scrub(as_text(value))
     except Exception as error:  # it did run, so this must not read as a failure
         text = f"It finished, but its result cannot be shown ({type(error).__name__})."

@@ -183,7 +183,8 @@ class ToolExecution:
 
     def _note_start(self, call: Call, timeout: float | None) -> _Attempt:
         expire = partial(self._post, TimedOut(self, call.id, timeout or 0))
-        subject = endings.Subject(call.name or self._agent.name, call.effect, bool(call.parent))
+        name, feeds_client = call.name or self._agent.name, not (call.parent or call.has_turn)
+        subject = endings.Subject(name, call.effect, bool(call.parent), feeds_client)
         attempt = _Attempt(subject, call.attempt, time.monotonic(), timers.later(timeout, expire))
         self._attempts[call.id] = attempt
         return attempt

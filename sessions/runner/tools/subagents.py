@@ -14,7 +14,7 @@ from sessions.log.events import (
     TurnRetried,
     WritesFlagged,
 )
-from sessions.models import Session, Status, title_from
+from sessions.models import Mode, Session, Status, title_from
 from sessions.state import checkpoint
 from sessions.state.calls import Call
 from sessions.state.fold import State
@@ -38,7 +38,7 @@ def start_child(log: Log, state: State, call: Call, task: RunAgent) -> None:
         parent_call_id=call.id,
         root_id=parent.root_id or parent.id,
         depth=parent.depth + 1,
-        mode=parent.mode,
+        mode=Mode.LIVE if parent.mode == Mode.GATEWAY else parent.mode,
         bounds=parent.bounds,
         **parent.heritage(),
     )

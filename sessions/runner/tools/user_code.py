@@ -7,7 +7,7 @@ from sessions import ports
 from sessions.calls import lifecycle, results
 from sessions.calls.results import Result
 from sessions.log.append import Log
-from sessions.log.events import CallKind, CallPaused
+from sessions.log.events import CallKind, CallPaused, call_id_at
 from sessions.ports import Allowed, Denied, Question
 from sessions.runner import plan
 from sessions.runner.in_flight import Waiter
@@ -17,11 +17,9 @@ from sessions.runner.tools import closing, subagents
 from sessions.state.calls import Call, Entry, Journal, slot_key
 from sessions.state.fold import State
 
-_CALL_ID = "c{seq:06d}{index:02d}"  # nine letters and digits, which every provider accepts
-
 
 def new_call_id(tick: TickContext, index: int = 0) -> str:
-    return _CALL_ID.format(seq=tick.log.session.last_seq + 1, index=index)
+    return call_id_at(tick.log.session.last_seq + 1, index)
 
 
 def request_operation(tick: TickContext, requested: OperationRequested) -> None:

@@ -23,15 +23,19 @@ class Input(BaseModel):
 
 class ExactParser(Parser):
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
-        try:
-            body = jsontext.loads_exactly(request.body)
-        except ValueError as error:
-            raise Invalid.field("body", f"is not JSON: {error}") from None
-        if not isinstance(body, dict):
-            raise Invalid.field("body", "must be a JSON object")
-        if _deeper_than(most := settings.CONFIG.limits.json_depth, body):
-            raise Invalid.field("body", f"is nested more than {most} levels deep")
-        return body
+        return parse_exactly(request.body)
+
+
+def parse_exactly(text: bytes) -> dict[str, Any]:
+    try:
+        body = jsontext.loads_exactly(text)
+    except ValueError as error:
+        raise Invalid.field("body", f"is not JSON: {error}") from None
+    if not isinstance(body, dict):
+        raise Invalid.field("body", "must be a JSON object")
+    if _deeper_than(most := settings.CONFIG.limits.json_depth, body):
+        raise Invalid.field("body", f"is nested more than {most} levels deep")
+    return body
 
 
 class ExactRenderer(BaseRenderer):
