@@ -20,7 +20,7 @@ ON_NEWEST ?= tests/processes/test_bounds.py tests/sdk/test_tools.py tests/accoun
 .PHONY: demo test test-newest lint format install programs test-live chaos bench screenshots
 
 demo: $(filter .tools/%,$(UV))
-	@$(UV) sync --quiet --frozen --inexact --no-dev
+	@$(UV) sync --quiet --frozen --inexact --no-dev --extra mcp
 	@$(BIN)/agentconsole demo $(ARGS)
 
 test: install programs

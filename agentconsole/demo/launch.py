@@ -15,10 +15,12 @@ from agentconsole.core.http import banners
 from agentconsole.core.http.banners import Banner
 from agentconsole.demo import staff
 from agentconsole.demo.agents import AGENTS, POLICY_FILES
+from agentconsole.demo.shop import gateway
 from agentconsole.demo.simulation import past
 from agentconsole.demo.simulation.traffic import Traffic
 from agentconsole.processes import startup, web
 from agentconsole.providers import Model, ScriptedModel
+from agentconsole.sdk.gateway import can_be_served
 from interventions.policy import changes
 from interventions.policy.files import read_rules
 from sessions import registry
@@ -37,6 +39,7 @@ def run(host: str, port: int, *, model: str | None, history: int, traffic: bool)
     startup.migrate()
     if not Person.objects.exists():
         _fill(url, history)
+    token = gateway.register() if can_be_served() else None
     connection.close()
     _set_models(real_model)
     speaker = f"the model {model}" if model else "a scripted model"
@@ -45,7 +48,7 @@ def run(host: str, port: int, *, model: str | None, history: int, traffic: bool)
     customers = Traffic(url)
 
     def greet(_: str) -> None:
-        click.echo(_greeting(url, notice))
+        click.echo(_greeting(url, notice, token))
         if traffic:
             customers.start()
 
@@ -76,11 +79,16 @@ def _set_models(real_model: Model | None) -> None:
             agent.model = real_model or agent.model
 
 
-def _greeting(url: str, notice: str) -> str:
+def _greeting(url: str, notice: str, token: str | None) -> str:
     lines = [f"\nThe agentconsole demo is at {url}", f"{notice}\n"]
     for name, post in staff.POSTS.items():
         lines.append(f"{click.style(name, bold=True)} {click.style(post.does, dim=True)}")
         lines.append(f"  {url}{staff.sign_in_path(name)}")
     lines.append(f"\nThe customer's side of the shop: {url}{reverse('demo-chat')}")
+    if token:
+        lines.append(f"\nThe shop's tools, for any MCP client: {url}/mcp/{gateway.NAME}")
+        lines.append(f"  Authorization: Bearer {token}")
+    else:
+        lines.append("\nTo try the MCP gateway too, install agentconsole with its mcp extra.")
     lines.append("\nOpen a link to sign in. Ctrl+C ends the demo.")
     return "\n".join(lines)

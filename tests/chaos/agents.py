@@ -6,7 +6,7 @@ import random
 import time
 from pathlib import Path
 
-from agentconsole import Agent, Context, ToolError, tool, workflow
+from agentconsole import Agent, Context, Gateway, ToolError, tool, workflow
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import AssistantMessage
 from tests.chaos import sabotage
@@ -60,6 +60,7 @@ def follow_plan(request):
 model = ScriptedModel(follow_plan, delay=0.05)
 helper = Agent(name="helper", model=model, tools=[look, pay])
 clerk = Agent(name="clerk", model=model, tools=[look, pay, refund, helper])
+till = Gateway(name="till", tools=[pay], hold_seconds=3)
 
 
 @workflow

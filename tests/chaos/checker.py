@@ -20,6 +20,7 @@ _DUMP = """
     result = json.dumps({
         "statuses": list(Session.objects.values_list("id", "status")),
         "events": list(events.values_list("session_id", "seq", "type", "data", "at")),
+        "gateways": list(Session.objects.filter(mode="gateway").values_list("id", flat=True)),
         "decisions": list(decisions),
         "audited": [(data.get("interrupt_id"), actor) for actor, data in audited],
         "open": list(Interrupt.objects.open().values_list("id", flat=True)),
@@ -34,13 +35,15 @@ def check(stack, traffic, faults):
     for session, seq, kind, data, at in stored["events"]:
         logs[session].append({"seq": seq, "type": kind, **data, "logged_at": at})
     paid = [line for line in ledger if line["what"] == "paid"]
+    gateways = set(stored["gateways"])
     problems = [
         *(f"{key} ran {n} times" for key, n in Counter(p["key"] for p in paid).items() if n > 1),
         *(f"{p['key']} ran unapproved" for p in paid if not _was_allowed(p, logs[p["session"]])),
         *_passed_budgets(paid, logs),
         *_lost_results(ledger, logs, faults),
         *_phantom_results({line["key"] for line in paid}, logs),
-        *(f"{session}: {flaw}" for session, log in logs.items() for flaw in _flaws(log)),
+        *(f"{s}: {flaw}" for s, log in logs.items() for flaw in _flaws(log, s in gateways)),
+        *_wrong_answers(traffic.told, {line["key"] for line in paid}, [logs[s] for s in gateways]),
         *_lost_decisions(traffic.acknowledged, stored),
         *(f"{session} is {status}" for session, status in stored["statuses"] if status != "idle"),
         *(f"the request {request} is still open" for request in stored["open"]),
@@ -53,7 +56,8 @@ def check(stack, traffic, faults):
     within_budget = sum("rule" in starts[0] for starts in refunds if starts)
     counts = {
         "sessions": len(traffic.sessions),
-        "sub-agents": len(logs) - len(traffic.sessions),
+        "sub-agents": len(logs) - len(traffic.sessions) - len(gateways),
+        "gateway calls": len(traffic.told),
         "writes": len(paid),
         "refunds within a budget": within_budget,
         "refunds approved past one": len(refunds) - within_budget,
@@ -133,7 +137,17 @@ def _phantom_results(paid, logs):
                 yield f"the log and the ledger disagree on whether {key} happened"
 
 
-def _flaws(log):
+def _wrong_answers(told, paid, logs):
+    calls = [call for log in logs for event in _of("agent.replied", log) for call in event["calls"]]
+    made = Counter(json.loads(call["arguments"])["key"] for call in calls)
+    for key, status in told.items():
+        if status != ("ok" if key in paid else "rejected"):
+            yield f"the gateway's client heard {status} of {key}"
+        if made[key] != 1:
+            yield f"the gateway made {made[key]} calls of {key}"
+
+
+def _flaws(log, is_gateway):
     if [event["seq"] for event in log] != list(range(1, len(log) + 1)):
         yield "its events have a gap"
     made = [call["id"] for event in _of("agent.replied", log) for call in event.get("calls", ())]
@@ -141,7 +155,8 @@ def _flaws(log):
     finished = [e["call_id"] for e in _of("call.finished", log) if e.get("kind") != "workflow"]
     if sorted(made) != sorted(finished):
         yield "its calls do not have one result each"
-    if (ends := [event["reason"] for event in _of("turn.finished", log)]) != ["completed"]:
+    ends = [event["reason"] for event in _of("turn.finished", log)]
+    if ends != ([] if is_gateway else ["completed"]):
         yield f"its turn ended as {ends}"
 
 

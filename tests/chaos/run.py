@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tests.chaos import checker
 from tests.chaos.faults import KINDS, LEASE_SECONDS, Faults
+from tests.chaos.gateway_client import pay_through_gateway
 from tests.chaos.traffic import (
     CROWD,
     PATIENCE_SECONDS,
@@ -54,6 +55,8 @@ def run(folder, *, sessions, faults, seed, work=mixed_work, without="", show=pri
                 )
                 started = list(threads.map(traffic.start_session, share))
                 jobs += [threads.submit(traffic.listen, session) for session in started[:1]]
+                if work is mixed_work:
+                    jobs += [threads.submit(pay_through_gateway, traffic, n) for n in share[:2]]
                 time.sleep(dice.uniform(0.5, 2))
                 show(f"fault {number + 1} of {len(faults)}: {kind.replace('_', ' ')}")
                 striker.strike(kind, **options)
@@ -80,5 +83,7 @@ def _crowd_one_budget(customer, traffic, striker, threads):
 
 def _is_quiet(traffic):
     time.sleep(0.5)
+    if None in traffic.told.values():
+        return False
     routes = (f"sessions?status={status}" for status in ("running", "waiting", "running"))
     return not any(traffic.send("sam", "GET", route).json()["items"] for route in routes)

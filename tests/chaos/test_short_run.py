@@ -13,3 +13,4 @@ def test_the_promise_survives_one_fault_of_every_kind(tmp_path):
     assert problems == []
     assert min(counts["writes"], counts["decisions"]) > 30
     assert min(counts["refunds within a budget"], counts["refunds approved past one"]) > 5
+    assert counts["gateway calls"] == 2 * len(faults)

@@ -58,6 +58,7 @@ class Traffic:
         self.stack, self.faults, self.seed, self.work = stack, faults, seed, work
         self.sessions = []
         self.acknowledged = []  # (request, person, action)
+        self.told = {}  # how each gateway call ended, as its client heard it
         self.problems = []
         self.is_over = threading.Event()
         for name in ("shop", *REVIEWERS):

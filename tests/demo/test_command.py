@@ -1,3 +1,4 @@
+import re
 import select
 import socket
 import subprocess
@@ -24,6 +25,15 @@ def test_each_role_has_a_link_and_every_page_says_that_the_model_is_scripted(dem
         for path in ("/inbox", "/sessions", "/team", "/insights", "/policy", "/audit"):
             assert "scripted model" in web.get(path).raise_for_status().text
         assert web.get(demo.links["operator"].replace("operator", "admin")).status_code == 403
+
+
+def test_the_printed_gateway_address_and_token_work(demo):
+    printed = r"(http\S+/mcp/shop)\n  Authorization: (.+)"
+    url, token = re.search(printed, (demo.folder / "log").read_text()).groups()
+    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "list_orders"}}
+    headers = {"Authorization": token, "Accept": "application/json, text/event-stream"}
+    answer = httpx.post(url, json=body, headers=headers, trust_env=False, timeout=60)
+    assert "delivered" in answer.text
 
 
 def test_the_demo_leaves_the_users_own_home_alone(demo):

@@ -13,6 +13,7 @@ has redis-server || missing="$missing redis-server"
 has chromium chromium-browser google-chrome || missing="$missing chromium"
 has nginx /usr/sbin/nginx || missing="$missing nginx"
 has pgbouncer /usr/sbin/pgbouncer || missing="$missing pgbouncer"
+has npm || missing="$missing npm"
 [ -n "$missing" ] || exit 0
 
 if [ "$(id -u)" = 0 ] && has apt-get; then

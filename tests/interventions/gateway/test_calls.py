@@ -147,7 +147,7 @@ def test_an_image_passes_through_and_a_secret_does_not(console, billing):
 
 
 def test_what_counts_as_a_new_call(queue, billing, ran):
-    queue.rules({"name": "all", "agent": "billing", "then": "allow"})
+    queue.rules({"name": "all", "agent": "billing", "tool": "*", "then": "allow"})
     for tier in ("gold", "gold", "silver", "gold"):
         billing.call("set_tier", {"tier": tier})
     assert ran == ["gold", "silver", "gold"]

@@ -117,10 +117,14 @@ def test_a_servers_image_and_structured_result_pass_through(stack):
 def test_a_client_that_times_out_gets_its_result_from_another_web_process(stack):
     args, port = {"path": "late.txt", "content": "Late."}, free_port()
     stack._spawn("web-2", *CLI, "serve", "--port", str(port))
-    for _ in range(2):
-        gave_up = call(f"{stack.url}/mcp/files", "write_file", args, read_timeout_seconds=0.5)
-        assert isinstance(gave_up, MCPError)
-    (request,) = wait_until(lambda: open_requests(stack))
+
+    def give_up():
+        answer = call(f"{stack.url}/mcp/files", "write_file", args, read_timeout_seconds=0.5)
+        assert isinstance(answer, MCPError)
+        return open_requests(stack)
+
+    wait_until(give_up)
+    (request,) = give_up()
     stack.decide(request, "approve")
     wait_until((written := stack.folder / "shared" / "late.txt").exists)
     wait_until(lambda: "agentconsole is at" in stack.log("web-2"))
