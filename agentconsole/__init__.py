@@ -3,7 +3,7 @@
 Importing this package does not import or configure Django.
 """
 
-from agentconsole.sdk.agent import Agent, Workflow, workflow
+from agentconsole.sdk.agent import Agent, OutsideAgent, Workflow, workflow
 from agentconsole.sdk.context import Approval, Context, Customer, SessionMessage
 from agentconsole.sdk.errors import Rejected, ToolError
 from agentconsole.sdk.evidence import File, Image, Link, Region, Table, Text
@@ -20,6 +20,7 @@ __all__ = [
     "Gateway",
     "Image",
     "Link",
+    "OutsideAgent",
     "Region",
     "Rejected",
     "SessionMessage",

@@ -77,6 +77,7 @@ class Config(Variables):
     lease_seconds: float = Field(30, gt=0, le=86_400)
     drain_seconds: float = Field(25, ge=0, le=86_400)
     deploy_wait_seconds: float = Field(60, gt=0, le=86_400)
+    second_opinion_seconds: float = Field(30, gt=0, le=3600)
     concurrency: int = Field(256, gt=0)
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -43,6 +43,8 @@ def objection(
         return "An unknown outcome is settled on its own, never in a batch."
     if in_batch and terms.no_batch and action != Action.REJECT:
         return "The rule for this request forbids approving it in a batch."
+    if in_batch and action != Action.REJECT and interrupt.context.second_opinion:
+        return "A second opinion does not agree with this call. Open it, and decide it on its own."
     if if_assigned or interrupt.assignee_id in (None, person.id):
         return None
     if interrupt.assignee and not person.may(Permission.SUPERVISE):

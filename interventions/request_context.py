@@ -1,6 +1,6 @@
 """Keeps each request's context: the records that its call names, and its list to check."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 
 from agentconsole.accounts.models import Person
@@ -19,6 +19,9 @@ _SHORTEST_UNIQUE_ID = 5
 _MAX_OTHERS = 3
 _EXPLAINED = (Kind.APPROVAL, Kind.UNKNOWN_OUTCOME)
 
+# The layers above add to a request's list to check through these.
+check_sources: list[Callable[[Interrupt], list[Check]]] = []
+
 
 def columns(log: Log, interrupt: Interrupt) -> JsonObject:
     """Work out a request's context from the log, and return the columns that hold it."""
@@ -28,7 +31,7 @@ def columns(log: Log, interrupt: Interrupt) -> JsonObject:
     if interrupt.kind not in _EXPLAINED:
         return {}
     log.flush()
-    context = _with_warnings(interrupt, _build(interrupt))
+    context = from_the_log(interrupt)
     return {
         "stored_context": context.stored(),
         "check_count": len(context.checks),
@@ -72,7 +75,10 @@ def context_of(interrupt: Interrupt) -> CallContext:
 
 def from_the_log(interrupt: Interrupt, through: int | None = None) -> CallContext:
     """Work out a request's context as it stands, or as it stood at an event. It is not stored."""
-    return _with_warnings(interrupt, _build(interrupt, through))
+    context = _with_warnings(interrupt, _build(interrupt, through))
+    added = [check for source in check_sources for check in source(interrupt)]
+    known = [each for each in added if through is None or (each.seq or 0) <= through]
+    return context.model_copy(update={"checks": [*known, *context.checks]})
 
 
 def other_open_requests(interrupts: Iterable[Interrupt], by: Person) -> dict[object, list[Check]]:

@@ -12,10 +12,11 @@ from django.conf import settings
 
 from agentconsole.accounts.models import Person
 from agentconsole.core.display.spelling import nearest
-from agentconsole.sdk.agent import Agent
+from agentconsole.sdk.agent import Agent, OutsideAgent
 from agentconsole.sdk.errors import SetupError
 
 _agents: dict[str, Agent] = {}
+_outside_agents: dict[str, OutsideAgent] = {}
 _loaded = False
 _loading = threading.RLock()
 
@@ -42,6 +43,12 @@ def names_if_loadable() -> list[str]:
         return []
 
 
+def outside_agents() -> dict[str, OutsideAgent]:
+    """Return by name the agents that the modules describe, but that run elsewhere."""
+    agents()
+    return _outside_agents
+
+
 def agents_visible_to(person: Person) -> dict[str, Agent]:
     return {name: each for name, each in agents().items() if person.visibility.includes_agent(name)}
 
@@ -61,23 +68,35 @@ def explain_missing(name: str, to: Person | None = None) -> str:
     return f"There is no agent named {name[:100]!r}. {nearest(name, known, 'agents')}"
 
 
-def register(agent: Agent) -> None:
+def register(agent: Agent | OutsideAgent) -> None:
     """Add an agent and its sub-agents, in place of any with the same names."""
+    if isinstance(agent, OutsideAgent):
+        _outside_agents[agent.name] = agent
+        return
     for each in _with_sub_agents(agent):
         _agents[each.name] = each
 
 
 def unregister(name: str) -> None:
     _agents.pop(name, None)
+    _outside_agents.pop(name, None)
 
 
 def _register_module(source: str) -> None:
-    found = [each for each in vars(_import(source)).values() if isinstance(each, Agent)]
-    if not found:
+    defined = vars(_import(source)).values()
+    found = [each for each in defined if isinstance(each, Agent)]
+    outside = [each for each in defined if isinstance(each, OutsideAgent)]
+    if not (found or outside):
         raise SetupError(f"{source} defines no agent. Assign an Agent(...) at its top level.")
-    for agent in [each for top in found for each in _with_sub_agents(top)]:
-        if _agents.setdefault(agent.name, agent) is not agent:
+    hosted = [each for top in found for each in _with_sub_agents(top)]
+    every: list[Agent | OutsideAgent] = [*hosted, *outside]
+    for agent in every:
+        if (_agents.get(agent.name) or _outside_agents.get(agent.name) or agent) is not agent:
             raise SetupError(f"Two agents are named {agent.name!r}, one in {source}. Rename one.")
+        if isinstance(agent, Agent):
+            _agents[agent.name] = agent
+        else:
+            _outside_agents[agent.name] = agent
 
 
 def _with_sub_agents(agent: Agent) -> list[Agent]:

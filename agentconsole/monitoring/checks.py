@@ -80,7 +80,7 @@ def workers() -> str:
 
 
 def agents() -> str:
-    if known := registry.agents():
+    if known := [*registry.agents(), *registry.outside_agents()]:
         return ", ".join(known)
     raise SetupError(
         "No agents are registered. Set AGENTCONSOLE_AGENTS, pass --agents, or write a first one "
@@ -94,12 +94,18 @@ def model_keys() -> str:
     No model is called, so a wrong key shows only in a turn.
     """
     names = set()
-    for agent in registry.agents().values():
+    hosted, outside = registry.agents().values(), registry.outside_agents().values()
+    needed = [
+        *((each.name, "model", each.model) for each in hosted),
+        *((each.name, "second opinion", each.second_opinion) for each in hosted),
+        *((each.name, "second opinion", each.second_opinion) for each in outside),
+    ]
+    for name, role, model in needed:
         try:
-            if agent.model:  # a workflow may have none
-                names.add(providers.resolve(agent.model).name)
+            if model:  # a workflow may have none
+                names.add(providers.resolve(model).name)
         except SetupError as error:
-            raise SetupError(f"The agent {agent.name} cannot reach its model. {error}") from error
+            raise SetupError(f"The agent {name} cannot reach its {role}. {error}") from error
     return f"set for {', '.join(sorted(names))}" if names else "none needed"
 
 

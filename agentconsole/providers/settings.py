@@ -24,3 +24,12 @@ def without(settings: Mapping[str, Any], names: Collection[str]) -> JsonObject:
         for key, value in settings.items()
         if key not in names
     }
+
+
+def only(settings: Mapping[str, Any], names: Collection[str]) -> JsonObject:
+    """Keep just these settings, in the vendors' sections too."""
+    return {
+        key: only(value, names) if key in _VENDORS else value
+        for key, value in settings.items()
+        if key in names or key in _VENDORS
+    }

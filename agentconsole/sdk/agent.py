@@ -21,7 +21,10 @@ Toolset = Callable[[Context], Iterable[AnyTool] | Awaitable[Iterable[AnyTool]]]
 
 @dataclass(kw_only=True, eq=False)
 class Agent:
-    """An agent: instructions, a model and tools. A list of models is tried in order."""
+    """An agent: instructions, a model and tools. A list of models is tried in order.
+
+    `second_opinion` is another model, which checks each call that a person is asked to approve.
+    """
 
     name: str
     model: str | Model | Sequence[str | Model]
@@ -34,6 +37,7 @@ class Agent:
     loop_guard: bool = True
     if_busy: IfBusy = "queue"
     settings: Mapping[str, Any] = field(default_factory=dict)
+    second_opinion: str | Model | Sequence[str | Model] | None = None
 
     fixed_tools: dict[str, AnyTool] = field(init=False, repr=False)
     toolsets: list[Toolset] = field(init=False, repr=False)
@@ -94,6 +98,21 @@ class Agent:
             )
         toolset: Toolset = entry
         return toolset
+
+
+@dataclass(kw_only=True, eq=False)
+class OutsideAgent:
+    """Gives a second opinion to an agent that runs elsewhere, and proposes calls under `name`.
+
+    `instructions` tells the second model what that agent may do.
+    """
+
+    name: str
+    second_opinion: str | Model | Sequence[str | Model]
+    instructions: str = ""
+
+    def current_instructions(self, ctx: Context) -> str:
+        return self.instructions
 
 
 class AgentTool(Tool[..., str]):

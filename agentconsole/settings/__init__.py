@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "interventions",
     "interventions.policy",
     "interventions.quality",
+    "interventions.quality.second_opinion",
     "interventions.insights",
     "interventions.outside",
     "interventions.gateway",

@@ -11,6 +11,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.operations import Priority
 from interventions import lookup, request_context
+from interventions.context.call_context import Check
 from interventions.controls import budgets
 from interventions.models import Action, Decision, Interrupt, Kind, Status
 from interventions.models.interrupts import InterruptQuerySet
@@ -40,6 +41,12 @@ class CheckOut(BaseModel):
     text: str
     seq: int | None = Field(description="The event that it rests on, if there is one.")
     interrupt: UUID | None = Field(description="The other request that it is about.")
+    change: JsonObject | None = Field(None, description="The arguments that it would change.")
+
+    @classmethod
+    def of(cls, check: Check) -> Self:
+        about = {"seq": check.seq, "interrupt": check.request, "change": check.change or None}
+        return cls(code=check.code, text=check.text, **about)
 
 
 class InterruptOut(BaseModel):
@@ -165,7 +172,7 @@ def interrupt_out(row: Interrupt | CallRecord, by: Person | None = None) -> Inte
         looked_up_at=interrupt.looked_up_at,
         preview=interrupt.preview,
         evidence=interrupt.evidence,
-        checks=[CheckOut(code=c.code, text=c.text, seq=c.seq, interrupt=c.request) for c in checks],
+        checks=list(map(CheckOut.of, checks)),
         records=context.by_argument(interrupt.shown_args or {}),
         budgets=[each.out() for each in budgets.of_request(interrupt)] if by else [],
         unread_message=interrupt.unread_message,

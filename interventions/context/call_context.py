@@ -11,6 +11,7 @@ from interventions.context import ids
 from interventions.context.ids import Path
 
 IN_RECORD = "@"  # begins the path of an id in the changed record, rather than in the arguments
+SECOND_OPINION = "second_opinion"  # the code of its objection
 
 # The codes of the checks that come from running the tool's hooks, and not from the log.
 TOOL_WARNING, CHECK_REFUSES, RULE_REFUSES = "tool_warning", "check_refuses", "rule_refuses"
@@ -62,10 +63,15 @@ class Check(Stored):
     seq: int | None = None
     request: str | None = None
     by: str = ""  # the rule or the tool that says so, if one does
+    change: JsonObject = {}  # new values that it suggests for some of the arguments
 
     @property
     def text(self) -> str:
         return f"{self.lead} {self.detail}".strip()
+
+    @property
+    def is_second_opinion(self) -> bool:
+        return self.code == SECOND_OPINION and self.seq is not None  # a warn rule may have the name
 
     @property
     def is_refusal(self) -> bool:
@@ -92,6 +98,10 @@ class CallContext(Stored):
     @property
     def hook_checks(self) -> list[Check]:
         return [e for e in self.checks if e.code in (TOOL_WARNING, CHECK_REFUSES, RULE_REFUSES)]
+
+    @property
+    def second_opinion(self) -> Check | None:
+        return next((each for each in self.checks if each.is_second_opinion), None)
 
     @property
     def last_seq(self) -> int:

@@ -194,11 +194,12 @@ class ModelFailed(Payload):
 
 
 class ModelUsed(Payload):
-    """Records the tokens that `ctx.generate` spent."""
+    """Records the tokens that `ctx.generate` or a second opinion spent."""
 
     type = "model.used"
     model: str
     usage: TokenUsage
+    for_second_opinion: bool = False
 
 
 class ContextCompacted(Payload):

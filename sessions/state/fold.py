@@ -156,7 +156,7 @@ class State:
                     turn.answer = payload.text
             case events.MessagesRead():
                 turn.recent = []
-            case events.ModelUsed():
+            case events.ModelUsed(for_second_opinion=False):  # advice must not end a turn
                 turn.tokens += payload.usage.total
             case events.ContextCompacted():
                 turn.tokens += payload.usage.total

@@ -23,7 +23,7 @@ from interventions.inbox.panel.wording import WORDING
 from interventions.inbox.replies import done
 from interventions.models import Action, Interrupt, Kind, Status
 from interventions.requests import decisions, drafts, giving_back
-from interventions.schema_form import known_ids
+from interventions.schema_form import known_ids, suggestions
 from interventions.schema_form.form import SchemaForm
 from interventions.schema_form.requests import form_for
 
@@ -82,6 +82,8 @@ def check_form(request: HttpRequest, person: Person, interrupt_id: UUID) -> Http
     if not _was_seen(request, interrupt):
         return HttpResponse(status=204)  # the panel reports the change, and keeps what was typed
     form = form_for(interrupt, request.POST)
+    if form.edit == "suggestion" and (opinion := interrupt.context.second_opinion):
+        form = suggestions.with_change(interrupt, form, opinion.change)
     form.hide_untouched_errors()
     return _draw(request, interrupt, form)
 

@@ -17,10 +17,10 @@ let resting, held;
 const editor = () => document.getElementById("editor");
 
 /** One at a time, each reading the form as the one before left it. Resolves to whether it worked. */
-function check(edit = "") {
+function check(edit = "", { unlessTyped = false } = {}) {
   const asked = panel();
   pending = pending.then(async () => {
-    if (asked.isConnected) await send(edit);
+    if (asked.isConnected) await send(edit, unlessTyped);
     dismiss("form");
     return true;
   }).catch(() => {
@@ -39,7 +39,7 @@ async function press(edit) {
   unmade.delete(made);
 }
 
-async function send(edit) {
+async function send(edit, unlessTyped) {
   const [form, target, seen] = [document.getElementById("decision"), editor(), edits];
   const body = new URLSearchParams(new FormData(form));
   body.set("edit", edit);
@@ -49,13 +49,13 @@ async function send(edit) {
   if (!response.ok || response.redirected) throw new Error(html);
   if (!html || !target.isConnected) return;
   // The answer would undo what was typed meanwhile. Typing has its own check coming.
-  if (seen !== edits) return edit ? send(edit) : undefined;
+  if (seen !== edits) return edit && !unlessTyped ? send(edit) : undefined;
   const before = new Set(target.querySelectorAll(CONTROLS));
   const above = controlsAbove(edit);
   await morph(target, html);
   if (!edit) return void showDraft();
   const controls = [...editor().querySelectorAll(CONTROLS)];
-  if (/^(undo|unset|reset)/.test(edit)) controls.forEach(restore);
+  if (/^(undo|unset|reset|suggestion)/.test(edit)) controls.forEach(restore);
   showDraft();
   const added = controls.find((control) => !before.has(control));
   // When the pressed button is gone, its reader stays in that part of the form.
@@ -79,6 +79,14 @@ function show(mode) {
   for (const each of panel().querySelectorAll("[data-mode]")) each.hidden = each.dataset.mode !== mode;
 }
 
+/** Modify starts from a second opinion's change, once. Sending does not wait for it, so it is never sent unseen. */
+function offerSuggestion() {
+  const { dataset } = panel();
+  if ("typed" in dataset || !panel().querySelector("[data-edit=suggestion]")) return;
+  dataset.typed = "yes";
+  check("suggestion", { unlessTyped: true });
+}
+
 document.addEventListener("input", ({ target }) => {
   if (!editor()?.contains(target)) return;
   if (target.matches(".known-ids")) document.getElementById(target.getAttribute("aria-controls")).value = target.value;
@@ -94,12 +102,14 @@ document.addEventListener("click", async ({ target }) => {
   const edit = target.closest("[data-edit]")?.dataset.edit;
   const mode = target.closest("[data-shows]")?.dataset.shows;
   if (edit) {
+    if (mode) show(mode);
     panel().dataset.typed = edit === "reset" ? "" : "yes";
     press(edit);
   } else if (target.closest("[data-focuses-editor]")) {
     editor().querySelector(CONTROLS)?.focus();
   } else if (mode) {
     show(mode);
+    if (mode === "modify") offerSuggestion();
     (mode === "modify" ? editor().querySelector(CONTROLS) : panel().querySelector(".pane__body"))?.focus();
   }
 });
