@@ -139,7 +139,7 @@ def _median_seconds(decisions: QuerySet[Decision]) -> dict[str, float]:
     """Return each person's median, to the second. A request left open for long hardly moves it."""
     timed = decisions.exclude(seconds_on_screen=None).annotate(seconds=Round("seconds_on_screen"))
     rows = timed.values_list("by__user__username", "seconds").annotate(times=Count("id"))
-    by_person = defaultdict(list)
+    by_person: dict[str, list[float]] = defaultdict(list)
     for name, seconds, times in rows.order_by("seconds"):
         by_person[name] += [seconds] * times
     return {name: statistics.median(seconds) for name, seconds in by_person.items()}

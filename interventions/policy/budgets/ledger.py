@@ -111,7 +111,7 @@ class Ledger:
 
     @property
     def _root_id(self) -> UUID | None:
-        return self.session and (self.session.root_id or self.session.id)
+        return (self.session.root_id or self.session.id) if self.session else None
 
     @cached_property
     def _customer_marks(self) -> list[str]:

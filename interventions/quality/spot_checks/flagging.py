@@ -63,7 +63,11 @@ def _new_check(session: Session, call_id: str, started: Event) -> SpotCheck:
     call = session.calls.filter(call_id=call_id).first() or _record(session, started, approval)
     allowed = Allowed(started.payload.rule, asked_by=approval.terms.rules if approval else ())
     check = drawing.describe(
-        call, allowed, approval and approval.id, started_seq=started.seq, started_at=started.at
+        call,
+        allowed,
+        approval.id if approval else None,
+        started_seq=started.seq,
+        started_at=started.at,
     )
     drawing.add(check)
     return check
@@ -87,7 +91,7 @@ def _record(session: Session, started: Event, approval: Interrupt | None) -> Cal
                 args=start.args or {},
                 secret=list(start.secret),
                 rule=start.rule or "",
-                interrupt_id=approval and approval.id,
+                interrupt_id=approval.id if approval else None,
                 started_at=started.at,
                 started_seq=started.seq,
                 outcome=end.outcome,

@@ -10,7 +10,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('console_accounts', '0003_two_people'),
-        ('console_policy', '0004_reason_lists'),
+        ('console_policy', '0005_reason_lists'),
     ]
 
     operations = [

@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('console_policy', '0003_spot_checks'),
+        ('console_policy', '0004_spot_checks'),
     ]
 
     operations = [

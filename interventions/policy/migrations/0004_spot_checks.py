@@ -7,7 +7,7 @@ from django.db import migrations
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('console_policy', '0002_literal_names'),
+        ('console_policy', '0003_spending'),
     ]
 
     operations = [
