@@ -96,7 +96,7 @@ def test_a_storm_s_row_is_reassigned_as_a_whole(console, as_person):
 
 def test_a_supervisor_pauses_and_resumes_from_the_board(as_person):
     client, tool = as_person("supervisor"), {"scope": "tool", "name": "issue_refund"}
-    client.post("/team/pause", tool | {"note": "The bank is down."})
+    client.post("/team/pause", tool | {"note": "The bank is down.", "anyway": "on"})
     assert "supervisor paused the tool issue_refund." in client.get("/team").text
     client.post("/team/resume", tool)
     assert not Pause.objects.exists()

@@ -120,7 +120,7 @@ def test_facts_stay_stale_when_a_stricter_policy_asks_again(console, queue, prog
 
     assert (again["approvals_needed"], again["facts_stale"]) == (2, True)
     client.force_login(console.person().user)
-    assert "they may no longer hold" in client.get(f"/inbox/{again['id']}").text
+    assert "so this may no longer hold" in client.get(f"/inbox/{again['id']}").text
 
 
 def test_a_modification_that_changes_nothing_leaves_the_facts_fresh(console, queue, program):

@@ -18,13 +18,16 @@ from interventions.policy.verdicts import Allow, Ask, Deny, Policy
 from sessions import registry
 
 
+# A tool that no agent lists counts as a tool of every agent, so these are defined only once.
+RETURNS = [
+    tool(name="return_item")(lambda amount: None),
+    tool(name="return_label", effect="idempotent")(lambda address: None),
+]
+
+
 @pytest.fixture(autouse=True)
 def _shop():
-    tools = [
-        tool(name="return_item")(lambda amount: None),
-        tool(name="return_label", effect="idempotent")(lambda address: None),
-    ]
-    registry.register(Agent(name="shop-eu", model="openai:none", tools=tools))
+    registry.register(Agent(name="shop-eu", model="openai:none", tools=RETURNS))
     yield
     registry.unregister("shop-eu")
 
@@ -66,7 +69,7 @@ def test_one_rule_is_about_many_tools(keys, denied):
         ({"tool": []}, "tool: Must not be empty."),
         ({"tool": ["rebate", 5]}, "Must be a name in quotes, or a list of them."),
         ({"agent": ["rebates", "shp-*"]}, "no agent that matches 'shp-*'"),
-        ({"agent": "rebates", "tool": "return_*"}, "rebates has no tool that matches"),
+        ({"agent": "rebates", "tool": "return_la*"}, "rebates has no tool that matches"),
         ({"effect": "writes"}, "effect: Must be 'read', 'idempotent' or 'write'."),
         ({"tool": "rebate", "effect": "read"}, "None of the rule's tools has this effect."),
         ({"tool": "re*", "when": "args.amuont > 1"}, "no argument 'amuont'"),
