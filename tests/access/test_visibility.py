@@ -39,8 +39,8 @@ from tests.agents.bookkeeper import credit_invoice
 from tests.harness.stack import ROOT
 
 SECRET = "zanzibar"  # the marker: it names a team, its agent, tool and lead, and is in its work
-# A CSRF token, and the job queue's length, which describes the whole installation.
-MAY_DIFFER = re.compile(r"\b[A-Za-z0-9]{64}\b|agentconsole_due_jobs.*")
+# A form's two keys, and the job queue's length, which describes the whole installation.
+MAY_DIFFER = re.compile(r'\b[A-Za-z0-9]{64}\b|name="once" value="\S+"|agentconsole_due_jobs.*')
 
 CREDIT = call(credit_invoice, invoice="A", amount=1)
 biller = Agent(name="biller", model=ScriptedModel([CREDIT, "Done."]), tools=[credit_invoice])

@@ -33,7 +33,7 @@ def shadow_outcomes(scope: Scope, by: Person) -> tuple[list[RuleOutcomes], bool]
         return [], False
     entries, is_truncated = _noted(scope, by)
     ids = [UUID(data["interrupt_id"]) for _, data in entries if "interrupt_id" in data]
-    requests = Interrupt.objects.only(*_NEEDED).in_bulk(ids)
+    requests = Interrupt.objects.visible_to(by).only(*_NEEDED).in_bulk(ids)
     found = []
     for rule in rules:
         own, matches = _since_its_last_change(rule, entries), []

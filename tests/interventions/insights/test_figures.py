@@ -103,7 +103,7 @@ def test_the_page_takes_as_many_queries_for_a_long_history(console, history, cli
     client.force_login(console.person("admin").user)
     client.get("/insights")
     counts = []
-    for size in (3, 300):
+    for size in (90, 300):  # each is enough for suggestions to be looked for
         history([({"amount": str(n)}, n % 3 > 0) for n in range(size)])
         with CaptureQueriesContext(connection) as queries:
             assert client.get("/insights?period=24h").context["totals"].requests == size

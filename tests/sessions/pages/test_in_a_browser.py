@@ -167,8 +167,8 @@ def test_a_long_session_is_found_opens_at_its_end_and_loads_earlier_steps_once(s
     session = stack.start_session("page-clerk", title)
     stack.wait_for_event(session, "turn.finished")
     code = """
-        from sessions.events import AgentReplied
-        from sessions.log import locked_log
+        from sessions.log.events import AgentReplied
+        from sessions.log.append import locked_log
         with locked_log(session) as log:
             for number in range(5000):
                 log.append(AgentReplied(text=f"Line {number}"))
