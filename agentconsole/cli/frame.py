@@ -26,6 +26,7 @@ COMMANDS = {
     "team": "Add and change teams.",
     "token": "Create and revoke API tokens.",
     "policy": "Load, try and dump the rules.",
+    "eval": "Export decided calls as tests, and run them against an agent.",
     "audit": "Verify and export the audit log.",
     "erase": "Erase a customer's data.",
     "doctor": "Check the set-up, and say how to fix it.",

@@ -6,7 +6,8 @@ import re
 import string
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from types import MethodType
 from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 from weakref import WeakSet
@@ -33,6 +34,7 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 _defined: WeakSet["Tool[..., Any]"] = WeakSet()
 _defined_lock = threading.Lock()
+_is_disabled = threading.Event()
 
 
 class ToolOptions(TypedDict, total=False):
@@ -128,6 +130,7 @@ class Tool(Generic[P, R]):
         return bound[self]  # type: ignore[no-any-return]
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        self._require_enabled()
         return self.function(*args, **kwargs)
 
     def __repr__(self) -> str:
@@ -140,6 +143,7 @@ class Tool(Generic[P, R]):
 
     def invoke(self, ctx: Context, args: JsonObject, sent: Any = None) -> Any:
         """Call the function with settled arguments. An async tool returns its coroutine."""
+        self._require_enabled()
         function: Callable[..., Any] = self.function
         values = self.arguments.values(args, sent)
         if not self.takes_context:
@@ -206,6 +210,13 @@ class Tool(Generic[P, R]):
     ) -> Any:
         return _call_hook(hook, ctx, self.arguments.values(args, sent)) if hook else None
 
+    def _require_enabled(self) -> None:
+        if _is_disabled.is_set():
+            raise SetupError(
+                f"The agent's own code calls the tool {self.name}, and no tool may run in an "
+                "evaluation. Take what it needs from ctx, or from a function that is not a tool."
+            )
+
     def _refuse_mistakes(self) -> None:
         if not _NAME.fullmatch(self.name):
             raise SetupError(
@@ -242,6 +253,16 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     if function is None:
         return lambda decorated: Tool(decorated, **options)
     return Tool(function, **options)
+
+
+@contextmanager
+def tools_disabled() -> Iterator[None]:
+    """Make every tool in this process raise `SetupError` instead of running, in any thread."""
+    _is_disabled.set()
+    try:
+        yield
+    finally:
+        _is_disabled.clear()
 
 
 def plain_headline(tool_name: str) -> str:

@@ -78,6 +78,7 @@ _LOOKS = {
     "person.recovery_codes_renewed": Look("Renewed recovery codes", "lock"),
     "sign_in.requirement_changed": Look("Changed sign-in", "lock"),
     "audit.exported": Look("Exported", "export"),
+    "eval.exported": Look("Exported test cases", "export"),
     "audit.key_rotated": Look("Rotated key", "key"),
     "data.erased": Look("Erased data", "trash", "is-danger"),
     "data.expired": Look("Expired data", "trash"),
