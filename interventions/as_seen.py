@@ -6,8 +6,8 @@ from typing import Literal
 from agentconsole.accounts.models import Person
 from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject
-from interventions import audit_entries, last_words, request_context
-from interventions.context import telling
+from interventions import audit_entries, last_messages, request_context
+from interventions.context import summaries
 from interventions.context.call_context import CallContext, Check
 from interventions.context.loading import Said
 from interventions.models import Interrupt
@@ -32,7 +32,7 @@ def of_a_request(interrupt: Interrupt, by: Person, screen: Screen, seen: int | N
     context = request_context.context_of(interrupt)
     if screen.drawn_at and context.last_seq > screen.drawn_at:
         context = request_context.from_the_log(interrupt, screen.drawn_at)
-    unread = [each for each in last_words.unread(interrupt) if each.seq <= (seen or 0)]
+    unread = [each for each in last_messages.unread(interrupt) if each.seq <= (seen or 0)]
     parts: JsonObject = {"unread_messages": _messages(unread)}
     if screen.place == "terminal":
         return shown | _given(parts | {"checks": _checks(context.checks)})
@@ -48,7 +48,7 @@ def of_a_request(interrupt: Interrupt, by: Person, screen: Screen, seen: int | N
         ),
     }
     if screen.place == "panel" and seen:
-        said = last_words.last_said(interrupt, last_words.conversation_of(interrupt), seen)
+        said = last_messages.last_said(interrupt, last_messages.conversation_of(interrupt), seen)
         parts["last_said"] = _messages([each for each in said if each.seq in screen.said])
     return shown | _given(parts)
 
@@ -68,7 +68,7 @@ def of_a_draft(changed: Interrupt) -> JsonObject:
 
 def meanings(context: CallContext) -> dict[str, str]:
     """Return the words that stand beside each id."""
-    found = {each.id: telling.as_text(each.telling) for each in context.records.values()}
+    found = {each.id: summaries.as_text(each.telling) for each in context.records.values()}
     return {key: text for key, text in (found | context.labels).items() if text}
 
 

@@ -49,7 +49,10 @@ def owned_by(agents: Iterable[Any], path: str = "") -> models.Q:
 
 
 def in_team_of(agent: str) -> models.Q:
-    """Return the condition that a session has this agent's team, or like the agent has none."""
+    """Return a filter for the sessions of this agent's team.
+
+    If the agent has no team, it matches the sessions of all agents that have none.
+    """
     team_agents = TeamAgent.objects.values("name")
     if team_agents.filter(name=agent).exists():
         return owned_by(team_agents.filter(team__agents__name=agent))

@@ -84,9 +84,10 @@ def perform(
 ) -> Script[Ran | Outcome]:
     """Wait until the call is allowed, run it, and report how it ended.
 
-    An `Outcome` is a refusal, or what an earlier attempt or a person reported. A harmless exception
-    from the function is raised again. After any other, this waits for a person to say what
-    happened. `pause` replaces waiting, for a framework that unwinds instead.
+    This returns an `Outcome` if the call was refused, or if an earlier attempt or a person has
+    already reported its result. If the function raises an exception that shows it had no effect,
+    that exception is raised again. After any other, this waits for a person to say what happened.
+    A framework that suspends its run passes `pause`, which is then called in place of waiting.
     """
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     state: Claim | Outcome | Request | Held = request

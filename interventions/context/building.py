@@ -6,7 +6,7 @@ from typing import Any
 
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
-from interventions.context import checks, comparison, ids, search, telling
+from interventions.context import checks, comparison, ids, search, summaries
 from interventions.context.call_context import IN_RECORD, CallContext, Check, Origin, Record
 from interventions.context.candidates import named_like
 from interventions.context.ids import Mention
@@ -44,7 +44,7 @@ def build(transcript: Transcript, subject: Subject) -> CallContext:
     for path, (mention, each) in found.items():
         record = _record(transcript, subject, mention, each, min(room, _MAX_RECORD_CHARS))
         if mention is changed:  # it is shown whole as well
-            brief = telling.fields(record.fields, {}, own_id=record.id, room=telling.BRIEF)
+            brief = summaries.fields(record.fields, {}, own_id=record.id, room=summaries.BRIEF)
             record = record.model_copy(update={"telling": brief})
         records[ids.path_text(path)], room = record, room - len(jsontext.dumps(record.fields))
     unexplained = [e for e in mentions if e.is_named_as_id and e.path not in found]
@@ -81,7 +81,11 @@ def _find(transcript: Transcript, mentions: list[Mention]) -> dict[ids.Path, tup
 
 
 def _changed(subject: Subject, found: dict[ids.Path, tuple[Mention, Found]]) -> Mention | None:
-    """Choose the record that the call changes: the one that most of its arguments are about."""
+    """Return the id of the record that the call changes.
+
+    The id that the tool's name points to wins. Next comes the record that has the most fields with
+    the same names as the arguments.
+    """
     guess = ids.target(subject.tool, subject.args, subject.customer_id)
     if guess and guess.is_named_as_id and guess.path not in found:
         return None  # so that no other record is mistaken for one that was never read
@@ -119,7 +123,7 @@ def _record(
         fields, is_cut = _cut(fields, 2 if room > _MAX_RECORD_CHARS / 2 else 0), True
     said = {} if mention.path[0] == IN_RECORD else subject.args
     parent = match.parent if match.place and ids.subject_words(mention.key) else None
-    chosen = telling.fields(
+    chosen = summaries.fields(
         transcript.masked(fields),
         said,
         beside=mention.siblings if said else None,
@@ -129,8 +133,8 @@ def _record(
     call_text = jsontext.dumps(said)
     if (other := found.elsewhere) and all(str(value) in call_text for _, value in chosen):
         # The record says no more than the call does, so say where else the id has been seen.
-        seen = telling.fields(
-            transcript.masked(other.fields), {}, own_id=mention.value, room=telling.BRIEF
+        seen = summaries.fields(
+            transcript.masked(other.fields), {}, own_id=mention.value, room=summaries.BRIEF
         )
         chosen += [(f"in {other.place}: {label}".strip(), value) for label, value in seen[:1]]
     return Record(
@@ -194,7 +198,7 @@ def _choices(
 def _labelled(transcript: Transcript, records: list[tuple[str, Any]]) -> list[tuple[str, str]]:
     labels: dict[str, str] = {}
     for value, record in records:
-        label = telling.as_text(telling.fields(transcript.masked(record), {}, own_id=value))
+        label = summaries.as_text(summaries.fields(transcript.masked(record), {}, own_id=value))
         labels.setdefault(transcript.masked(value), label)
     return list(labels.items())
 

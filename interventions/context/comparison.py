@@ -28,7 +28,7 @@ class Before:
 
 
 def before(name: str, args: JsonObject, record: JsonObject) -> Before | None:
-    """Find what an argument replaces: `new_size` replaces the argument or the field `size`."""
+    """Return the value that an argument replaces. For `new_size`, that is the value of `size`."""
     said = ids.words(name)
     stem = said[1:] if said[:1] and said[0] in _NEW else said
     if stem is not said:
@@ -53,7 +53,7 @@ def before(name: str, args: JsonObject, record: JsonObject) -> Before | None:
 
 
 def is_same(old: Any, new: Any) -> bool:
-    """Return True if the new value changes nothing. An object may leave out what it keeps."""
+    """Return True if the new value changes nothing. Fields that it omits count as kept."""
     if isinstance(old, dict) and isinstance(new, dict):
         shared = old.keys() & new.keys()
         return bool(shared) and all(is_same(old[key], new[key]) for key in shared)

@@ -1,4 +1,4 @@
-"""An outside call under its session's lock: its row, and its state in the log."""
+"""Reads and changes an outside call while its session is locked."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,7 +42,7 @@ class LockedCall:
 
     @property
     def proposal(self) -> Proposal:
-        """The call as the gate judges it at a start."""
+        """Return the call in the form that the gate judges."""
         logged, proposal = self.state.calls[self.row.id], self.row.proposal
         if self.row.is_paused:
             proposal = replace(proposal, allowed_by=logged.rule)
@@ -51,7 +51,7 @@ class LockedCall:
 
     @property
     def approved_in(self) -> str | None:
-        """The request that approved the call, even if a late pause has closed a newer one."""
+        """Return the id of the request that approved the call, which may not be its newest."""
         approved_in = self.state.calls[self.row.id].approved_in
         if approved_in is None and self.row.is_paused:
             approvals = outcomes.approvals_of(self.log, self.row.id)
@@ -60,7 +60,7 @@ class LockedCall:
 
     @property
     def is_only_paused(self) -> bool:
-        """Whether the call has paused, and nobody has been asked about it since."""
+        """Return True if the call has paused, and nobody has been asked about it since."""
         call = self.state.calls.get(self.row.id)
         return call is not None and call.status == "paused"
 

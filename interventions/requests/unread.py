@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from agentconsole.core.display.text import shortened
 from agentconsole.core.problems import Conflict
 from agentconsole.runtime.jsontext import JsonObject
-from interventions import announcements, last_words
+from interventions import announcements, last_messages
 from interventions.models import Interrupt
 from interventions.routing import router
 from sessions.log.append import Log
@@ -84,5 +84,5 @@ def _read_through(log: Log, proposed_seq: int) -> int:
 
 def _quoted(message: MessageReceived, interrupt: Interrupt) -> str:
     text = message.text.strip() or ", ".join(file.name for file in message.files)
-    (masked,) = last_words.masked(interrupt, [text])
+    (masked,) = last_messages.masked(interrupt, [text])
     return shortened(" ".join(masked.split()), _QUOTED_CHARS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from interventions.context import ids, telling
+from interventions.context import ids, summaries
 from interventions.context.call_context import CallContext
 from interventions.schema_form.fields import Field
 from interventions.schema_form.form import SchemaForm
@@ -16,7 +16,7 @@ def explain(form: SchemaForm, proposed: CallContext, typed: CallContext) -> None
         if field.errors or (value := ids.as_id(field.value)) is None:
             continue
         record = typed.record_at(path)
-        found = telling.as_text(record.telling) if record else offered.get(value, "")
+        found = summaries.as_text(record.telling) if record else offered.get(value, "")
         field.meaning = proposed.labels.get(value, found)
         if record and record.rivals:
             field.meaning += f" (one of {record.rivals + 1} different matches)"

@@ -33,7 +33,7 @@ def take(log: Log) -> int:
     if is_taken or session.due_at is None or session.mode == Mode.OUTSIDE:
         raise LeaseLost
     if session.lease_until is not None:
-        logger.warning("Taking over a session whose worker fell silent.")
+        logger.warning("Recovering a session whose worker fell silent.")
     log.update(
         fence=session.fence + 1,
         lease_until=now + length(),

@@ -94,7 +94,7 @@ def _reason_to_abort(tick: TickContext) -> TurnAborted | None:
     session = tick.log.session
     if session.lease_recoveries > MAX_LEASE_RECOVERIES:
         detail = (
-            f"Workers took this turn over {MAX_LEASE_RECOVERIES} times in a row and got no "
+            f"Workers recovered this turn {MAX_LEASE_RECOVERIES} times in a row and got no "
             "further. See their logs, then retry it."
         )
         return TurnAborted(reason="failed", detail=detail)

@@ -15,7 +15,7 @@ from agentconsole.core.display.text import spelled
 from agentconsole.core.problems import Conflict, Forbidden, Invalid, NotFound
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.schema_walker import Schema
-from interventions import last_words, lookup
+from interventions import last_messages, lookup
 from interventions.as_seen import Screen
 from interventions.models import Action, Interrupt, Kind
 from interventions.requests import decisions, giving_back
@@ -110,7 +110,7 @@ def _show(request: Interrupt) -> None:
         _say("It has evidence, which the link above shows.", fg="yellow")
     for check in request.context.checks:
         _say(f"To check: {check.text}", fg="yellow")
-    for message in last_words.unread(request):
+    for message in last_messages.unread(request):
         _say(f"The customer wrote again, unread by the agent: {message.text}", fg="yellow")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from agentconsole.accounts.models import Person
 from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject
-from interventions import last_words, request_context
+from interventions import last_messages, request_context
 from interventions.context import ids
 from interventions.context.call_context import Record
 from interventions.context.loading import Said
@@ -45,11 +45,11 @@ def first_screen(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         card is None
         or sum(e.height for e in rows) + extras + card.height <= argument_rows.LINES_ON_A_SCREEN
     )
-    conversation = last_words.conversation_of(interrupt)
+    conversation = last_messages.conversation_of(interrupt)
     # A sub-agent's root is read after its request, and may have a message that is not shown yet.
     is_ahead = conversation.last_message > interrupt.last_message and interrupt.session.root_id
     seen = interrupt.last_message if is_ahead else conversation.last_seq
-    said = last_words.last_said(interrupt, conversation)
+    said = last_messages.last_said(interrupt, conversation)
     return {
         "context": context,
         "checks": request_context.checks_of(interrupt, context, person),
@@ -59,7 +59,7 @@ def first_screen(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         # The record goes under a short call, which leaves the other column to the conversation.
         "is_short_call": is_short,
         "said": said if is_short else _without_the_older_message(said),
-        "unread": last_words.unread(interrupt) if interrupt.is_open else [],
+        "unread": last_messages.unread(interrupt) if interrupt.is_open else [],
         "seen_seq": seen,
         "facts_version": interrupt.facts_version,
         "metadata": masking.mask_in_value(

@@ -1,4 +1,4 @@
-"""Records the operations that running user code reaches and how it ends, and answers it."""
+"""Records what a running tool or workflow requests and how it ends, and sends it the answers."""
 
 from functools import partial
 
@@ -53,7 +53,7 @@ def request_operation(tick: TickContext, requested: OperationRequested) -> None:
 def record_endings(tick: TickContext) -> None:
     """Record the executions and steps that have ended.
 
-    One that left operations running, as `gather` can, is recorded only after those end.
+    If one has left operations running, as `gather` can, it is recorded after they have ended.
     """
     in_flight = tick.in_flight
     for ended in list(in_flight.ended):

@@ -10,7 +10,7 @@ from agentconsole.audit.models import Details
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.schemas import SchemaArguments
 from interventions import request_context
-from interventions.context import loading, telling
+from interventions.context import loading, summaries
 from interventions.inbox.panel import argument_rows
 from interventions.inbox.queries import inbox
 from interventions.models import Interrupt
@@ -68,7 +68,7 @@ def ask(console):
 
 def meaning(request, *path):
     record = request.context.record_at(path)
-    return record and telling.as_text(record.telling)
+    return record and summaries.as_text(record.telling)
 
 
 def codes(request):

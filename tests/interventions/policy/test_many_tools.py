@@ -17,7 +17,6 @@ from interventions.policy.validation import parse_rules
 from interventions.policy.verdicts import Allow, Ask, Deny, Policy
 from sessions import registry
 
-
 # A tool that no agent lists counts as a tool of every agent, so these are defined only once.
 RETURNS = [
     tool(name="return_item")(lambda amount: None),

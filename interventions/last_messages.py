@@ -1,4 +1,4 @@
-"""Gives the words that stand beside a request, with the session's secret arguments masked."""
+"""Reads the last messages of a request's conversation, with secret arguments masked."""
 
 from dataclasses import replace
 

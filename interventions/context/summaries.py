@@ -1,4 +1,4 @@
-"""Chooses the few fields of a record that say most about it."""
+"""Summarises a record by choosing its most informative fields."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -27,7 +27,10 @@ def fields(
     own_id: str = "",
     room: int = _MAX_CHARS,
 ) -> list[Field]:
-    """Return about a line of fields, in order, without those that stand `beside` the id."""
+    """Return as many fields as fit in `room` characters, in the record's order.
+
+    `beside` holds the arguments that are shown next to the id, so they are not repeated.
+    """
     if not isinstance(record, dict):
         text = " ".join(str(record).split())
         return [("", text if len(text) <= _MAX_CHARS else f"{text[: _MAX_CHARS - 1]}…")]
