@@ -5,7 +5,7 @@ BIN := .venv/bin
 SOURCE := agentconsole sessions interventions
 
 # The in-process tests that lean on locks and transactions also run on PostgreSQL.
-ON_BOTH_DATABASES := tests/core tests/sessions/runner tests/audit tests/interventions/test_*.py \
+ON_BOTH_DATABASES := tests/core tests/sessions/runner tests/sessions/search tests/audit tests/interventions/test_*.py \
 	$(addprefix tests/interventions/,controls customer_chat outside requests retention routing storms)
 # Generated requests run on PostgreSQL alone, which refuses more than SQLite does.
 FUZZ := tests/core/api/test_schemathesis.py

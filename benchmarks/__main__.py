@@ -7,11 +7,18 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from benchmarks.rows import inboxes, scale, steps, timeline, turns
+from benchmarks.rows import inboxes, scale, search, steps, timeline, turns
 from benchmarks.stacks import new_stack
 from tests.harness.programs import free_port
 
-GROUPS = {"steps": steps, "scale": scale, "turns": turns, "inboxes": inboxes, "timeline": timeline}
+GROUPS = {
+    "steps": steps,
+    "scale": scale,
+    "turns": turns,
+    "inboxes": inboxes,
+    "timeline": timeline,
+    "search": search,
+}
 
 
 def main():

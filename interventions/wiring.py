@@ -2,18 +2,20 @@
 
 from agentconsole.accounts import signals
 from agentconsole.accounts.teams import names
+from agentconsole.audit import indexing as audit_indexing
 from agentconsole.core import jobs
 from interventions import lookup
 from interventions.controls import breakers, pauses
 from interventions.gate import QueueGate
 from interventions.inbox import pruning
-from interventions.inbox.queries import board
+from interventions.inbox.queries import board, searching
 from interventions.notices import email, policy_changes
 from interventions.policy.proposals.signals import option_changed, proposal_changed
 from interventions.requests import deadlines, outcomes, unread
 from interventions.routing import sweep
 from interventions.storms import detection
 from sessions import ports, registry
+from sessions.search import indexing
 from sessions.timeline import stretches
 
 
@@ -21,6 +23,8 @@ def connect() -> None:
     ports.provide_gate(QueueGate())
     ports.listeners += [outcomes.listen, breakers.listen, board.listen, unread.listen]
     ports.sweeper_jobs += [deadlines.sweep, detection.sweep, sweep.sweep, pruning.sweep]
+    ports.sweeper_jobs += [indexing.sweep, audit_indexing.sweep]
+    indexing.text_sources.append(searching.texts_to_index)
     jobs.register(email.EMAIL)
     stretches.evidence_sources.append(lookup.evidence_of)
     names.agent_sources.append(registry.names_if_loadable)

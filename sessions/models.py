@@ -10,6 +10,8 @@ from agentconsole.accounts.models import Person, TeamAgent
 from agentconsole.accounts.visibility import Visibility
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField, PackedJsonField, WrittenJsonField
+from agentconsole.core.search.index import TokensField
+from agentconsole.core.search.words import fold
 from agentconsole.sdk.context import Context, Customer
 from sessions.log import events, messages
 
@@ -110,6 +112,7 @@ class Session(models.Model):
     last_message = models.PositiveIntegerField(default=0, db_default=0)
     read_through = models.PositiveIntegerField(default=0, db_default=0)
     checkpoint = ExactJsonField(null=True)  # the state up to some event; safe to discard
+    is_indexed = models.BooleanField(default=False, db_default=False)  # `sessions.search` sets it
 
     due_at = models.DateTimeField(null=True)  # set while there is work for a runner
     lease_until = models.DateTimeField(null=True)
@@ -130,6 +133,21 @@ class Session(models.Model):
                 fields=["root_id"],
                 name="session_by_root",
                 condition=models.Q(root_id__isnull=False),
+            ),
+            models.Index(
+                fields=["-created_at"],
+                name="session_to_index",
+                condition=models.Q(is_indexed=False),
+            ),
+            models.Index(
+                fields=["-created_at", "-id"],
+                name="session_on_hold",
+                condition=~models.Q(held_for=""),
+            ),
+            models.Index(
+                fields=["-created_at", "-id"],
+                name="session_with_a_person",
+                condition=~models.Q(taken_over_by=""),
             ),
         )
 
@@ -250,3 +268,39 @@ class StoredFile(models.Model):
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["session", "key"], name="file_key"),)
+
+
+class SessionIndex(models.Model):
+    """A session's row in the search index. Only `sessions.search.indexing` writes it."""
+
+    session = models.OneToOneField(Session, models.CASCADE, related_name="search_index")
+    through = models.PositiveIntegerField()  # the `seq` of the last event that it covers
+    secret_count = models.PositiveIntegerField(default=0)  # how many values were masked
+    tokens = TokensField()
+
+
+class SearchLineQuerySet(models.QuerySet["SearchLine"]):
+    def in_the_log(self) -> "SearchLineQuerySet":
+        return self.exclude(kind=SearchLine.Kind.METADATA)
+
+    def containing(self, word: str) -> "SearchLineQuerySet":
+        return self.filter(folded__contains=fold(word))
+
+
+class SearchLine(models.Model):
+    """A piece of a session that a search can match and show, with secrets masked."""
+
+    class Kind(models.TextChoices):
+        SAID = "said"
+        CALL = "call"
+        METADATA = "metadata"  # `key=value`
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    seq = models.PositiveIntegerField(default=0)
+    kind = models.CharField(max_length=10, choices=Kind.choices)
+    interrupt_id = models.UUIDField(null=True)  # the request that it is about
+    by = LabelField(default="")
+    text = LabelField()
+    folded = LabelField()
+
+    objects = SearchLineQuerySet.as_manager()

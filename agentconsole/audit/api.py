@@ -1,10 +1,8 @@
-from datetime import UTC, datetime
-from typing import Annotated
 from uuid import UUID
 
 from django.http import StreamingHttpResponse
 from ninja import Query, Router
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import BaseModel, Field
 
 from agentconsole.accounts.access import require
 from agentconsole.accounts.bearer import ApiRequest
@@ -14,18 +12,9 @@ from agentconsole.audit.exports import Export, Format
 from agentconsole.audit.schemas import AuditEntry
 from agentconsole.audit.verification import Head
 from agentconsole.core.http.api.pagination import Page, paginate
+from agentconsole.core.http.dates import Moment
 
 router = Router(tags=["audit"])
-
-
-def _in_utc(moment: datetime) -> datetime:
-    try:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except OverflowError:
-        raise ValueError("is out of range") from None
-
-
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
 
 
 class AuditQuery(BaseModel):

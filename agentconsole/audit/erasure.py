@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from agentconsole.accounts.models import Person
-from agentconsole.audit import chain, keys
+from agentconsole.audit import chain, indexing, keys
 from agentconsole.audit.models import Details, Entry
 from agentconsole.core.fields import storable
 from agentconsole.runtime.jsontext import JsonObject
@@ -23,9 +23,10 @@ def erase_details(
     with transaction.atomic():
         chain.lock()
         to_erase = Details.objects.filter(matching).exclude(entry__action__in=ERASURES)
-        runs = list(_runs(to_erase.order_by("pk").values_list("pk", flat=True)))
+        erased = list(to_erase.order_by("pk").values_list("pk", flat=True))
         count, _ = to_erase.delete()
-        listed = details | {"entries": count, "erased": runs}
+        indexing.forget_details(erased)
+        listed = details | {"entries": count, "erased": list(_runs(erased))}
         return chain.record(action, by=by, subject=subject, details=listed)
 
 

@@ -5,6 +5,7 @@ from django.db import models
 
 from agentconsole.core import clock
 from agentconsole.core.fields import LabelField, WrittenJsonField
+from agentconsole.core.search.index import TokensField
 
 
 class DetailsField(WrittenJsonField):
@@ -62,6 +63,13 @@ class Details(models.Model):
 
     class Meta:
         indexes = (models.Index(fields=["customer_id", "entry"], name="audit_by_customer"),)
+
+
+class EntryIndex(models.Model):
+    """An entry's row in the search index. It is derived, and no part of the chain."""
+
+    id = models.BigIntegerField(primary_key=True)  # the entry's `seq`
+    tokens = TokensField()
 
 
 class Key(models.Model):

@@ -11,13 +11,16 @@ from django.db.models import Q, QuerySet
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
+from agentconsole.audit import indexing
 from agentconsole.audit.erasure import erasures_of
 from agentconsole.audit.models import Entry
 from agentconsole.core.fields import mentions, storable
 from agentconsole.core.problems import NotFound
+from agentconsole.core.search import words
 from agentconsole.runtime import jsontext
 
-_MAX_WORDS = 10
+_NUMBER = re.compile(r"#(\d[\d,]{0,17})")
+_START_OF_A_HASH = re.compile(rf"[0-9a-fA-F]{{{indexing.HASH_CHARS},64}}")
 _MAX_CHOICES = 500
 _LONGEST_STORY = 50
 
@@ -50,9 +53,7 @@ def find_entries(filters: Filters, *, by: Person | None) -> QuerySet[Entry]:
     found = Entry.objects.filter(**{name: value for name, value in wanted.items() if value})
     if customer := filters.customer.strip():
         found = found.filter(Q(details__customer_id=customer) | Q(seq__in=erasures_of(customer)))
-    for word in storable(filters.q).split()[:_MAX_WORDS]:
-        found = found.filter(_mentioning(word))
-    return found.select_related("details")
+    return _matching(found, words.split(filters.q)).select_related("details")
 
 
 def get_entry(seq: int, *, by: Person) -> Entry:
@@ -88,12 +89,33 @@ def values_of(column: str) -> list[str]:
         return [value for (value,) in cursor.fetchall()]
 
 
+def _matching(entries: QuerySet[Entry], typed: list[str]) -> QuerySet[Entry]:
+    """Keep the entries that have every word. `#18201` is an entry's number as well as a word."""
+    trimmed = [words.trimmed(word) for word in typed]
+    numbers = [_number(word) for word in typed]
+    if (candidates := indexing.candidates(trimmed)) is not None:
+        named = [*filter(None, numbers), *_with_a_hash_in(trimmed)]
+        entries = entries.filter(seq__in=[*candidates, *named])
+    for word, number in zip(trimmed, numbers, strict=True):
+        entries = entries.filter(_mentioning(word) | (Q(seq=number) if number else Q()))
+    return entries
+
+
+def _number(word: str) -> int | None:
+    found = _NUMBER.fullmatch(word)
+    return int(found[1].replace(",", "")) if found else None
+
+
+def _with_a_hash_in(typed: list[str]) -> list[int]:
+    """Return the entries whose hash may start with one of these words."""
+    starts = [indexing.hash_word(word) for word in typed if _START_OF_A_HASH.fullmatch(word)]
+    return [seq for start in starts for seq in indexing.candidates([start]) or ()]
+
+
 def _mentioning(word: str) -> Q:
-    if number := re.fullmatch(r"#(\d[\d,]{0,17})", word):
-        return Q(seq=int(number[1].replace(",", "")))
     as_stored = jsontext.dumps(word)[1:-1]
     found = mentions("details__subject", word) | mentions("details__data", as_stored)
     found |= mentions("details__customer_id", word) | Q(actor__iexact=word) | Q(tool__iexact=word)
-    if re.fullmatch(r"[0-9a-fA-F]{6,64}", word):
+    if _START_OF_A_HASH.fullmatch(word):
         found |= Q(hash__startswith=word.lower())
     return found

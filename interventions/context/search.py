@@ -8,10 +8,11 @@ from itertools import chain, islice
 from typing import Any
 
 from agentconsole.runtime import jsontext
+from agentconsole.runtime.embedded_json import parse
 from agentconsole.runtime.jsontext import JsonObject
 from interventions.context import ids
 from interventions.context.ids import Mention
-from interventions.context.transcript import PastCall, Transcript, leaves, parse
+from interventions.context.transcript import PastCall, Transcript, leaves
 
 _MAX_NODES = 300_000
 _MAX_MATCHES = 200  # for one id

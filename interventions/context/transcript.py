@@ -1,6 +1,5 @@
 """The messages and the tools' results of a session, as far as they bear on one call."""
 
-import ast
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -10,17 +9,13 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from agentconsole.runtime import jsontext, masking, plain_json
+from agentconsole.runtime import masking, plain_json
+from agentconsole.runtime.embedded_json import parse
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.errors import Unstorable
 from agentconsole.sdk.replay import values
 from sessions.log import events
 from sessions.log.events import Event, FileRef
-
-_MAX_EMBEDDED = 20
-_MAX_PYTHON_CHARS = 50_000
-_OPENING = re.compile(r"[{\[]")
-_DECODER = json.JSONDecoder(parse_float=jsontext.WrittenFloat, parse_constant=str)
 
 
 @dataclass
@@ -134,33 +129,6 @@ def _result_text(finished: events.CallFinished, read_file: Callable[[FileRef], s
         with suppress(Unstorable):
             return plain_json.as_text(values.decode(stored))
     return whole if whole and not is_value else finished.tool_result
-
-
-def parse(text: str) -> list[Any]:
-    """Return the objects and lists in a text: it may be JSON, hold some, or be a printed dict."""
-    found: list[Any] = []
-    position = 0
-    for _ in range(_MAX_EMBEDDED):
-        if not (opening := _OPENING.search(text, position)):
-            break
-        try:
-            value, position = _DECODER.raw_decode(text, opening.start())
-            found.append(value)
-        except (ValueError, RecursionError):
-            if not found and (printed := _printed(text[opening.start() :])):
-                return [printed]
-            position = opening.end()
-    if not found and text.startswith('"'):  # JSON that was encoded twice
-        with suppress(ValueError):
-            return parse(json.loads(text))
-    return found
-
-
-def _printed(text: str) -> Any:
-    if len(text) <= _MAX_PYTHON_CHARS:
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return plain_json.jsonable(ast.literal_eval(text))
-    return None
 
 
 def leaves(value: Any) -> Iterator[Any]:

@@ -10,9 +10,11 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.http.api.pagination import paginate
+from agentconsole.core.http.dates import DateRangeForm
 from interventions.inbox.filters import STEP, filter_controls, read_filters, read_limit
 from interventions.inbox.live.desks import shown_count
 from interventions.inbox.queries import inbox as queue
+from interventions.inbox.queries import searching
 from interventions.inbox.replies import done
 from interventions.models import Notice
 from interventions.notices import inbox as notices
@@ -49,14 +51,19 @@ def inbox(request: HttpRequest, person: Person) -> HttpResponse:
 @page(Permission.READ)
 def history(request: HttpRequest, person: Person) -> HttpResponse:
     filters = read_filters(request.GET)
-    decided = paginate(
-        queue.history(person, filters),
-        request.GET.get("cursor"),
-        lambda each: (each, each.resolved_at and each.resolved_at - each.opened_at),
-        order=("-resolved_at", "-id"),
-        size=STEP,
-    )
-    context = {"page": decided} | filter_controls(filters, request.GET, person)
+    dates = DateRangeForm(request)
+    context = {"dates": dates} | filter_controls(filters, request.GET, person)
+    if dates.is_valid():
+        since, until = dates.moments()
+        found = queue.history(person, filters, since=since, until=until)
+        cursor, order = request.GET.get("cursor"), ("-resolved_at", "-id")
+        decided = paginate(found, cursor, lambda each: each, order=order, size=STEP)
+        lines = searching.matches([each.id for each in decided.items], filters.search)
+        context["page"] = decided
+        context["rows"] = [
+            (each, each.resolved_at and each.resolved_at - each.opened_at, lines.get(each.id))
+            for each in decided.items
+        ]
     return render(request, "inbox/history.html", context)
 
 

@@ -9,8 +9,8 @@ from uuid import UUID
 from django.db.models.functions import Coalesce
 
 from agentconsole.runtime import jsontext
+from agentconsole.runtime.embedded_json import parse
 from interventions.context import comparison
-from interventions.context.transcript import parse
 from interventions.outside.messages import UNNAMED, Entry, Said, SentResult
 from interventions.outside.models import OutsideCall
 from interventions.outside.secret_values import SecretValues

@@ -5,16 +5,15 @@ from django.http import HttpResponse
 from ninja import Query, Router
 
 from agentconsole.accounts.bearer import ApiRequest
-from agentconsole.core.fields import storable
 from agentconsole.core.http.api.pagination import PAGE_SIZE, Page, paginate
 from sessions import actions, registry
 from sessions.api import schemas
-from sessions.api.schemas import Accepted, AgentOut, EventOut, SessionOut
+from sessions.api.schemas import Accepted, AgentOut, EventOut, ListedSession, SessionOut
 from sessions.downloads import download
 from sessions.log import frames
 from sessions.log.reading import read_events
-from sessions.models import Session, Status
-from sessions.search import matching
+from sessions.search import matches
+from sessions.search.queries import find_sessions
 
 router = Router(tags=["sessions"])
 
@@ -28,23 +27,19 @@ def list_agents(request: ApiRequest) -> Page[AgentOut]:
     return Page(items=[AgentOut.of(agent) for agent in agents], next=None)
 
 
-@router.get("sessions", response=Page[SessionOut])
+@router.get("sessions", response=Page[ListedSession])
 def list_sessions(
-    request: ApiRequest,
-    q: Annotated[str, Query(max_length=200)] = "",
-    agent: str = "",
-    status: Status | None = None,
-    customer: str = "",
-    cursor: str | None = None,
-) -> Page[SessionOut]:
-    """List sessions, the newest first.
-
-    `q` searches titles, customers and ids. A service sees only its own sessions.
-    """
-    wanted = {"agent": agent, "status": status, "customer_id": customer}
-    sessions = Session.objects.visible_to(request.auth).real().select_related("started_by__user")
-    sessions = sessions.filter(**{name: storable(v) for name, v in wanted.items() if v})
-    return paginate(matching(sessions.defer("checkpoint"), q), cursor, SessionOut.of)
+    request: ApiRequest, wanted: Query[schemas.SessionQuery], cursor: str | None = None
+) -> Page[ListedSession]:
+    """List sessions, the newest first. A service sees only its own."""
+    found = find_sessions(wanted.filters(), by=request.auth)
+    found = found.select_related("started_by__user").defer("checkpoint")
+    listed = paginate(found, cursor, ListedSession.of)
+    lines = matches.in_sessions([each.id for each in listed.items], wanted.q)
+    for each in listed.items:
+        if line := lines.get(each.id):
+            each.match = schemas.MatchOut(seq=line.seq, by=line.by, text=line.text)
+    return listed
 
 
 @router.post("sessions", response={201: SessionOut})

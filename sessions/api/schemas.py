@@ -8,11 +8,13 @@ from uuid import UUID
 from pydantic import BaseModel, Field, field_validator
 
 from agentconsole.core.http.api.bodies import Input
+from agentconsole.core.http.dates import Moment
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.agent import Agent, IfBusy
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.evidence import File
 from sessions.models import Mode, Session, Status
+from sessions.search.queries import Filters
 
 Author = Literal["customer", "staff"]
 LARGEST_SEQ = 2**31 - 1
@@ -132,6 +134,36 @@ class SessionOut(BaseModel):
             taken_over_by=session.taken_over_by or None,
             held_for=session.held_for or None,
         )
+
+
+class SessionQuery(BaseModel):
+    q: str = Field(
+        "",
+        max_length=200,
+        description="Words that were said, or that are in arguments, the title, the agent or the "
+        "customer; or the start of the id.",
+    )
+    agent: str = ""
+    status: Status | None = None
+    customer: str = ""
+    since: Moment | None = Field(None, description="When the session started.")
+    until: Moment | None = Field(None, description="Not included.")
+    metadata: list[str] = Field([], max_length=10, description="Each is `key=value`.")
+    on_hold: bool | None = None
+    taken_over: bool | None = None
+
+    def filters(self) -> Filters:
+        return Filters(**dict(self) | {"status": self.status or ""})
+
+
+class MatchOut(BaseModel):
+    seq: int
+    by: str
+    text: str = Field(description="The part of the line around the first word that matched.")
+
+
+class ListedSession(SessionOut):
+    match: MatchOut | None = Field(None, description="The line that best matches `q`.")
 
 
 class Accepted(BaseModel):

@@ -32,7 +32,7 @@ class Log:
     def append(self, payload: Payload) -> Event:
         event = Event(self.session.last_seq + 1, clock.now(), payload)
         self._unsaved.append(event)
-        self.update(last_seq=event.seq, updated_at=event.at)
+        self.update(last_seq=event.seq, updated_at=event.at, is_indexed=False)
         self._sum_up(payload)
         self.update(**message_columns(event))
         if payload.wakes:

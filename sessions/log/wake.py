@@ -22,10 +22,11 @@ def wake_on_commit(session_id: UUID) -> None:
         transaction.on_commit(lambda: send(session_id))
 
 
-def release_holds() -> None:
+def release_holds(**only: object) -> None:
     """Have the sweeper ask the gate again about every held session. Call it after a commit."""
     with transaction.atomic():
-        held = Session.objects.filter(due_at__gt=clock.now()).exclude(held_for="")
-        # A locked session is in a tick, which asks the gate anyway.
+        held = Session.objects.filter(due_at__gt=clock.now(), **only).exclude(held_for="")
+        # A locked session is in a tick, which asks the gate anyway, or with the search's indexer,
+        # which calls this itself.
         free = list(held.select_for_update(skip_locked=True).values_list("id", flat=True))
         Session.objects.filter(id__in=free).update(due_at=clock.now())

@@ -21,10 +21,17 @@ from sessions.timeline.stretches import Stretch
 @require_safe
 @page(Permission.READ)
 def session_page(request: HttpRequest, person: Person, session_id: UUID) -> HttpResponse:
+    """Show the end of a session, the session as it was `?at=` an event, or the event `?line=`."""
     session = actions.get_session(session_id, by=person)
     at = _seq(request, "at", session)
-    stretch = stretches.ending_at(session.id, at or session.last_seq)
-    context = _context(session, person, stretch, is_past=at is not None)
+    line = None if at else _seq(request, "line", session)
+    if line:
+        stretch = stretches.around(session.id, line, session.last_seq)
+    else:
+        stretch = stretches.ending_at(session.id, at or session.last_seq)
+    is_past = at is not None or stretch.through < session.last_seq
+    context = _context(session, person, stretch, is_past=is_past)
+    context["found"] = line and stretch.item_of(line)
     return render(request, "sessions/session.html", context)
 
 

@@ -13,6 +13,7 @@ from sessions.timeline.items import Item, Message, Reply
 
 PAGE_EVENTS = 80
 _OPENING_EVENTS = 30
+_MAX_AFTER_A_LINE = 400
 MAX_EVENTS = 2_000  # how far back to look for the start of a call
 
 # Provided by the layer that keeps requests: their evidence, by interrupt id.
@@ -30,6 +31,13 @@ class Stretch:
     def has_earlier(self) -> bool:
         return self.start > 1
 
+    def item_of(self, seq: int) -> Item | None:
+        """Return the item that an event began, or else the last one that it changed or follows."""
+        begun = [each for each in self.items if each.seq <= seq]
+        exact = [each for each in begun if each.seq == seq]
+        spanning = [each for each in begun if each.through >= seq]
+        return next(iter(exact or spanning[::-1] or begun[::-1]), None)
+
 
 def ending_at(
     session_id: UUID, through: int, *, size: int = PAGE_EVENTS, evidence: bool = True
@@ -42,6 +50,12 @@ def ending_at(
             for interrupt_id, stored in source(fold.requests).items():
                 fold.requests[interrupt_id].evidence = stored
     return Stretch(found[0].seq if found else 1, through, fold.items, fold.attempt_ended)
+
+
+def around(session_id: UUID, seq: int, last_seq: int) -> Stretch:
+    """Return a page that holds this event. It reaches the present, unless that is far off."""
+    through = last_seq if last_seq - seq <= _MAX_AFTER_A_LINE else seq + PAGE_EVENTS
+    return ending_at(session_id, through, size=through - seq + PAGE_EVENTS)
 
 
 def opening(session_id: UUID, before: int) -> Stretch | None:

@@ -35,6 +35,8 @@ def test_approved_writes_run_once_each_and_the_chain_verifies(pooled):
         assert pooled.wait_for_event(session, "turn.finished")["data"]["text"] == "It is sent."
         assert (pooled.folder / f"ledger-{session}").read_text() == "5\n"
     assert "The chain is whole" in pooled.command("audit", "verify")
+    found = pooled.api("ada").get("sessions", params={"q": "is sent"}).json()["items"]
+    assert [each["match"]["text"] for each in found] == ["It is sent."] * 5
     assert "trying again" not in pooled.log("web")
 
 

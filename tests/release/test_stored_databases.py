@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.harness.commands import run
-from tests.harness.programs import without_inherited_settings
+from tests.harness.programs import wait_until, without_inherited_settings
 from tests.harness.stack import CLI, Stack
 from tests.release.store import AGENTS, ENV, STORED
 
@@ -18,6 +18,8 @@ def test_a_releases_database_migrates_and_its_waiting_sessions_resume(archive, t
 
     with stack:
         question, refund = stack.api("ada").get("interrupts?status=open").json()["items"]
+        # One session had finished before the upgrade, and only the sweep indexes it.
+        wait_until(lambda: stack.api("ada").get("sessions?q=is+refunded").json()["items"])
         stack.decide(refund, "approve")  # the second of two approvals
         stack.decide(question, "answer", value=3)
 

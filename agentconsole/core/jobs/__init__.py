@@ -6,7 +6,7 @@ See docs/explanation/jobs.md.
 from agentconsole.core.jobs.attempts import run_due, without_database
 from agentconsole.core.jobs.dispatcher import JobRunner
 from agentconsole.core.jobs.kinds import JobKind, register
-from agentconsole.core.jobs.periodic import Periodic, at_most_every, log_errors
+from agentconsole.core.jobs.periodic import Periodic, at_most_every, in_batches, log_errors
 from agentconsole.core.jobs.queue import cancel, cancel_for_session, claim, enqueue, finish, retry
 from agentconsole.core.models import Job
 
@@ -21,6 +21,7 @@ __all__ = [
     "claim",
     "enqueue",
     "finish",
+    "in_batches",
     "log_errors",
     "register",
     "retry",

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import wraps
@@ -72,3 +73,13 @@ def at_most_every(interval: timedelta, work: Callable[[], bool]) -> Callable[[],
             finished_at = now
 
     return sweep
+
+
+def in_batches(batch: Callable[[], bool], seconds: float = 1) -> None:
+    """Call `batch` until it returns False or the time is up. The next sweep then continues.
+
+    Sweeps rest for a second in between, so a long backlog leaves the database to others too.
+    """
+    until = time.monotonic() + seconds
+    while batch() and time.monotonic() < until:
+        pass

@@ -1,15 +1,17 @@
 """Queries the open queue with each storm as one row, its counts, and the history."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any, Literal
 
-from django.db.models import IntegerField, OuterRef, Q, QuerySet, Subquery
+from django.db.models import IntegerField, OuterRef, QuerySet, Subquery
 
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.fields import storable
 from interventions import lookup, request_context
+from interventions.inbox.queries import searching
 from interventions.models import PRIORITIES, Decision, Interrupt, Storm
 from interventions.models.interrupts import InterruptQuerySet
 
@@ -17,7 +19,6 @@ from interventions.models.interrupts import InterruptQuerySet
 MAX_COUNTED = 1000
 
 _MAX_STORMS = 200
-_MAX_WORDS = 8
 
 Tab = Literal["mine", "unassigned", "all"]
 
@@ -92,13 +93,20 @@ def counts(by: Person) -> Counts:
     )
 
 
-def history(by: Person, filters: Filters) -> InterruptQuerySet:
+def history(
+    by: Person, filters: Filters, *, since: datetime | None = None, until: datetime | None = None
+) -> InterruptQuerySet:
     """Return the closed requests, the latest first. Page them on `-resolved_at, -id`."""
     require(by, Permission.READ)
     closed = Interrupt.objects.visible_to(by).filter(resolved_at__isnull=False)
+    dates = {"resolved_at__gte": since, "resolved_at__lt": until}
+    closed = closed.filter(**{name: moment for name, moment in dates.items() if moment})
     if filters.tab == "mine":
         closed = closed.filter(id__in=Decision.objects.filter(by=by).values("interrupt"))
-    return _for_list(matching(closed, filters)).order_by("-resolved_at", "-id")
+    closed = matching(closed, replace(filters, search=""))
+    return _for_list(searching.by_conversation(closed, filters.search, by)).order_by(
+        "-resolved_at", "-id"
+    )
 
 
 def matching(interrupts: InterruptQuerySet, filters: Filters) -> InterruptQuerySet:
@@ -114,8 +122,7 @@ def matching(interrupts: InterruptQuerySet, filters: Filters) -> InterruptQueryS
     if filters.priority:
         ranks = [rank for rank, name in enumerate(PRIORITIES) if name == filters.priority]
         found = found.filter(rank__in=ranks)
-    words = storable(filters.search).casefold().split()[:_MAX_WORDS]
-    return found.filter(*(Q(search_text__contains=word[:200]) for word in words))
+    return searching.by_own_text(found, filters.search)
 
 
 def folded(wanted: InterruptQuerySet, by: Person) -> list[Row]:

@@ -6,12 +6,13 @@ from typing import Any
 
 from agentconsole.core.display.text import shortened
 from agentconsole.runtime import jsontext, masking
+from agentconsole.runtime.embedded_json import parse
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.schema_walker import Schema
 from agentconsole.sdk import schemas
 from agentconsole.sdk.errors import InvalidArguments
 from agentconsole.sdk.model import Reply
-from interventions.context.transcript import leaves, parse
+from interventions.context.transcript import leaves
 from interventions.quality.second_opinion.briefing import Briefing, Call
 from interventions.quality.second_opinion.models import OBJECTIONS, Verdict
 from interventions.quality.second_opinion.quotes import Sources

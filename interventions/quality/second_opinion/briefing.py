@@ -14,9 +14,9 @@ from agentconsole.runtime.jsontext import JsonObject
 from interventions import request_context
 from interventions.context.transcript import PastCall, Transcript
 from interventions.models import Interrupt, Kind, Status
-from interventions.quality.second_opinion.session_secrets import SessionSecrets
 from sessions.log.events import AgentReplied, Event, MessageReceived, TurnFinished
 from sessions.log.reading import read_events
+from sessions.log.session_secrets import SessionSecrets
 from sessions.models import CallRecord, Session
 from sessions.ports import Proposal
 

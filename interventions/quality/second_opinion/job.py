@@ -20,8 +20,8 @@ from interventions.quality.second_opinion import answers, asking, briefing, cost
 from interventions.quality.second_opinion.answers import Answer
 from interventions.quality.second_opinion.briefing import Briefing, Call
 from interventions.quality.second_opinion.models import Opinion, digest_of
-from interventions.quality.second_opinion.session_secrets import SessionSecrets
 from sessions.log.append import Log, locked_log
+from sessions.log.session_secrets import SessionSecrets
 from sessions.models import CallRecord, Session
 from sessions.ports import Proposal
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from agentconsole.runtime import jsontext
-from interventions.context.transcript import leaves, parse
+from agentconsole.runtime.embedded_json import parse
+from interventions.context.transcript import leaves
 from interventions.quality.second_opinion.briefing import Briefing
 
 DROPPED = "[…]"

@@ -17,5 +17,11 @@ function apply(event) {
 filters.addEventListener("input", apply);
 filters.addEventListener("submit", apply);
 
-// Turns start and end unannounced. A search reads many rows, so it is not repeated this often.
+document.getElementById("show-more").addEventListener("click", ({ currentTarget }) => {
+  const more = document.getElementById("more-filters");
+  more.hidden = !more.hidden;
+  currentTarget.ariaExpanded = String(!more.hidden);
+});
+
+// Turns start and end unannounced. The results of a search stay still while they are being read.
 setInterval(() => filters.elements.q.value || refresh(list), REFRESH);

@@ -38,4 +38,14 @@ log.addEventListener("click", ({ target }) => {
 const growth = new ResizeObserver(() => isFollowing && follow());
 for (const element of [log, ...log.children]) growth.observe(element);
 latest.addEventListener("click", follow);
-follow();
+
+/** Open at the item that a search found. As the address's target, it stays marked when redrawn. */
+function show(found) {
+  isFollowing = false;
+  for (const folded of found.querySelectorAll("details[id^=call-], details[id^=reads-]")) folded.open = true;
+  location.replace(`#${found.id}`);
+  found.scrollIntoView({ block: found.offsetHeight < log.clientHeight ? "center" : "start" });
+}
+
+if (log.dataset.found) show(document.getElementById(log.dataset.found));
+else follow();

@@ -6,8 +6,8 @@ from typing import Any, Self, TypeVar, cast
 from django.db.models import Q
 
 from agentconsole.runtime import masking
+from agentconsole.runtime.embedded_json import parse
 from agentconsole.runtime.jsontext import JsonObject
-from interventions.context.transcript import parse
 from sessions.log.events import AgentReplied, CallRequested, CallStarted, InterruptOpened
 from sessions.models import EventRow, Session
 
