@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from agentconsole.core import clock
+from agentconsole.core.display.text import markdown
 from agentconsole.core.problems import TooMany
 from interventions.customer_chat.tokens import CustomerToken
 from interventions.models import Interrupt
@@ -31,6 +32,11 @@ class Message(BaseModel):
     at: datetime
     author: Author
     text: str
+
+    @computed_field(description="A reply's Markdown as safe HTML. Null for the customer's own.")  # type: ignore[prop-decorator]
+    @property
+    def html(self) -> str | None:
+        return None if self.author == "customer" else str(markdown(self.text))
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,9 @@ export function follow(consoleUrl, { getToken, onMessage, onDraft = () => {}, on
     let response = await post();
     if (response.status === 401) response = await renew().then(post);
     if (response.status < 500) unconfirmed = {};
-    if (!response.ok) throw new Error((await response.json()).detail);
+    if (response.ok) return;
+    const problem = await response.json();
+    throw new Error(problem.errors?.[0]?.message ?? problem.detail);
   }
 
   open();

@@ -20,14 +20,14 @@ const stream = follow(location.origin, {
     if (!response.ok) throw new Error("The shop gave no token.");
     return response.json();
   },
-  onMessage: following(({ author, text }) => {
+  onMessage: following(({ author, text, html }) => {
     const bubble = element("div", { className: `bubble bubble--${author}` });
-    bubble.append(element("b", { textContent: AUTHORS[author] }), element("p", { textContent: text, dir: "auto" }));
+    bubble.append(element("b", { textContent: AUTHORS[author] }), html ? formatted(html) : element("p", { textContent: text, dir: "auto" }));
     messages.append(bubble);
   }),
   onDraft: following((text) => {
     draft.hidden = !text;
-    draft.firstChild.textContent = text;
+    draft.firstChild.textContent = withoutMarks(text);
   }),
   onStatus: following((now) => {
     if (status.dataset.status === now) return;
@@ -50,6 +50,16 @@ composer.addEventListener("submit", async (event) => {
   }
   field.readOnly = false;
 });
+
+/** The console has already removed scripts, styles and images from a reply's HTML. */
+function formatted(html) {
+  return element("template", { innerHTML: html }).content;
+}
+
+/** Half a reply cannot be formatted yet, so its commonest Markdown is left out until it is whole. */
+function withoutMarks(text) {
+  return text.replace(/^#+ |\*\*|\*$|`/gm, "").replace(/\[([^\]]*)\]\([^)]*\)?/g, "$1");
+}
 
 function element(tag, properties) {
   return Object.assign(document.createElement(tag), properties);

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from agentconsole.accounts.people import find_person
-from agentconsole.core.problems import NotFound
+from agentconsole.core.problems import Invalid, NotFound, Problem, TooLarge
 from agentconsole.sdk.context import Customer
 from interventions.customer_chat import tokens
 from sessions.actions import start_session
@@ -30,7 +30,11 @@ def page(request: HttpRequest) -> HttpResponse:
 def start(request: HttpRequest) -> HttpResponse:
     visitor = Customer(f"visitor-{secrets.token_hex(3)}", "Demo visitor")
     text = request.POST.get("text", "")
-    session = start_session(AGENT, text, by=find_person(ACCOUNT), customer=visitor)
+    try:
+        session = start_session(AGENT, text, by=find_person(ACCOUNT), customer=visitor)
+    except Problem as problem:  # a customer must never land on the console's error page
+        context = {"openers": OPENERS, "text": text.strip(), "problem": _for_the_customer(problem)}
+        return render(request, "demo/chat.html", context, status=problem.status)
     response = redirect("demo-chat")
     response.set_signed_cookie(_COOKIE, str(session.id), httponly=True, samesite="Lax")
     return response
@@ -50,6 +54,14 @@ def leave(request: HttpRequest) -> HttpResponse:
     response = redirect("demo-chat")
     response.delete_cookie(_COOKIE)
     return response
+
+
+def _for_the_customer(problem: Problem) -> str:
+    if isinstance(problem, TooLarge):
+        return "That message is too long. Please shorten it."
+    if isinstance(problem, Invalid) and problem.errors[0].path == ("message",):
+        return problem.errors[0].message
+    return "We cannot start a chat just now. Please try again later."
 
 
 def _session_id(request: HttpRequest) -> UUID | None:

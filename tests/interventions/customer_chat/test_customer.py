@@ -147,3 +147,15 @@ def test_only_the_customers_routes_answer_an_allowed_origin(db, settings, origin
     preflight = Client().options(f"/api/v1/{path}", headers=headers)
 
     assert preflight.headers.get("Access-Control-Allow-Origin") == allowed
+
+
+def test_a_reply_comes_with_its_markdown_rendered_and_a_customers_text_does_not(console, program):
+    reply = "**Two** orders:\n\n- <script>1</script>\n- ![x](https://example.com/x.png)"
+    session = console.start(Agent(name="writer", model=ScriptedModel([reply])), "**Hi**")
+
+    asked, answered = Customer(program, session).get().json()["items"]
+
+    assert (asked["html"], answered["text"]) == (None, reply)
+    assert "<strong>Two</strong>" in answered["html"]
+    assert "<li>&lt;script&gt;" in answered["html"]
+    assert "<img" not in answered["html"]
