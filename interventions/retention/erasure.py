@@ -1,6 +1,8 @@
 """Erases everything about one customer."""
 
+import re
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from django.db import transaction
 from django.db.models import Q
@@ -15,6 +17,7 @@ from agentconsole.audit.models import Details
 from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Invalid, NotFound
 from agentconsole.core.realtime import topics
+from agentconsole.core.search.words import fold
 from interventions import announcements
 from interventions.models import Interrupt, Kind
 from interventions.quality.spot_checks import drawing
@@ -74,8 +77,7 @@ def erase_customer(customer: str, *, by: Person | None, reference: str = "") -> 
     if by:
         require(by, Permission.ADMINISTER)
     customer = _cleaned(customer)
-    if customer.casefold() in reference.casefold().split():
-        raise Invalid.field("reference", "This is kept for good, so leave the customer's id out.")
+    _check_reference(reference, customer)
     sessions = Session.objects.filter(customer_id=customer)
     locked = list(sessions.select_for_update().order_by("depth", "id").values_list("id", flat=True))
     chain.lock()
@@ -108,6 +110,24 @@ def _cleaned(customer: str) -> str:
         raise Invalid.field("customer", "Give the customer's id.")
     # Spaces round a pasted id are an accident, unless the id really has them.
     return customer if Session.objects.filter(customer_id=customer).exists() else customer.strip()
+
+
+def _check_reference(reference: str, customer: str) -> None:
+    """Refuse a reference that would keep the customer's id or name, even inside a URL."""
+    names = Session.objects.filter(customer_id=customer).values_list("customer_name", flat=True)
+    for what, value in [("id", customer), *(("name", name) for name in names.distinct())]:
+        if _mentions(reference, value) or _mentions(unquote(reference), value):
+            message = f"This is kept for good, so leave the customer's {what} out."
+            raise Invalid.field("reference", message)
+
+
+def _mentions(text: str, value: str) -> bool:
+    """Return True if a text has the value, other than as part of a longer number or Latin word."""
+    if not (wanted := " ".join(fold(value).split())):
+        return False
+    inside = r"(?:(?<=[0-9])(?=[0-9])|(?<=[a-z])(?=[a-z]))"
+    pattern = f"(?!{inside}){re.escape(wanted)}(?!{inside})"
+    return bool(re.search(pattern, " ".join(fold(text).split())))
 
 
 def _entries_about(customer: str) -> Q:

@@ -137,3 +137,24 @@ def test_the_command_and_the_page_ask_first_and_name_a_wrong_id(finished, visito
 
     admin.post("/retention/erase", {"customer": "c-1", "confirmed": ""})
     assert not Session.objects.exists()
+
+
+def test_a_reference_cannot_keep_the_customers_id_or_name(console, api_as):
+    agent = Agent(name="greeter", model=ScriptedModel(["Hi."]))
+    console.start(agent, customer=Customer("c@55", "Åsa Berg"))
+    admin = api_as("admin")
+
+    def erase(reference):
+        return admin.post("erasures", {"customer": "c@55", "reference": reference})
+
+    in_a_url = "https://desk.example/?who=c%4055"
+    for kept in (
+        "For c@55.",
+        "(C@55)",
+        "T-9/c@55_a",
+        "客户c@55的请求",
+        in_a_url,
+        "asa  berg's mail",
+    ):
+        assert erase(kept).json()["errors"][0]["field"] == "reference", kept
+    assert erase("Not c@555, nor abc@55").json()["sessions"] == 1
