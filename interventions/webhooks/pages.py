@@ -3,7 +3,7 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -37,7 +37,12 @@ def overview(request: HttpRequest, person: Person) -> HttpResponse:
 def deliveries(request: HttpRequest, person: Person, webhook_id: int) -> HttpResponse:
     status = request.GET.get("status", "")
     found = lookup.list_deliveries(webhook_id, by=person, status=status)
+    has_given_up = status == Delivery.Status.FAILED and found.exists()
+    if status == Delivery.Status.FAILED:  # those that are still being retried have failed too
+        retried = Q(due_at__isnull=False, failures__gt=0)
+        found |= lookup.list_deliveries(webhook_id, by=person).filter(retried)
     context = {
+        "has_given_up": has_given_up,
         "webhook": lookup.get_webhook(webhook_id, by=person),
         "status": status,
         "page": paginate(found, request.GET.get("cursor"), lambda d: d, size=_DELIVERIES_SHOWN),

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
-from tests.harness.browser import assert_accessible
+from tests.harness.browser import assert_accessible, live
 from tests.harness.stack import Stack
 
 
@@ -25,7 +25,11 @@ def test_an_admin_adds_a_webhook_sees_it_fail_and_sends_it_again(tmp_path, open_
         expect(page.get_by_text("Nothing sent yet")).to_be_visible()
         receiver.status, receiver.answer_headers = 503, {"Retry-After": "600"}
         stack.start_session("treasurer")
+        expect(page.get_by_text("Retrying")).to_be_visible()
+        page.get_by_role("link", name="Failed").click()
+        page.wait_for_url("**status=failed")
         page.get_by_text("Retrying").click()
+        expect(page.get_by_role("button", name="Send all again")).to_have_count(0)
         expect(page.get_by_text("<b>answered</b>")).to_be_visible()
         assert_accessible(page)
         receiver.status = 200
@@ -33,6 +37,14 @@ def test_an_admin_adds_a_webhook_sees_it_fail_and_sends_it_again(tmp_path, open_
         expect(page.get_by_text("Delivered")).to_be_visible()
         post = receiver.posts[-1]
         assert Webhook(secret).verify(post.raw, post.headers)["data"]["tool"] == "wire_money"
+
+        receiver.status = 410
+        live(page)
+        stack.start_session("treasurer")
+        expect(page.get_by_text("This webhook is off")).to_be_visible()
+        expect(page.get_by_role("button", name="Send a test")).to_have_count(0)
+        page.get_by_role("button", name="Turn on").click()
+        expect(page.get_by_role("button", name="Send a test")).to_be_visible()
 
         page.get_by_role("link", name="Settings").last.click()
         page.get_by_role("button", name="Turn off").click()
