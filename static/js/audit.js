@@ -14,7 +14,16 @@ function apply() {
   htmx.ajax("GET", path, { source: "#results", target: "#results" });
 }
 
-filters.addEventListener("input", () => {
+/** The time range and the dates filter the same thing, so the one that was changed last wins. */
+function reconcileDates(changed) {
+  const { days, since, through } = filters.elements;
+  if (changed === days) since.value = through.value = "";
+  else if (since.value || through.value) document.getElementById("chosen-dates").selected = true;
+  else if (!days.value) days.selectedIndex = 0;
+}
+
+filters.addEventListener("input", ({ target }) => {
+  reconcileDates(target);
   clearTimeout(pending);
   pending = setTimeout(apply, TYPING_PAUSE);
 });

@@ -7,7 +7,7 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect
 
-from tests.harness.browser import assert_accessible
+from tests.harness.browser import PHONE, assert_accessible
 
 POLICY = """
     [[rule]]
@@ -41,7 +41,12 @@ def test_who_allowed_this_refund_what_did_they_see_and_change_and_under_which_ru
     customer, approver = case
     page = open_as("audrey", "/audit")
     page.get_by_role("button", name="More filters").click()
-    page.get_by_label("From", exact=True).fill("2020-03-01")
+    period, since = page.get_by_label("Time range"), page.get_by_label("From", exact=True)
+    since.fill("2020-03-01")
+    period.select_option(label="Today")
+    expect(since).to_have_value("")
+    since.fill("2020-03-01")
+    expect(period.locator(":checked")).to_have_text("Chosen dates")
     page.get_by_label("Customer id").fill(customer)
     page.get_by_label("Action").select_option(label="Modified")
     expect(page.get_by_text("1 entry", exact=True)).to_be_visible()
@@ -62,6 +67,7 @@ def test_who_allowed_this_refund_what_did_they_see_and_change_and_under_which_ru
         expect(detail.locator(f"dt:text-is('{term}') + dd")).to_have_text(value)
     expect(detail.locator("dt:text-is('Skills then') + dd")).to_have_text("billing")
 
+    page.set_viewport_size(PHONE)
     page.get_by_role("button", name="Verify").click()
     expect(page.get_by_text("Chain verified")).to_be_visible()
     assert_accessible(page)

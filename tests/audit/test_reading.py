@@ -59,6 +59,8 @@ def test_a_day_is_the_viewers_own(log, visitors):
     browser, march = visitors.browser("auditor"), {"since": "2025-03-01", "through": "2025-03-31"}
     assert subjects(browser.get("/audit", march)) == ["Refund order 7"]
     assert "Refund order 7" not in subjects(browser.get("/audit", {"days": "30"}))
+    both = browser.get("/audit", march | {"days": "1"}).text
+    assert re.findall(r" selected>(.+?)<", both) == ["Chosen dates"]
     browser.cookies["timezone"] = "Asia%2FTokyo"
     assert "No entry matches" in browser.get("/audit", march).text
 

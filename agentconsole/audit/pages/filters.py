@@ -37,6 +37,10 @@ class FilterForm(DateRangeForm):
     before = forms.IntegerField(required=False, min_value=0, max_value=2**62)
     after = forms.IntegerField(required=False, min_value=0, max_value=2**62)
 
+    @property
+    def has_dates(self) -> bool:
+        return bool(self["since"].value() or self["through"].value())
+
     def filters(self) -> Filters:
         """Return the filters. Typed dates override the time range."""
         data = self.cleaned_data
