@@ -38,8 +38,13 @@ class Cause:
     requests: int
     waited_seconds: float
     decided: int
+    decided_questions: int  # of `decided`. A question is answered, and never approved
     approved_unchanged: int
     cases: str
+
+    @property
+    def approvable(self) -> int:
+        return self.decided - self.decided_questions
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,7 @@ def root_causes(scope: Scope, requests: Sequence[RequestFigures]) -> list[Cause]
             requests=len(group),
             waited_seconds=sum(each.waited for each in group),
             decided=sum(each.decided for each in group),
+            decided_questions=sum(each.decided and each.kind == Kind.QUESTION for each in group),
             approved_unchanged=sum(each.decided and each.outcome == "approved" for each in group),
             cases=scope.link(agent=agent, tool=tool, rule=rule, code=code),
         )

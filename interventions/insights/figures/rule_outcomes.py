@@ -26,9 +26,11 @@ class Match:
 class RuleOutcomes:
     rule: str
     then: Action
-    matched: int  # the sum of the next six
-    approved: int  # unchanged, or answered as the rule would have
-    modified: int  # or answered differently
+    matched: int  # the sum of the next eight
+    approved: int  # unchanged
+    modified: int
+    answered: int  # as the rule would have, if it gives an answer
+    answered_differently: int
     rejected: int
     undecided: int  # open, expired, cancelled, or allowed at a deadline
     unasked: int  # ran with nobody asked
@@ -55,6 +57,8 @@ class RuleOutcomes:
         counts = {
             "approved unchanged": self.approved,
             "modified": self.modified,
+            "answered": self.answered,
+            "answered differently": self.answered_differently,
             "rejected": self.rejected,
             "undecided": self.undecided,
             "ran unasked": self.unasked,
@@ -76,6 +80,8 @@ def count_outcomes(
         matched=len(matches),
         approved=counts["approved"],
         modified=counts["modified"],
+        answered=counts["answered"],
+        answered_differently=counts["answered_differently"],
         rejected=counts["rejected"],
         undecided=counts["undecided"],
         unasked=counts["unasked"],
@@ -94,5 +100,7 @@ def _outcome(rule: Rule, match: Match) -> str:
         return "undecided"
     if request.status == Status.REJECTED:
         return "rejected"
-    differs = rule.answer is not None and request.value != rule.answer
-    return "modified" if request.modified or differs else "approved"
+    if request.status == Status.ANSWERED:
+        differs = rule.answer is not None and request.value != rule.answer
+        return "answered_differently" if differs else "answered"
+    return "modified" if request.modified else "approved"

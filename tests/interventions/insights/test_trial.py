@@ -67,3 +67,17 @@ def test_a_question_that_a_person_answered_differently_is_named(console, trial):
     tried = trial({"name": "usual", "question": "dose", "then": "allow", "answer": 1})
     assert tried["difference"] == -2
     assert [each["objection"] for each in tried["unseen"]] == ["answered differently"]
+
+
+def test_a_question_is_never_counted_as_approved_unchanged(console, trial, visitors):
+    asking = workflow(name="doses")(lambda ctx, message: ctx.ask("Dose?", answer=int, code="dose"))
+    for value in (1, 1, 2):
+        console.decide(console.request(console.start(asking)), "answer", value=value)
+
+    rule = {"name": "usual", "question": "dose", "then": "allow", "answer": 1, "shadow": True}
+    (shadow,) = trial(rule)["shadow_rules"]
+    counts = [shadow[each] for each in ("approved", "modified", "answered", "answered_differently")]
+    assert counts == [0, 0, 2, 1]
+    page = visitors.browser("supervisor").get("/insights").text
+    assert ">Questions<" in page
+    assert ">of 3<" not in page
