@@ -1,7 +1,7 @@
 """Finds a request, to read it or to change it."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 from uuid import UUID
@@ -57,6 +57,12 @@ def requests_to_run(log: Log, call_id: str) -> list[Interrupt]:
 def evidence_of(interrupt_ids: Iterable[str]) -> dict[str, tuple[StoredEvidence, ...]]:
     found = Interrupt.objects.filter(id__in=list(interrupt_ids)).only("evidence")
     return {str(each.id): tuple(each.exhibits) for each in found}
+
+
+def search_texts(session_ids: Collection[UUID]) -> Iterator[tuple[UUID, str]]:
+    """Yield the text of these sessions' requests and verdicts, for the search index."""
+    for requests in (Interrupt.objects.all(), CallRecord.objects.filter(is_verdict=True)):
+        yield from requests.filter(session__in=session_ids).values_list("session", "search_text")
 
 
 def with_people(interrupts: InterruptQuerySet) -> InterruptQuerySet:

@@ -8,7 +8,7 @@ from interventions import lookup
 from interventions.controls import breakers, pauses
 from interventions.gate import QueueGate
 from interventions.inbox import pruning
-from interventions.inbox.queries import board, searching
+from interventions.inbox.queries import board
 from interventions.notices import email, policy_changes
 from interventions.policy.proposals.signals import option_changed, proposal_changed
 from interventions.requests import deadlines, outcomes, unread
@@ -24,7 +24,7 @@ def connect() -> None:
     ports.listeners += [outcomes.listen, breakers.listen, board.listen, unread.listen]
     ports.sweeper_jobs += [deadlines.sweep, detection.sweep, sweep.sweep, pruning.sweep]
     ports.sweeper_jobs += [indexing.sweep, audit_indexing.sweep]
-    indexing.text_sources.append(searching.texts_to_index)
+    indexing.text_sources.append(lookup.search_texts)
     jobs.register(email.EMAIL)
     stretches.evidence_sources.append(lookup.evidence_of)
     names.agent_sources.append(registry.names_if_loadable)

@@ -58,7 +58,7 @@ def history(request: HttpRequest, person: Person) -> HttpResponse:
         found = queue.history(person, filters, since=since, until=until)
         cursor, order = request.GET.get("cursor"), ("-resolved_at", "-id")
         decided = paginate(found, cursor, lambda each: each, order=order, size=STEP)
-        lines = searching.matches([each.id for each in decided.items], filters.search)
+        lines = searching.matches([each.id for each in decided.items], filters.search, person)
         context["page"] = decided
         context["rows"] = [
             (each, each.resolved_at and each.resolved_at - each.opened_at, lines.get(each.id))

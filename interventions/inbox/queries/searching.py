@@ -1,6 +1,6 @@
 """Searches requests. They are in the index under their sessions."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -9,7 +9,7 @@ from django.db.models import OuterRef, Q, QuerySet
 from agentconsole.accounts.models import Person
 from interventions.models import Interrupt
 from interventions.models.interrupts import InterruptQuerySet
-from sessions.models import CallRecord, SearchLine, SearchLineQuerySet, Session
+from sessions.models import SearchLine, SearchLineQuerySet, Session
 from sessions.search import indexing
 from sessions.search.matches import Match, best_matches
 from sessions.search.queries import has_any, words_of
@@ -32,19 +32,14 @@ def by_conversation(requests: InterruptQuerySet, search: str, by: Person) -> Int
     if not (words := _words(search)):
         return requests
     indexing.catch_up(Session.objects.visible_to(by))
-    if (sessions := _families_with(words)) is not None:
+    if (sessions := _families_with(words, by)) is not None:
         requests = requests.filter(session__in=sessions)
     return requests.filter(*(_in_own_text(w) | has_any(_lines().containing(w)) for w in words))
 
 
-def matches(ids: Collection[UUID], search: str) -> dict[UUID, Match]:
+def matches(ids: Collection[UUID], search: str, by: Person) -> dict[UUID, Match]:
     """Return the line to show under each of these requests."""
-    return best_matches(Interrupt.objects.filter(id__in=ids), _lines(), search)
-
-
-def texts_to_index(session_ids: Collection[UUID]) -> Iterator[tuple[UUID, str]]:
-    for requests in (Interrupt.objects.all(), CallRecord.objects.filter(is_verdict=True)):
-        yield from requests.filter(session__in=session_ids).values_list("session", "search_text")
+    return best_matches(Interrupt.objects.visible_to(by).filter(id__in=ids), _lines(), search)
 
 
 def _words(search: str) -> list[str]:
@@ -55,7 +50,7 @@ def _in_own_text(word: str) -> Q:
     return Q(search_text__contains=word.casefold())
 
 
-def _families_with(words: list[str]) -> list[UUID] | None:
+def _families_with(words: list[str], by: Person) -> list[UUID] | None:
     """Return the sessions whose requests may match.
 
     A sub-agent's request can have some words of its own and others from its root's conversation,
@@ -63,7 +58,8 @@ def _families_with(words: list[str]) -> list[UUID] | None:
     """
     for word in sorted(words, key=len, reverse=True):
         if (found := indexing.candidates([word])) is not None:
-            return [*found, *Session.objects.filter(root_id__in=found).values_list("id", flat=True)]
+            sub_agents = Session.objects.visible_to(by).filter(root_id__in=found)
+            return [*found, *sub_agents.values_list("id", flat=True)]
     return None
 
 

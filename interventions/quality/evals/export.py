@@ -22,10 +22,10 @@ from interventions.quality.evals.recording import Recording
 from interventions.quality.models import SpotCheck, Verdict
 from interventions.quality.second_opinion import briefing
 from interventions.quality.second_opinion.models import Opinion
-from interventions.quality.second_opinion.session_secrets import SessionSecrets
 from interventions.quality.spot_checks import as_it_stood
 from sessions.log.events import Event, InterruptOpened
 from sessions.log.reading import read_events
+from sessions.log.session_secrets import SessionSecrets
 from sessions.models import Session
 
 _DECIDED = Q(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from agentconsole.runtime.embedded_json import parse
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk import model
-from interventions.context.transcript import parse
 from interventions.quality.evals.cases import (
     AssistantMessage,
     Image,
@@ -15,9 +15,9 @@ from interventions.quality.evals.cases import (
     RecordedCall,
     UserMessage,
 )
-from interventions.quality.second_opinion.session_secrets import SessionSecrets
 from sessions import files
 from sessions.log.events import AgentReplied, CallFinished, CallStarted, Event, TurnFinished
+from sessions.log.session_secrets import SessionSecrets
 from sessions.models import Mode, Session
 from sessions.state.history import History
 
