@@ -8,6 +8,7 @@ from agentconsole.runtime import masking
 from agentconsole.sdk.operations import Priority
 from interventions import authority, request_context
 from interventions.controls import (
+    agreement,
     breakers,
     budgets,
     call_cases,
@@ -17,12 +18,15 @@ from interventions.controls import (
     snapshot,
     verdict_entries,
 )
+from interventions.controls.agreement import Agreed, NotAgreed
 from interventions.models import Breaker, Interrupt, Kind
+from interventions.policy import second_opinions
 from interventions.policy.budgets import ledger
 from interventions.policy.budgets.ledger import Ledger
 from interventions.policy.cases import Case
+from interventions.policy.rules import Rule
 from interventions.policy.terms import Terms
-from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Verdict
+from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Verdict, needs_opinion
 from interventions.requests import closing, outcomes, unread
 from interventions.requests.opening import about_call, about_question, open_request
 from interventions.requests.unknown_outcomes import open_unknown_outcome_request
@@ -39,8 +43,10 @@ _RESUMING = "This call has begun and paused, and the policy no longer lets it go
 
 
 class QueueGate:
-    def hold(self, log: Log, *, tool: str = "", model: str = "") -> Held | None:
+    def hold(self, log: Log, *, tool: str = "", model: str = "", call_id: str = "") -> Held | None:
         if held := pauses.hold(log, tool):
+            return held
+        if call_id and (held := agreement.source().hold(log, call_id)):
             return held
         if model:
             return breakers.hold(log, Breaker.Scope.MODEL, model)
@@ -48,7 +54,7 @@ class QueueGate:
 
     def review(
         self, log: Log, proposal: Proposal, approved_in: str | None
-    ) -> Allowed | Denied | Asked:
+    ) -> Allowed | Denied | Asked | Held:
         case = call_cases.of(log, proposal)
         if log.session.mode == Mode.REHEARSAL:
             return _rehearsal_verdict(log, case, is_approved=approved_in is not None)
@@ -59,7 +65,7 @@ class QueueGate:
 
     def _review(
         self, log: Log, proposal: Proposal, case: Case, approved_in: str | None
-    ) -> Allowed | Denied | Asked:
+    ) -> Allowed | Denied | Asked | Held:
         earlier = _approval(log, proposal, approved_in)
         is_overtaken = unread.has_overtaken(log, proposal, earlier)
         if earlier and not is_overtaken and _still_counts(log, earlier, proposal, case):
@@ -71,6 +77,8 @@ class QueueGate:
             return _ask_about_outcome_again(log, proposal, case, _OVERTAKEN if is_overtaken else "")
         may_allow = not (proposal.repeat_warning or is_overtaken)
         match _judge(log, case, proposal.call_id, may_allow=may_allow):
+            case Allow(rule=str(rule), needs_opinion=True):
+                return _if_agreed(log, proposal, case, rule)
             case Allow(rule=rule):
                 is_recorded = proposal.allowed_by == rule or (earlier and earlier.rule == rule)
                 if rule and proposal.effect != "read" and not is_recorded:
@@ -142,13 +150,38 @@ class QueueGate:
 
 
 def _judge(log: Log, case: Case, call_id: str, *, may_allow: bool = True) -> Verdict:
+    def within_limit(rule: Rule) -> bool:
+        # A call that a second opinion keeps from running must not use the limit up.
+        check = limits.could_use if needs_opinion(rule, case) else limits.use
+        return check(log.session, call_id, rule)
+
     controls = snapshot.of(log)
     return controls.policy.judge(
         case,
         allows_suspended=controls.allows_suspended or not may_allow,
-        within_limit=partial(limits.use, log.session, call_id),
+        within_limit=within_limit,
         spent=Ledger(case, log.session, call_id).spent_before,
     )
+
+
+def _if_agreed(log: Log, proposal: Proposal, case: Case, rule: str) -> Allowed | Asked | Held:
+    """Allow a call that a rule allows now, if the second opinion agrees.
+
+    The policy judges a held call afresh each time, so an opinion can never outlast its rule.
+    """
+    match agreement.source().consult(log, proposal):
+        case Held() as held:
+            return held
+        case NotAgreed(why=why):
+            terms = second_opinions.terms_without_agreement(rule, why)
+            return open_request(log, Kind.APPROVAL, terms, **about_call(proposal))
+        case Agreed() as agreed:
+            deciding = next(each for each in snapshot.of(log).policy.deciding if each.name == rule)
+            if deciding.limit:
+                limits.use(log.session, proposal.call_id, deciding)
+            if not proposal.started_seq or proposal.allowed_by != rule:
+                verdict_entries.record_call("call.allowed", log, proposal, case, rule, agreed)
+            return Allowed(rule)
 
 
 def _with_repeat_warning(terms: Terms, warning: str) -> Terms:
@@ -184,6 +217,8 @@ def _rehearsal_verdict(log: Log, case: Case, *, is_approved: bool) -> Allowed | 
     ):
         case Deny(rule=rule, reason=reason):
             return Denied(rule, reason)
+        case Allow(needs_opinion=True) if not second_opinions.agent_with_opinion(case.agent):
+            pass
         case Allow(rule=rule) if not is_approved:
             return Allowed(rule)
     return Allowed() if is_approved else Asked("")
@@ -204,6 +239,8 @@ def _still_counts(log: Log, earlier: Interrupt, proposal: Proposal, case: Case) 
     controls = snapshot.of(log)
     by_deadline = earlier.decided_by_id is None
     if by_deadline and (controls.allows_suspended or not earlier.deadline_missed):
+        return False
+    if by_deadline and not proposal.started_seq and request_context.is_objected_to(earlier):
         return False
     judge = partial(controls.policy.judge, allows_suspended=True)
     verdict = judge(case)

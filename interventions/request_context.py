@@ -81,6 +81,12 @@ def from_the_log(interrupt: Interrupt, through: int | None = None) -> CallContex
     return context.model_copy(update={"checks": [*known, *context.checks]})
 
 
+def is_objected_to(interrupt: Interrupt) -> bool:
+    """Return True if a second opinion objects, even if it did so after the request had closed."""
+    latest = (check for source in check_sources for check in source(interrupt))
+    return bool(interrupt.context.second_opinion) or any(each.is_second_opinion for each in latest)
+
+
 def other_open_requests(interrupts: Iterable[Interrupt], by: Person) -> dict[object, list[Check]]:
     """Return, by request, a check for each other open request about the same record. One query."""
     asking = [each for each in interrupts if each.is_open and each.target]

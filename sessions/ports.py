@@ -95,19 +95,21 @@ class Gate(Protocol):
     Every interrupt that it opens ends with one `InterruptResolved` in the session's log.
     """
 
-    def hold(self, log: "Log", *, tool: str = "", model: str = "") -> Held | None:
-        """Return a `Held` if the agent, the tool or the model must wait, or else None.
+    def hold(
+        self, log: "Log", *, tool: str = "", model: str = "", call_id: str = ""
+    ) -> Held | None:
+        """Return a `Held` if the agent, the tool, the model or the call must wait, or else None.
 
         This is called before each model request, and before each entry into user code. With neither
         name, it is about the agent alone. It is also called after a model's last retry failed
         transiently (that `ModelFailed` is flushed first). A `Held` then makes the turn wait rather
-        than fail.
+        than fail. `call_id` is given only for a call that has been held before.
         """
 
     def review(
         self, log: "Log", proposal: Proposal, approved_in: str | None
-    ) -> Allowed | Denied | Asked:
-        """Allow a call, deny it, or open an interrupt for it.
+    ) -> Allowed | Denied | Asked | Held:
+        """Allow a call, deny it, open an interrupt for it, or hold it for a second opinion.
 
         This is called in the transaction that records the call's start, for reads too.
         `approved_in` is the interrupt (an approval or an unknown outcome) that approved these

@@ -121,6 +121,11 @@ def _report(trial: Trial) -> None:
         _say(f"The rule {outcomes.rule} {outcomes.summary}")
     if trial.unchecked:
         _say(f"On {_count(trial.unchecked, 'call')} a rule cannot be checked, and so asks.")
+    if trial.without_opinion:
+        _say(
+            "It assumes that the second opinion would agree to "
+            f"{_count(trial.without_opinion, 'call')} on which it has no answer to show."
+        )
     click.echo()
     if not trial.unseen:
         _say("No call that a person rejected or changed would run unseen.")

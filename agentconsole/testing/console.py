@@ -7,18 +7,24 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from agentconsole.accounts import people
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Role
-from agentconsole.core import clock
+from agentconsole.core import clock, jobs
 from agentconsole.core.problems import NotFound
 from agentconsole.providers.scripted import Entry, Responder, ScriptedModel
+from agentconsole.runtime import jsontext
 from agentconsole.sdk.agent import Agent
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.evidence import File
 from agentconsole.sdk.model import ModelError
 from agentconsole.testing.runs import Run
 from interventions.policy import changes, files
+from interventions.quality.second_opinion.costs import COUNT_COST
+from interventions.quality.second_opinion.job import SECOND_OPINION
+from interventions.quality.second_opinion.models import Verdict
 from sessions import actions, registry
 from sessions.runner import Worker, lease
 
@@ -46,6 +52,10 @@ class Console:
         if not (self._real_models or isinstance(agent.model, ScriptedModel)):
             missing = ModelError(f"{agent.name} has no script. Give it one with console.script.")
             own.model = ScriptedModel(lambda request: missing)
+        second = agent.second_opinion
+        if second and not (self._real_models or isinstance(second, ScriptedModel)):
+            unset = ModelError("It has no script. Give it one with console.second_opinion.")
+            own.second_opinion = ScriptedModel(lambda request: unset)
         registry.register(own)
         for child in agent.sub_agents:
             self.add(child)
@@ -54,6 +64,20 @@ class Console:
         """Replace an agent's model with a script. The result's `requests` has what it was sent."""
         self.add(agent)
         model = self._agents[agent.name].model = ScriptedModel(script)
+        return model
+
+    def second_opinion(
+        self, agent: Agent, verdict: str, reason: str = "The test says so.", **change: Any
+    ) -> ScriptedModel:
+        """Have an agent's second model give this verdict on every call from now on.
+
+        With `modify`, `change` holds the new arguments. The result's `requests` has what it read.
+        """
+        if verdict not in Verdict.values:
+            raise ValueError(f"The verdict must be one of {', '.join(Verdict.values)}.")
+        self.add(agent)
+        said = {"reason": reason, "verdict": verdict, "change": to_jsonable_python(change)}
+        model = self._agents[agent.name].second_opinion = ScriptedModel([jsontext.dumps(said)])
         return model
 
     def load_policy(self, path: str | Path) -> None:
@@ -107,7 +131,9 @@ class Console:
             for run in runs:
                 run.result(_SETTLING_SECONDS)
             if not runs:
-                return
+                jobs.run_due(SECOND_OPINION, COUNT_COST)
+                if not lease.due_and_unleased(1):
+                    return
         raise TimeoutError(f"The agents were still busy after {_SETTLING_SECONDS} seconds.")
 
     @property

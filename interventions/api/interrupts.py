@@ -110,7 +110,7 @@ def list_interrupts(request: ApiRequest, query: Query[InterruptSearch]) -> Page[
     exact = {"status": query.status, "session": query.session}
     sources: list[Any] = [
         for_listing(Interrupt.objects.visible_to(request.auth)),
-        lookup.verdicts(request.auth),
+        lookup.verdicts(request.auth).exclude(rule=""),  # no second opinion has agreed to those
     ]
     asked, verdicts = (
         inbox.matching(each, filters).filter(**{k: v for k, v in exact.items() if v})

@@ -14,8 +14,7 @@ from sessions.models import Session
 
 def use(session: Session, call_id: str, rule: Rule) -> bool:
     """Count the call and return True if the limit has room. A repeated call counts once."""
-    chain.lock()  # otherwise simultaneous calls would all see the same count
-    if _uses(session, rule).filter(session=session, call_id=call_id).exists():
+    if _is_counted(session, call_id, rule):
         return True
     if not has_room(session, rule):
         return False
@@ -25,8 +24,18 @@ def use(session: Session, call_id: str, rule: Rule) -> bool:
     return True
 
 
+def could_use(session: Session, call_id: str, rule: Rule) -> bool:
+    """Return what `use` would in this transaction, and count nothing."""
+    return _is_counted(session, call_id, rule) or has_room(session, rule)
+
+
 def has_room(session: Session, rule: Rule) -> bool:
     return rule.limit is None or _uses(session, rule).count() < rule.limit.count
+
+
+def _is_counted(session: Session, call_id: str, rule: Rule) -> bool:
+    chain.lock()  # otherwise simultaneous calls would all see the same count
+    return _uses(session, rule).filter(session=session, call_id=call_id).exists()
 
 
 def _uses(session: Session, rule: Rule) -> QuerySet[RuleUse]:

@@ -1,9 +1,12 @@
 """Writes the audit entries of the calls and questions that a rule decided."""
 
+from dataclasses import asdict
+
 from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject
 from interventions import audit_entries
 from interventions.controls import budgets, limits, snapshot
+from interventions.controls.agreement import Agreed
 from interventions.policy.budgets.ledger import Ledger
 from interventions.policy.budgets.usage import usages
 from interventions.policy.cases import Case
@@ -15,7 +18,14 @@ from sessions.ports import Proposal
 _STOPPING = ("ask", "hand_over", "deny")
 
 
-def record_call(action: str, log: Log, proposal: Proposal, case: Case, rule: str | None) -> None:
+def record_call(
+    action: str,
+    log: Log,
+    proposal: Proposal,
+    case: Case,
+    rule: str | None,
+    agreed: Agreed | None = None,
+) -> None:
     policy = snapshot.of(log).policy
     warnings = [{"code": each.rule.name, "text": each.warning} for each in policy.warnings(case)]
     audit_entries.record_call(
@@ -30,6 +40,7 @@ def record_call(action: str, log: Log, proposal: Proposal, case: Case, rule: str
         rules=[rule] if rule else None,
         policy_version=policy.version,
         warnings=warnings or None,
+        second_opinion=agreed and asdict(agreed),
         budgets=budgets.of_call(log, proposal.call_id, case),
         **shadow_details(log, proposal.call_id, case),
     )

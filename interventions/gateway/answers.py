@@ -8,6 +8,7 @@ from agentconsole.core.fields import storable
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.content import text_block, with_texts
 from interventions.gateway.models import GatewayCall
+from interventions.quality.second_opinion import holding
 from sessions import files
 from sessions.log.events import CallFinished
 from sessions.log.reading import read_events
@@ -23,6 +24,7 @@ class Standing(StrEnum):
     WAITING = "waiting"
     UNKNOWN_OUTCOME = "unknown_outcome"
     HELD = "held"
+    SECOND_OPINION = "second_opinion"
     RUNNING = "running"
 
 
@@ -33,6 +35,7 @@ PROGRESS = {
         "effect. It is waiting for a person to check."
     ),
     Standing.HELD: "This call is waiting, because its tool is paused or unavailable.",
+    Standing.SECOND_OPINION: "This call is waiting for a second model to check it.",
     Standing.RUNNING: "This call is still running.",
 }
 _WHAT_TO_DO = (
@@ -56,6 +59,8 @@ def standing_of(call: GatewayCall) -> Standing:
     if any(each.status == "asked" for each in family) or delegated.exists():
         return Standing.WAITING
     is_held = session.held_for and any(each.status == "pending" for each in family)
+    if is_held and holding.is_waiting(session):
+        return Standing.SECOND_OPINION
     return Standing.HELD if is_held else Standing.RUNNING
 
 

@@ -39,7 +39,7 @@ async def hold(
             if not isinstance(found, Standing):
                 return found
             standing, seconds = found, caller.gateway.hold_seconds
-            if standing == Standing.RUNNING:
+            if standing in (Standing.RUNNING, Standing.SECOND_OPINION):
                 seconds = max(seconds, _MIN_RUNNING_SECONDS)
             left = began + seconds - now()
             if left <= 0 or _is_stopping:

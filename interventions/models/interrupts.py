@@ -21,6 +21,8 @@ from sessions.models import CallRecord, Mode, Session, visible_sessions
 
 PRIORITIES: tuple[Priority, ...] = ("critical", "high", "normal", "low")
 
+_IF_AGREED = "A rule allows this call only if a second opinion agrees, as its start will show."
+
 
 class Kind(models.TextChoices):
     APPROVAL = "approval"
@@ -243,12 +245,15 @@ class Interrupt(models.Model):
         copied = ("id", "session", "call_id", "agent", "customer_id", "tool", "effect", "summary")
         also = ("args", "secret", "locked", "modifiable", "schema", "facts", "rule")
         is_denied = bool(call.denial)
+        code, reason = "denied" if is_denied else "allowed", call.denial
+        if call.is_verdict and not call.rule:
+            code, reason = "allowed_if_agreed", _IF_AGREED
         return cls(
             **{name: getattr(call, name) for name in (*copied, *also)},
             kind=Kind.APPROVAL,
             status=Status.REJECTED if is_denied else Status.APPROVED,
-            code="denied" if is_denied else "allowed",
-            reason=call.denial,
+            code=code,
+            reason=reason,
             comment=call.denial,
             customer_name=call.session.customer_name,
             proposed_args=call.args,

@@ -43,6 +43,8 @@ def start(request_id: InterruptId, *, by: Person) -> Claim | Outcome | Interrupt
                     call.deny(denial)
                 case Asked() as asked:
                     call.wait_for(asked)
+                case Held() as held:
+                    return held
         return _outcome(row) or row.latest or row.beginning
 
 

@@ -104,6 +104,7 @@ class TriedOut(BaseModel):
     shadow: dict[str, Action] = Field(description="The shadow rules that match, with their `then`")
     spot_check: str | None = Field(description="The deciding rule's own share, like 5%")
     max_error: str | None
+    second_opinion: bool = Field(description="It is allowed only if the second model agrees")
 
 
 _CHANGED = {200: PolicyOut, 202: PolicyOut}
@@ -179,6 +180,7 @@ def try_call(request: ApiRequest, body: CallIn) -> TriedOut:
         shadow={rule.name: rule.then for rule in shadows if rule.name not in full},
         spot_check=deciding.get("spot_check"),
         max_error=deciding.get("max_error"),
+        second_opinion=tried.needs_opinion,
     )
 
 

@@ -3,9 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from agentconsole.accounts.models import Person
-from interventions.policy import catalog, conditions, misspellings, names, variables
+from interventions.policy import (
+    catalog,
+    conditions,
+    misspellings,
+    names,
+    second_opinions,
+    variables,
+)
 from interventions.policy.mistakes import Mistake
 from interventions.policy.rules import Rule
+from sessions import registry
 
 _MAX_NAMED = 5
 
@@ -18,7 +26,11 @@ def about(rules: Sequence[Rule]) -> list[Mistake]:
     return catalog.unknown_names(rules) + [
         Mistake(message, key, position, rule.name)
         for position, rule in enumerate(rules)
-        for key, message in [*_about_people(rule, skills, attributes), *_about_tools(rule)]
+        for key, message in [
+            *_about_people(rule, skills, attributes),
+            *_about_tools(rule),
+            *_about_second_models(rule),
+        ]
     ]
 
 
@@ -32,7 +44,9 @@ def _about_people(rule: Rule, skills: set[str], attributes: set[str]) -> Iterato
 
 
 def _about_tools(rule: Rule) -> Iterator[tuple[str, str]]:
-    is_unconditional = rule.then == "allow" and not (rule.question or rule.when or rule.shadow)
+    is_unconditional = rule.then == "allow" and not (
+        rule.question or rule.when or rule.shadow or rule.second_opinion
+    )
     if is_unconditional and rule.tool in (None, "*") and not rule.effect:
         yield "tool", "Every call of every tool runs with nobody asked."
     if rule.outside or rule.question:
@@ -53,6 +67,20 @@ def _about_tools(rule: Rule) -> Iterator[tuple[str, str]]:
             if 0 < len(unfit) < len(tools):
                 advice = "Test with has(), or compare tool."
                 yield key, f"This does not fit the arguments of {_listed(unfit)}. {advice}"
+
+
+def _about_second_models(rule: Rule) -> Iterator[tuple[str, str]]:
+    if not rule.second_opinion:
+        return
+    named = [each for each in names.listed(rule.agent) if not names.is_glob(each)]
+    with_its_tools = [
+        agent.name
+        for agent in registry.agents().values()
+        if any(rule.covers(agent.name, e.name, e.effect) for e in catalog.tools_of(agent.name))
+    ]
+    lacking = [e for e in [*named, *with_its_tools] if not second_opinions.agent_with_opinion(e)]
+    if lacking:
+        yield "second_opinion", f"It always asks for {_listed(lacking)}: no second model is set."
 
 
 def _listed(tools: Sequence[str]) -> str:

@@ -98,6 +98,7 @@ class Rule(BaseModel):
     answer: JsonValue = None
     spot_check: Percentage | None = None  # of the writes that it allows, or has people approve
     max_error: Percentage | None = None
+    second_opinion: bool = False  # it allows a write only if the agent's second model agrees
 
     code: Name | None = None
     reason: Text | None = None

@@ -10,7 +10,7 @@ from agentconsole.core.problems import Invalid
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.errors import FieldError, InvalidArguments
-from interventions.policy import catalog
+from interventions.policy import catalog, second_opinions
 from interventions.policy.budgets.ledger import Ledger
 from interventions.policy.budgets.usage import Usage, usages
 from interventions.policy.cases import Case
@@ -30,6 +30,7 @@ class Tried:
     budgets: list[Usage]  # with what real calls have used
     terms: Terms | None = None
     answer: Any = None
+    needs_opinion: bool = False  # the second model is not asked about a made-up call
 
 
 def try_call(policy: Policy, case: Case) -> Tried:
@@ -43,6 +44,13 @@ def try_call(policy: Policy, case: Case) -> Tried:
     match policy.judge(case, spent=spent):
         case Allow(None):
             return tried("allow", None, f"{case.tool} only reads, and no rule stops it.")
+        case Allow(str(rule), needs_opinion=True):
+            if second_opinions.agent_with_opinion(case.agent):
+                reason = f"The rule {rule} allows it if the second opinion agrees."
+                return tried("allow", rule, reason, needs_opinion=True)
+            why = second_opinions.no_model(case.agent)
+            asked = second_opinions.terms_without_agreement(rule, why)
+            return tried("ask", rule, asked.reason, terms=asked)
         case Allow(rule, answer):
             return tried("allow", rule, f"The rule {rule} allows it.", answer=answer)
         case Deny(denier, reason):

@@ -21,7 +21,7 @@ _WAITING = (
     *("deadline", "on_timeout", "escalate_to", "storm"),
 )
 KEYS_FOR: dict[Action, tuple[str, ...]] = {
-    "allow": ("limit", "budget", "answer", "reason", "spot_check", "max_error"),
+    "allow": ("limit", "budget", "answer", "reason", "spot_check", "max_error", "second_opinion"),
     "ask": (*_WAITING, "approvals", "approver", "no_batch", "spot_check"),
     "hand_over": _WAITING,
     "deny": ("code", "reason"),
@@ -108,6 +108,8 @@ def _contradictions(rule: Rule, earlier: Sequence[Rule]) -> Iterator[tuple[str, 
         yield "effect", "A question has no effect. Only a tool has one."
     if rule.budget and (rule.question or names.listed(rule.effect) == ("read",)):
         yield "budget", "Only calls that make a change count towards a budget."
+    if rule.second_opinion and (rule.question or names.listed(rule.effect) == ("read",)):
+        yield "second_opinion", "Only a call that makes a change can wait for a second opinion."
     if variables.reads(rule.when, "records"):
         if rule.question:
             yield "when", "A question names no records. Only the arguments of a tool do."

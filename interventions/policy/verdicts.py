@@ -27,6 +27,7 @@ OVER_BUDGET = "This call would pass the budget of the rule"
 class Allow:
     rule: str | None = None  # None for a read that no rule matches
     answer: Any = None  # the answer, if the case is a question
+    needs_opinion: bool = False  # it holds only if the agent's second model agrees
 
 
 @dataclass(frozen=True)
@@ -113,11 +114,11 @@ class Policy:
             cause = "another rule gives a different answer"
             return Ask(merge(case, [], [(rule, cause) for rule in matched]))
         passed: list[Usage] = []
-        for rule in sorted(matched, key=lambda rule: (bool(rule.limit), bool(rule.budget))):
+        for rule in sorted(matched, key=_least_bound_first):
             if over := [each for each in usages([rule], case, spent) if not each.fits]:
                 passed += over
             elif rule.limit is None or within_limit(rule):
-                return Allow(rule.name, rule.answer)
+                return Allow(rule.name, rule.answer, needs_opinion(rule, case))
         if case.question is None and case.effect == "read":
             return Allow()
         if passed:
@@ -149,6 +150,14 @@ def is_about(rule: Rule, case: Case) -> bool:
     if case.question is not None:
         return rule.question == case.question and names.includes(rule.agent, case.agent)
     return rule.covers(case.agent, case.tool or "", case.effect)
+
+
+def needs_opinion(rule: Rule, case: Case) -> bool:
+    return rule.second_opinion and case.effect != "read"
+
+
+def _least_bound_first(rule: Rule) -> tuple[bool, ...]:
+    return rule.second_opinion, bool(rule.limit), bool(rule.budget)
 
 
 def _examine(rule: Rule, case: Case) -> Finding:

@@ -1,7 +1,7 @@
 """Fires deadlines. Each is stored in a row, so only the first sweeper to see it due fires it."""
 
 from agentconsole.core import clock
-from interventions import audit_entries, lookup
+from interventions import audit_entries, lookup, request_context
 from interventions.controls import snapshot
 from interventions.models import Interrupt, Kind, Status
 from interventions.requests import closing
@@ -37,7 +37,8 @@ def _is_due(interrupt: Interrupt) -> bool:
 
 def _may_be_allowed(log: Log, interrupt: Interrupt) -> bool:
     is_plain_call = interrupt.kind == Kind.APPROVAL and not interrupt.unread_message
-    return is_plain_call and not snapshot.of(log).allows_suspended
+    is_stopped = snapshot.of(log).allows_suspended or request_context.is_objected_to(interrupt)
+    return is_plain_call and not is_stopped
 
 
 def _fire(log: Log, interrupt: Interrupt) -> None:

@@ -7,14 +7,17 @@ from django.db.models import QuerySet
 from agentconsole.core import clock
 from sessions.log.append import Log
 from sessions.models import CallRecord, Mode
-from sessions.ports import Allowed, Denied, Proposal
+from sessions.ports import Allowed, Denied, Held, Proposal
 from sessions.state.calls import Call
 
 
-def note_verdict(log: Log, proposal: Proposal, verdict: Allowed | Denied) -> CallRecord:
-    """Store a rule's verdict on an outside call, whose agent will ask about it by the row's id."""
+def note_verdict(log: Log, proposal: Proposal, verdict: Allowed | Denied | Held) -> CallRecord:
+    """Store a rule's verdict on an outside call, whose agent will ask about it by the row's id.
+
+    A call that is held for a second opinion has no rule until one lets it start.
+    """
     return CallRecord.objects.create(
-        **_columns(log, proposal, verdict.rule),
+        **_columns(log, proposal, None if isinstance(verdict, Held) else verdict.rule),
         is_verdict=True,
         schema=proposal.schema,
         locked=list(proposal.locked),
@@ -33,6 +36,8 @@ def note_start(log: Log, call: Call, proposal: Proposal, rule: str | None) -> No
         "started_seq": log.session.last_seq + 1,
         "outcome": "",
     }
+    if rule and not call.attempt:
+        started["rule"] = rule
     may_exist = call.attempt or log.session.mode == Mode.OUTSIDE
     if not (may_exist and _row_of(log, call).update(**started)):
         CallRecord.objects.create(**_columns(log, proposal, rule) | started)

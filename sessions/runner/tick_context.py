@@ -47,13 +47,17 @@ class TickContext:
     def is_rehearsal(self) -> bool:
         return self.log.session.mode == Mode.REHEARSAL
 
-    def is_held(self, *, tool: str = "", model: str = "") -> bool:
-        held = None if self.is_rehearsal else ports.gate().hold(self.log, tool=tool, model=model)
-        if held and (
-            self.held is None or (held.until < self.held.until and not self.held.needs_code)
-        ):
-            self.held = held
+    def is_held(self, *, tool: str = "", model: str = "", call_id: str = "") -> bool:
+        if self.is_rehearsal:
+            return False
+        if held := ports.gate().hold(self.log, tool=tool, model=model, call_id=call_id):
+            self.note_hold(held)
         return held is not None
+
+    def note_hold(self, held: Held) -> None:
+        """Keep the hold that ends first."""
+        if self.held is None or (held.until < self.held.until and not self.held.needs_code):
+            self.held = held
 
     def finish(self, call: Call, result: Result, *, ms: int | None = None) -> None:
         lifecycle.finish(self.log, self.state, call, result, ms=ms)

@@ -56,7 +56,7 @@ class Call:
     child: str | None = None
     had_unknown_outcome: bool = False  # some attempt had an unknown outcome
     rerun_approved: bool = False  # a person said to run it again, which overrides an earlier stop
-    was_held: bool = False  # a pause, a breaker or a deploy has kept it waiting
+    was_held: bool = False  # a pause, a breaker, a deploy or a second opinion kept it waiting
     superseded: bool = False  # its function reached this place again with another operation
     forked: bool = False  # it belongs to the session that this one was forked from
     is_stopped: bool = False  # only for a call with no turn, since a stop otherwise ends the turn

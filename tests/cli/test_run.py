@@ -14,9 +14,13 @@ from agentconsole.audit.models import Entry
 from agentconsole.cli import main
 from agentconsole.providers import ModelError, ScriptedModel, call
 from interventions.models import Interrupt
+from interventions.policy import changes
+from interventions.policy.rules import Rule
+from sessions import registry
 from sessions.log import wake
 from sessions.models import Session
 from tests.harness.manual import samples
+from tests.harness.opinions import answer
 from tests.harness.programs import wait_until
 from tests.harness.stack import CLI
 
@@ -245,3 +249,11 @@ def test_in_production_the_turn_is_followed_whoever_runs_it(stack):
         finally:
             process.kill()
     assert (stack.folder / f"ledger-{opened['session']}").read_text() == "5\n"
+
+
+def test_it_gets_the_second_opinion_that_a_rule_waits_for(run, paid):
+    registry.find("clerk").second_opinion = ScriptedModel([answer("approve")])
+    rule = {"name": "r", "tool": "refund", "then": "allow", "second_opinion": True}
+    changes.save([Rule.read(rule)], by="a test")
+
+    assert (run("clerk", "Pay").exit_code, paid) == (0, [5])

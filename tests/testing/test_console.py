@@ -196,3 +196,19 @@ def test_wrong_spot_checks_make_a_rule_ask(db, tmp_path):
         assert (check.tool, check.args, check.rule) == ("refund", {"amount": 5}, "all")
         check.mark_wrong("Nothing was owed.")
         assert console.start(agent, "Pay", script=script).request.code == "rule_demoted"
+
+
+def test_a_second_opinion_is_scripted_and_a_real_one_is_never_asked(kit, tmp_path):
+    agent = Agent(name="a", model="openai:never", tools=[refund], second_opinion="openai:never")
+    rule = '[[rule]]\nname = "r"\ntool = "refund"\nthen = "allow"\nsecond_opinion = true'
+    (tmp_path / "policy.toml").write_text(rule)
+    kit.load_policy(tmp_path / "policy.toml")
+
+    def start():
+        return kit.start(agent, "Pay 5", script=[call(refund, amount=50), "Done."])
+
+    assert start().request.reason.endswith("Its model gave no answer.")
+    kit.second_opinion(agent, "modify", "They said 5.", amount=5)
+    assert start().request.checks[0]["text"] == "A second opinion would modify this: They said 5."
+    model = kit.second_opinion(agent, "approve")
+    assert (start().executed, len(model.requests)) == ([("refund", {"amount": 50})], 1)

@@ -98,7 +98,7 @@ _PLACED = {
     *("code", "approvals", "approvals_needed", "erased", "kind", "revision", "outcome"),
     *("call_id", "preview", "customer_mark", "customer_name", "from", "to"),
     *("checks", "records", "record_from", "ids", "evidence", "metadata", "new_facts"),
-    *("warnings", "shadow", "shadow_unchecked", "budgets"),
+    *("warnings", "shadow", "shadow_unchecked", "budgets", "second_opinion"),
     *("last_said", "unread_messages", "draft", "looked_up_at"),
 }
 

@@ -16,6 +16,7 @@ from agentconsole.cli.run.prompts import Prompter
 from agentconsole.core import clock
 from agentconsole.core.problems import NotFound
 from interventions.models import Interrupt
+from interventions.quality.second_opinion import holding
 from interventions.requests import deadlines
 from sessions import actions
 from sessions.log.events import AgentReplied, Event, ModelFailed, TurnFinished
@@ -85,7 +86,8 @@ class TerminalTurn:
             if not any(map(_is_busy, family)):
                 if self._offer_a_request(family):
                     continue
-                if not self._waits or family[0].status in (Status.IDLE, Status.FAILED):
+                is_at_rest = not self._waits or family[0].status in (Status.IDLE, Status.FAILED)
+                if not holding.answer_here(family) and is_at_rest:
                     return family
                 if any(_is_overdue(each) for each in _open_requests(family)):
                     deadlines.sweep()  # no other process need be running

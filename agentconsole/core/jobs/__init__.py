@@ -3,7 +3,7 @@
 See docs/explanation/jobs.md.
 """
 
-from agentconsole.core.jobs.attempts import run_due, without_database
+from agentconsole.core.jobs.attempts import run_due, run_lane, without_database
 from agentconsole.core.jobs.dispatcher import JobRunner
 from agentconsole.core.jobs.kinds import JobKind, register
 from agentconsole.core.jobs.periodic import Periodic, at_most_every, in_batches, log_errors
@@ -26,5 +26,6 @@ __all__ = [
     "register",
     "retry",
     "run_due",
+    "run_lane",
     "without_database",
 ]

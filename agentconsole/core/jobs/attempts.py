@@ -50,8 +50,13 @@ def run_due(*kinds: JobKind) -> None:
     """Run the due jobs of these kinds, or of all, one by one on this thread. Tests use it."""
     for kind in kinds or list(registered.values()):
         while (lane := queue.next_lane(kind)) is not None:
-            for job in queue.claim(kind, lane):
-                run_attempt(kind, job)
+            run_lane(kind, lane)
+
+
+def run_lane(kind: JobKind, lane: str) -> None:
+    """Run the oldest due job of one lane on this thread, if it has one."""
+    for job in queue.claim(kind, lane):
+        run_attempt(kind, job)
 
 
 def _run(kind: JobKind, job: Job) -> None:

@@ -16,12 +16,22 @@ from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights.figures.causes import grouped
 from interventions.insights.figures.rule_outcomes import Match, RuleOutcomes, count_outcomes
 from interventions.insights.learning.past_calls import PastCall, past_calls
+from interventions.insights.learning.past_opinions import PastOpinions
 from interventions.insights.learning.past_spending import CallKey, PastSpending, failed_calls
 from interventions.insights.scope import Scope
 from interventions.models import Interrupt, Status
 from interventions.policy import store
 from interventions.policy.rules import Action, Rule
-from interventions.policy.verdicts import Allow, Ask, Deny, HandOver, Policy, Verdict, examine
+from interventions.policy.verdicts import (
+    Allow,
+    Ask,
+    Deny,
+    HandOver,
+    Policy,
+    Verdict,
+    examine,
+    needs_opinion,
+)
 
 _ACTIONS: dict[type, Action] = {Allow: "allow", Ask: "ask", HandOver: "hand_over", Deny: "deny"}
 
@@ -61,6 +71,7 @@ class Trial:
     requests_in_draft: int
     difference: int  # the draft's, less those of the rules in force
     unchecked: int  # calls on which one of the draft's rules fails to evaluate, and so asks
+    without_opinion: int  # calls counted as allowed, though no second opinion on them is known
     shifts: list[Shift]
     unseen: list[Unseen]
     warn_rules: list[RuleOutcomes]  # on the requests, since nobody sees any other warning
@@ -75,7 +86,8 @@ def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) ->
     visibility = by.visibility if by else EVERYTHING
     calls, truncated = past_calls(scope, [*in_force.rules, *rules], visibility)
     failed = failed_calls(scope) if in_force.budgeted or draft.budgeted else set()
-    before, after = _judge_all(in_force, calls, failed), _judge_all(draft, calls, failed)
+    opinions = PastOpinions(scope, [in_force, draft], visibility)
+    before, after = (_judge_all(each, calls, failed, opinions) for each in (in_force, draft))
     judged = list(zip(calls, before, after, strict=True))
     shifts = grouped(
         (each for each in judged if type(each[1]) is not type(each[2])),
@@ -89,6 +101,7 @@ def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) ->
         requests_in_draft=_requests(after),
         difference=_requests(after) - _requests(before),
         unchecked=sum(_fails(draft, call, verdict) for call, _, verdict in judged),
+        without_opinion=sum(isinstance(each, Allow) and each.needs_opinion for each in after),
         shifts=[Shift(*key, calls=len(group)) for key, group in shifts.items()],
         unseen=[found for each in reversed(judged) if (found := _unseen(*each))],
         warn_rules=[
@@ -98,7 +111,12 @@ def try_on_history(rules: Sequence[Rule], scope: Scope, *, by: Person | None) ->
     )
 
 
-def _judge_all(policy: Policy, calls: Sequence[PastCall], failed: set[CallKey]) -> list[Verdict]:
+def _judge_all(
+    policy: Policy,
+    calls: Sequence[PastCall],
+    failed: set[CallKey],
+    opinions: PastOpinions | None = None,
+) -> list[Verdict]:
     uses: dict[tuple[str, str], list[datetime]] = defaultdict(list)
 
     def use(call: PastCall, rule: Rule) -> bool:
@@ -107,13 +125,15 @@ def _judge_all(policy: Policy, calls: Sequence[PastCall], failed: set[CallKey]) 
         times, most = uses[rule.name, whose], rule.limit.count
         if len(times) >= most and call.at - times[-most] < timedelta(seconds=rule.limit.seconds):
             return False
-        times.append(call.at)
+        if not (opinions and needs_opinion(rule, call.case) and opinions.why_not(call)):
+            times.append(call.at)
         return True
 
     spending, verdicts = PastSpending(policy, failed), []
     for call in calls:
         spent = partial(spending.spent, call)
-        verdicts.append(policy.judge(call.case, within_limit=partial(use, call), spent=spent))
+        verdict = policy.judge(call.case, within_limit=partial(use, call), spent=spent)
+        verdicts.append(opinions.applied_to(verdict, call) if opinions else verdict)
         spending.count(call, verdicts[-1])
     return verdicts
 

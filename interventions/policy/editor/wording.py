@@ -44,6 +44,7 @@ def phrases(rule: Rule) -> list[str]:
     if rule.then == "allow":
         return [
             *([f"Answers {toml(rule.answer)}"] if rule.answer is not None else []),
+            *(["Only if the second opinion agrees"] if rule.second_opinion else []),
             *(f"At most {each.phrase}, of {each.sum}" for each in rule.budgets),
             *(
                 [f"At most {rule.limit} for each customer (calls, not amounts)"]

@@ -23,10 +23,10 @@ from agentconsole.sdk.model import (
     Reply,
     UserMessage,
 )
+from interventions.policy.second_opinions import agent_with_opinion as agent_with_opinion
 from interventions.quality.second_opinion import answers, prompt
 from interventions.quality.second_opinion.answers import Answer
 from interventions.quality.second_opinion.briefing import Briefing
-from sessions import registry
 from sessions.runner.model.compaction import token_usage
 from sessions.runner.model.model_call import model_loop
 
@@ -36,14 +36,6 @@ logger = logging.getLogger(__name__)
 # shape the agent's own answers.
 _PRIVACY_SETTINGS = ("store", "provider", "inference_geo", "prompt_cache_retention")
 _SMALLEST_ROOM = 2000
-
-
-def agent_with_opinion(name: str) -> Agent | OutsideAgent | None:
-    """Return the agent of this name, if it has a second opinion."""
-    with suppress(SetupError):  # people can still decide while the agents' modules fail to load
-        agent = registry.agents().get(name) or registry.outside_agents().get(name)
-        return agent if agent and agent.second_opinion else None
-    return None
 
 
 def ask(

@@ -19,6 +19,7 @@ from interventions.models import Interrupt
 from interventions.quality.second_opinion import answers, asking, briefing, costs
 from interventions.quality.second_opinion.answers import Answer
 from interventions.quality.second_opinion.briefing import Briefing, Call
+from interventions.quality.second_opinion.events import SecondOpinionGiven
 from interventions.quality.second_opinion.models import Opinion, digest_of
 from sessions.log.append import Log, locked_log
 from sessions.log.session_secrets import SessionSecrets
@@ -28,23 +29,29 @@ from sessions.ports import Proposal
 logger = logging.getLogger(__name__)
 
 
-def enqueue(log: Log, call: Proposal | Interrupt | CallRecord, **columns: Any) -> None:
-    """Ask for an opinion on a call as the log stands now."""
+def enqueue(
+    log: Log, call: Proposal | Interrupt | CallRecord, *, through: int = 0, **columns: Any
+) -> None:
+    """Ask for an opinion on a call as the log stands now, or as it stood at the event `through`."""
     session, now = log.session, clock.now()
     opinion = Opinion.objects.create(
         session=session,
         call_id=call.call_id,
         digest=digest_of(call.tool, call.args),
         call=Call.of(call).model_dump(exclude_defaults=True),
-        through=session.last_seq,
+        through=through or session.last_seq,
         asked_at=now,
         **columns,
     )
-    # Calls that are held have a lane of their own, so that a storm of requests delays none.
-    lane = f"{'held' if opinion.wait_until else 'asked'} {session.agent}"
+    lane = lane_of(session.agent, is_held=opinion.holds_its_call)
     jobs.enqueue(
         SECOND_OPINION, Job(key=str(opinion.pk), lane=lane, session_id=session.id, due_at=now)
     )
+
+
+def lane_of(agent: str, *, is_held: bool) -> str:
+    """Calls that are held have a lane of their own, so that a storm of requests delays none."""
+    return f"{'held' if is_held else 'asked'} {agent}"
 
 
 def _run(job: Job) -> None:
@@ -86,7 +93,7 @@ def _store(job: Job, answer: Answer) -> None:
         if answer.is_objection:
             request_context.refresh(log)
         if opinion.holds_its_call:
-            log.wake()
+            log.append(SecondOpinionGiven(call_id=opinion.call_id))
 
 
 SECOND_OPINION = jobs.JobKind(

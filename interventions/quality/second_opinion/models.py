@@ -35,6 +35,10 @@ class OpinionQuerySet(models.QuerySet["Opinion"]):
     def objections(self) -> "OpinionQuerySet":
         return self.filter(verdict__in=OBJECTIONS)
 
+    def awaited(self) -> "OpinionQuerySet":
+        """Keep the unanswered opinions for which a call is still held."""
+        return self.filter(verdict="", wait_until__gt=clock.now(), interrupt=None, is_decided=False)
+
     def disclosable(self) -> "OpinionQuerySet":
         """Keep the opinions about calls that nobody still has to decide or to spot-check.
 

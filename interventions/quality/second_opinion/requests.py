@@ -1,4 +1,4 @@
-"""Asks for an opinion on each revision of a request, and puts an objection on its list to check."""
+"""Asks for opinions on requests and on drawn calls, and puts an objection on the list to check."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from interventions.quality.second_opinion import asking, costs, job
 from interventions.quality.second_opinion.models import OBJECTIONS, Opinion, Verdict, digest_of
 from sessions.log.append import Log
 from sessions.log.events import CallFinished, CallStarted, Event, InterruptOpened, InterruptResolved
+from sessions.models import CallRecord
 
 _LEADS: dict[str, str] = {
     Verdict.MODIFY: "A second opinion would modify this:",
@@ -28,6 +29,9 @@ def listen(log: Log, events: Sequence[Event]) -> None:
                 _ask_about(log, Interrupt.objects.get(id=payload.interrupt_id))
             case InterruptResolved():
                 _note_decided(log, Q(interrupt_id=payload.interrupt_id))
+            case CallStarted(effect="write" | "idempotent"):
+                _note_decided(log, Q(call_id=payload.call_id))
+                _ask_if_drawn(log, payload.call_id, event.seq)
             case CallStarted() | CallFinished():
                 _note_decided(log, Q(call_id=payload.call_id))
 
@@ -39,8 +43,7 @@ def checks_on(interrupt: Interrupt) -> list[Check]:
         return []
     about = Opinion.objects.about(session, interrupt.call_id, interrupt.tool, interrupt.args)
     is_doubt = Q(verdict=Verdict.UNSURE, has_failed=False, wait_until__isnull=False)
-    was_awaited = Q(given_seq__lte=interrupt.opened_seq or session.last_seq)
-    return [_as_check(e) for e in about.filter(Q(verdict__in=OBJECTIONS) | is_doubt & was_awaited)]
+    return [_as_check(e) for e in about.filter(Q(verdict__in=OBJECTIONS) | is_doubt)]
 
 
 def _as_check(opinion: Opinion) -> Check:
@@ -60,6 +63,14 @@ def _ask_about(log: Log, interrupt: Interrupt) -> None:
     of_the_call.update(interrupt=interrupt, is_decided=False)  # it may be asked about again
     if not of_the_call.filter(digest=digest_of(interrupt.tool, interrupt.args)).exists():
         job.enqueue(log, interrupt, interrupt=interrupt)
+
+
+def _ask_if_drawn(log: Log, call_id: str, started_seq: int) -> None:
+    """Ask about a call that was drawn for a spot check, to measure the opinion against that."""
+    calls = CallRecord.objects.filter(session=log.session, call_id=call_id)
+    call = calls.filter(spot_check__started_seq=started_seq).first()
+    if call and not Opinion.objects.about(log.session, call_id, call.tool, call.args).exists():
+        job.enqueue(log, call, through=started_seq - 1, is_decided=True)
 
 
 def _note_decided(log: Log, which: Q) -> None:

@@ -17,7 +17,7 @@ from sessions.calls import lifecycle, proposals, repeats, results, wording
 from sessions.calls.results import Result
 from sessions.log.events import CallStarted
 from sessions.models import Session
-from sessions.ports import Allowed, Asked, Denied
+from sessions.ports import Allowed, Asked, Denied, Held
 from sessions.runner import deploys, plan
 from sessions.runner.database import in_thread, retry_on_outage
 from sessions.runner.reports import MissingTool, Prepared, Ready
@@ -88,6 +88,9 @@ def _pass_gate(tick: TickContext, agent: Agent, call: Call, ready: Ready) -> Non
     # Nobody really gave a rehearsed approval, so its call never runs, even if it only reads.
     is_only_rehearsed = call.approved_in is not None and not call.attempt
     match verdict:
+        case Held():
+            tick.note_hold(verdict)
+            tick.held_calls.add(call.id)
         case Denied():
             tick.finish(call, results.of_denial(verdict))
         case _ if tick.is_rehearsal and (tool.effect != "read" or is_only_rehearsed):
@@ -104,7 +107,7 @@ def _pass_gate(tick: TickContext, agent: Agent, call: Call, ready: Ready) -> Non
             _launch(tick, agent, call, code, tool.timeout)
 
 
-def _review(tick: TickContext, call: Call, ready: Ready) -> Allowed | Denied | Asked:
+def _review(tick: TickContext, call: Call, ready: Ready) -> Allowed | Denied | Asked | Held:
     tool, proposal = ready.tool, ready.proposal
     if tool.review_result and proposal.is_resuming and _has_run_its_step(tick.state, call):
         return Allowed(call.rule)
@@ -160,7 +163,12 @@ def _repeat_warning(tick: TickContext, step: Call) -> str:
 
 
 def _must_wait(tick: TickContext, call: Call, *, tool: str = "") -> bool:
-    if tick.draining or tick.is_held(tool=tool) or _waits_for_held_calls(tick, call):
+    call_id = call.id if call.was_held else ""  # so that other calls cost no query
+    if (
+        tick.draining
+        or tick.is_held(tool=tool, call_id=call_id)
+        or _waits_for_held_calls(tick, call)
+    ):
         tick.held_calls.add(call.id)
         return True
     return False

@@ -13,8 +13,11 @@ from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.errors import SetupError
 from interventions.controls import pauses
+from interventions.policy import changes
+from interventions.policy.rules import Rule
 from sessions import actions, registry
 from sessions.models import Session
+from tests.harness.opinions import answer
 
 REFUND = {"order_id": "A-1001", "amount": 80}
 PING = '{"jsonrpc": "2.0", "id": 1, "method": "ping"}'
@@ -253,3 +256,19 @@ def test_only_a_service_that_may_use_the_gateway_gets_in(console, billing):
 def test_a_wrong_option_is_refused(wrong):
     with pytest.raises(SetupError, match=next(iter(wrong))):
         Gateway(**{"name": "billing"} | wrong)
+
+
+@pytest.mark.parametrize(("verdict", "ending"), [("approve", "ok"), ("reject", "waiting")])
+def test_a_rule_can_require_a_second_opinion(serve, start_job_runner, verdict, ending):
+    @tool
+    def refund(order_id: str, amount: int):
+        return "Refunded"
+
+    reader = ScriptedModel([answer(verdict)], delay=0.01)
+    billing = serve(refund, second_opinion=reader, instructions="Refund at most 100.")
+    rule = {"name": "r", "tool": "refund", "then": "allow", "second_opinion": True}
+    changes.save([Rule.read(rule)], by="a test")
+    start_job_runner()
+
+    assert status(billing.call("refund", REFUND)) == ending
+    assert "Refund at most 100." in reader.requests[0].messages[0].text
