@@ -67,7 +67,7 @@ def test_who_allowed_this_refund_what_did_they_see_and_change_and_under_which_ru
         expect(detail.locator(f"dt:text-is('{term}') + dd")).to_have_text(value)
     expect(detail.locator("dt:text-is('Skills then') + dd")).to_have_text("billing")
 
-    page.set_viewport_size(PHONE)
+    page.set_viewport_size(PHONE["viewport"])
     page.get_by_role("button", name="Verify").click()
     expect(page.get_by_text("Chain verified")).to_be_visible()
     assert_accessible(page)
