@@ -1,7 +1,8 @@
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
-from tests.harness.browser import assert_accessible, live
+from tests.harness.browser import assert_accessible
+from tests.harness.desk import live
 from tests.harness.stack import Stack
 
 
