@@ -9,7 +9,13 @@ from django.db import models
 from agentconsole.accounts.models import Person, TeamAgent
 from agentconsole.accounts.visibility import Visibility
 from agentconsole.core import clock
-from agentconsole.core.fields import ExactJsonField, LabelField, PackedJsonField, WrittenJsonField
+from agentconsole.core.fields import (
+    ExactJsonField,
+    LabelField,
+    PackedJsonField,
+    WrittenJsonField,
+    storable,
+)
 from agentconsole.core.search.index import TokensField
 from agentconsole.core.search.words import fold
 from agentconsole.sdk.context import Context, Customer
@@ -183,7 +189,7 @@ class Session(models.Model):
 
 
 def title_from(message: str) -> str:
-    line = " ".join(message[:1000].split())
+    line = " ".join(storable(message[:1000]).split())
     return line if len(line) <= _TITLE_CHARS else f"{line[: _TITLE_CHARS - 1].rstrip()}…"
 
 

@@ -47,7 +47,7 @@ _REPEATED = "This is the result of the same call, which was made earlier. It did
 
 
 def standing_of(call: GatewayCall) -> Standing:
-    session = Session.objects.only("last_seq", "held_for").get(id=call.session_id)
+    session = Session.objects.only("last_seq", "held_for", "checkpoint").get(id=call.session_id)
     state = checkpoint.load(session)
     family = [state.calls[call.call_id]] if call.call_id in state.calls else []
     for each in family:

@@ -5,11 +5,11 @@ from typing import Any, Literal
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
 
 from agentconsole.accounts.access import require, require_agent
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
+from agentconsole.core.fields import storable
 from agentconsole.core.problems import Conflict, Invalid, TooLarge
 from agentconsole.runtime.plain_json import as_facts
 from agentconsole.sdk.agent import IfBusy
@@ -20,7 +20,7 @@ from agentconsole.sdk.gateway import Gateway
 from sessions import files as stored
 from sessions import registry, stopping
 from sessions.actions.access import audit, steering
-from sessions.log.append import Log, locked_log
+from sessions.log.append import Log, new_log
 from sessions.log.events import CallbackReceived, MessageReceived, TurnRetried
 from sessions.models import Session, Status, StoredFile, title_from
 
@@ -48,17 +48,16 @@ def start_session(
     if isinstance(registry.find(agent), Gateway):
         raise Invalid.field("agent", f"{agent} is a gateway. Call its tools at /mcp/{agent}.")
     check_message("message", message, files)
-    with transaction.atomic():
-        session = Session.objects.create(
-            agent=agent,
-            title=title_from(message or files[0].name),
-            metadata=as_facts(metadata or {}),
-            started_by=by,
-            **customer_columns(customer),
-        )
-        with locked_log(session.id) as log:
-            _append_message(log, message, by, author, files)
-    return log.session
+    session = Session(
+        agent=agent,
+        title=title_from(message or files[0].name),
+        metadata=as_facts(metadata or {}),
+        started_by=by,
+        **customer_columns(customer),
+    )
+    with new_log(session) as log:
+        _append_message(log, message, by, author, files)
+    return session
 
 
 def send_message(
@@ -143,9 +142,9 @@ def customer_columns(customer: Customer | None) -> dict[str, str]:
     if customer.url and not customer.url.lower().startswith(("http://", "https://")):
         raise Invalid([FieldError(("customer", "url"), "Must start with http:// or https://.")])
     return {
-        "customer_id": customer.id,
-        "customer_name": customer.name,
-        "customer_url": customer.url,
+        "customer_id": storable(customer.id),
+        "customer_name": storable(customer.name),
+        "customer_url": storable(customer.url),
     }
 
 

@@ -64,7 +64,7 @@ def _keys(call: Call, copy: State) -> Iterator[str]:
 
 def _unknown_outcomes_of_relatives(session: Session) -> list[Call]:
     family = Session.objects.family(session.root_id or session.id)
-    waiting = family.filter(status=Status.WAITING).exclude(id=session.id).defer("checkpoint")
+    waiting = family.filter(status=Status.WAITING).exclude(id=session.id)
     return [
         call
         for each in waiting

@@ -1,4 +1,4 @@
-"""Appends events. A session changes only in `locked_log`."""
+"""Appends events. A session changes only in `new_log` and `locked_log`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -106,14 +106,26 @@ def message_columns(event: Event) -> dict[str, int]:
 
 
 @contextmanager
-def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
+def new_log(session: Session) -> Iterator[Log]:
+    """Store a new session and yield its log. It needs no lock, since nobody else can see it yet."""
+    with transaction.atomic():
+        session.save(force_insert=True)
+        log = Log(session, session)
+        yield log
+        log.flush()
+
+
+@contextmanager
+def locked_log(
+    session_id: UUID | str, *, wakes: bool = True, with_checkpoint: bool = False
+) -> Iterator[Log]:
     """Lock a session for one transaction, and yield its log. Do not nest this for one session.
 
     A sub-agent's root is locked first, so related sessions can be written in any order. This lock
     also guards the session's interrupts. Take it before any other lock, and the audit chain's last.
     """
     with transaction.atomic():
-        session, root = _lock(session_id)
+        session, root = _lock(session_id, with_checkpoint)
         if session is None or root is None:
             raise NotFound(f"There is no session {session_id}.")
         log = Log(session, root, wakes=wakes)
@@ -121,10 +133,11 @@ def locked_log(session_id: UUID | str, *, wakes: bool = True) -> Iterator[Log]:
         log.flush()
 
 
-def _lock(session_id: UUID | str) -> tuple[Session | None, Session | None]:
+def _lock(session_id: UUID | str, with_checkpoint: bool) -> tuple[Session | None, Session | None]:
     """Lock and return a session and its root. On SQLite the transaction is the lock."""
-    # A long workflow's checkpoint is large, and only a run's first tick needs it.
-    locking = Session.objects.defer("checkpoint").select_for_update(no_key=True)
+    locking = Session.objects.select_for_update(no_key=True)
+    if not with_checkpoint:  # a long workflow's is large, and only a run's first tick needs it
+        locking = locking.defer("checkpoint")
     for session in locking.filter(id=session_id, root_id=None):
         return session, session
     root_id = Session.objects.filter(id=session_id).values_list("root_id", flat=True).first()

@@ -44,7 +44,7 @@ class Commits:
         self._session_id, self._run = session_id, run
 
     def make(self, reports: Sequence[Report], *, draining: bool) -> Commit:
-        with locked_log(self._session_id, wakes=False) as log:
+        with locked_log(self._session_id, wakes=False, with_checkpoint=not self.last) as log:
             commit = self._run_tick(log, reports, draining)
         self.last = commit
         return commit

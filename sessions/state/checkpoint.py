@@ -15,7 +15,7 @@ _adapter = TypeAdapter(State)
 
 
 def load(session: Session) -> State:
-    saved = Session.objects.values_list("checkpoint", flat=True).get(id=session.id)
+    saved = session.checkpoint
     usable = saved is not None and saved["version"] == _VERSION
     state = _adapter.validate_python(saved["state"]) if usable else State()
     catch_up(state, session)
