@@ -46,7 +46,7 @@ def test_a_fork_is_made_once_and_another_step_or_a_fresh_page_forks_again(consol
         return form.save(to=f"/sessions/{session.id}/fork", at=at)["Location"]
 
     form, fresh = (OpenForm(admin, f"/sessions/{session.id}", "once") for _ in range(2))
-    first, last = console.events(session)[0].seq, console.events(session)[-1].seq
+    first, last = 1, session.last_seq
     made = [fork(form, first), fork(form, first), fork(form, last), fork(fresh, first)]
     assert (made[0], Session.objects.count()) == (made[1], 4)
 

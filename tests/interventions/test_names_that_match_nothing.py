@@ -51,5 +51,5 @@ def test_a_hold_or_an_erasure_for_an_unknown_customer_offers_the_nearest(admin, 
     for customer, warned in (("c-56", True), ("c-55", False)):
         placed = api.post("holds", {"customer": customer, "reason": "A case"}).json()
         assert bool(placed["warning"]) == warned
-    assert "mean 'c-55'?" in api.post("erasures", {"customer": "C-55"}).json()["detail"]
+    assert "mean 'c-55'?" in api.post("erasures", {"customer": "c-555"}).json()["detail"]
     assert "mean 'admin'?" in api.get("people/admn").json()["detail"]
