@@ -23,7 +23,7 @@ def _broker(url: str) -> dict[str, Any]:
 
 # Django's fixup would close connections around each task, on threads that never open one.
 app = Celery("agentconsole", fixups=[])
-app.set_default()  # the pool's threads look tasks up in the default app
+app.set_default()  # the consumer's thread looks tasks up in the default app
 app.conf.update(
     _broker(settings.CONFIG.redis_url),
     broker_connection_retry_on_startup=True,
@@ -40,6 +40,6 @@ app.conf.update(
     task_publish_retry=False,
     # Late acknowledgement would add only redeliveries: the lease already covers a dead worker.
     task_acks_late=False,
-    worker_prefetch_multiplier=1,
+    worker_prefetch_multiplier=0,  # no limit, since a task only hands its session on
     worker_enable_remote_control=False,
 )

@@ -56,6 +56,8 @@ class Limits(Variables):
     attachments: int = Field(10, ge=0)
     calls_per_reply: int = Field(64, gt=0)
     agent_depth: int = Field(5, ge=0)
+    metadata_chars: int = Field(250_000, ge=2)
+    stuck_threads: int = Field(64, gt=0)
 
 
 class Config(Variables):

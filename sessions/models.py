@@ -121,6 +121,8 @@ class Session(models.Model):
     is_indexed = models.BooleanField(default=False, db_default=False)  # `sessions.search` sets it
 
     due_at = models.DateTimeField(null=True)  # set while there is work for a runner
+    # A person has decided one of its requests since it last rested, so it gets a slot first.
+    is_decided = models.BooleanField(default=False, db_default=False)
     lease_until = models.DateTimeField(null=True)
     fence = models.BigIntegerField(default=0)
     lease_recoveries = models.PositiveSmallIntegerField(default=0)  # in a row, with no progress

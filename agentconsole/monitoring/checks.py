@@ -13,6 +13,7 @@ from agentconsole import providers
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Role
 from agentconsole.audit.keys import check_key
+from agentconsole.core.db import disk
 from agentconsole.core.diagnosis import database_place, explain_database_error
 from agentconsole.core.workers import alive
 from agentconsole.sdk.errors import SetupError
@@ -38,6 +39,12 @@ def database() -> str:
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1")
     return f"{connection.display_name} at {database_place()}"
+
+
+def disk_space() -> str:
+    if disk.is_full():
+        raise SetupError(f"The disk of the database {database_place()} is full. Make room on it.")
+    return "not full"
 
 
 def migrations() -> str:
@@ -77,6 +84,14 @@ def workers() -> str:
         return ", ".join(names)
     command = "worker" if settings.CONFIG.redis_url else "serve"
     raise SetupError(f"No process is running turns. Start `agentconsole {command}`.")
+
+
+def slots() -> str:
+    """Check that some worker could start another turn. `workers` checks that there is one."""
+    reports = list(alive().values_list("counters", flat=True))
+    if reports and all(each.get("is_full") for each in reports):
+        raise SetupError("No worker has a free slot. Add one, or raise AGENTCONSOLE_CONCURRENCY.")
+    return "not all in use"
 
 
 def agents() -> str:

@@ -4,7 +4,7 @@ import bisect
 import os
 import socket
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
@@ -15,15 +15,19 @@ from django.db import transaction
 from agentconsole.core import clock, workers
 from agentconsole.core.db.database import OUTAGES
 from agentconsole.core.models import Heartbeat
+from sessions import registry
 from sessions.log import events
 from sessions.log.append import Log
+from sessions.runner.slots import Slots
+from sessions.runner.tools import stuck_threads
 
 STEP_BUCKETS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 300)
 _MAX_TIMED = 10_000
 
 
 class HeartbeatWriter:
-    def __init__(self) -> None:
+    def __init__(self, slots: Callable[[], Slots]) -> None:
+        self._slots = slots
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self._lock = threading.Lock()
         self._began: dict[UUID, datetime] = {}
@@ -64,12 +68,17 @@ class HeartbeatWriter:
         now = clock.now()
         if self._stored_at and now - self._stored_at < workers.BEAT:
             return
+        slots, agents = self._slots(), registry.agents()
         with self._lock:
             counters = {
                 "sweeps": self._sweeps,
                 "tasks": self._tasks,
                 "steps": list(self._steps),
                 "step_seconds": self._step_seconds,
+                "free_slots": slots.free,
+                "running": slots.by_agent,
+                "is_full": bool(agents) and not any(map(slots.admits, agents)),
+                "stuck_threads": stuck_threads.counts(),
             }
         if not self._stored_at:
             Heartbeat.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()

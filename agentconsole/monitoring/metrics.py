@@ -17,9 +17,11 @@ from prometheus_client.registry import Collector
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock, workers
 from agentconsole.core.jobs import Job, kinds
+from agentconsole.core.models import Heartbeat
 from agentconsole.monitoring.heartbeat import STEP_BUCKETS
 from interventions.controls import breakers
 from interventions.models import PRIORITIES, Breaker, Interrupt
+from sessions import registry
 from sessions.models import Session
 
 _RECENT = timedelta(minutes=15)
@@ -37,7 +39,7 @@ class _Console(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from _queue(self._by)
         yield _decision_time(self._by)
-        yield from _workers()
+        yield from _workers(self._by)
         yield _breakers(self._by)
         yield _jobs()
 
@@ -77,7 +79,7 @@ def _decision_time(by: Person) -> Metric:
     return metric
 
 
-def _workers() -> Iterator[Metric]:
+def _workers(by: Person) -> Iterator[Metric]:
     alive = list(workers.alive())
     sweeps = CounterMetricFamily("agentconsole_sweeps", "Rounds of the sweeper.", labels=["worker"])
     tasks = CounterMetricFamily("agentconsole_tasks", "Celery tasks run.", labels=["worker"])
@@ -94,6 +96,31 @@ def _workers() -> Iterator[Metric]:
         steps.add_metric([worker.name], buckets, worker.counters["step_seconds"])
     yield GaugeMetricFamily("agentconsole_workers", "Live processes that run turns.", len(alive))
     yield from (sweeps, tasks, steps)
+    yield from _slots(alive, by)
+
+
+def _slots(alive: list[Heartbeat], by: Person) -> Iterator[Metric]:
+    free = GaugeMetricFamily(
+        "agentconsole_free_slots", "Room for further turns.", labels=["worker"]
+    )
+    running = GaugeMetricFamily(
+        "agentconsole_running_turns", "Turns that hold a slot.", labels=["worker", "agent"]
+    )
+    stuck = GaugeMetricFamily(
+        "agentconsole_stuck_threads",
+        "Threads of calls that timed out or were stopped, and whose code has not returned.",
+        labels=["worker", "agent", "tool"],
+    )
+    visible = registry.agents_visible_to(by)
+    for worker in alive:
+        free.add_metric([worker.name], worker.counters.get("free_slots", 0))
+        for agent, count in worker.counters.get("running", {}).items():
+            if agent in visible:
+                running.add_metric([worker.name, agent], count)
+        for agent, tool, count in worker.counters.get("stuck_threads", ()):
+            if agent in visible:
+                stuck.add_metric([worker.name, agent, tool], count)
+    yield from (free, running, stuck)
 
 
 def _breakers(by: Person) -> Metric:

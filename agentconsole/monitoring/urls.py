@@ -23,11 +23,17 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @csrf_exempt
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
-    """Answer 200 if the database, Redis and a worker are all up.
+    """Answer 200 if the database, Redis and a worker are all up, and have room for more work.
 
     Anybody may ask, so the answer names no host and no cause.
     """
-    parts = {"database": checks.database, "redis": checks.broker, "workers": checks.workers}
+    parts = {
+        "database": checks.database,
+        "disk": checks.disk_space,
+        "redis": checks.broker,
+        "workers": checks.workers,
+        "slots": checks.slots,
+    }
     found = {name: checks.finding(check).is_ok for name, check in parts.items()}
     return JsonResponse(found, status=200 if all(found.values()) else 503)
 

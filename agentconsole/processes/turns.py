@@ -21,7 +21,7 @@ class HostedWorker(Worker):
         super().__init__()
 
     def begin(self) -> None:
-        self.heartbeat = HeartbeatWriter()
+        self.heartbeat = HeartbeatWriter(self.slots)
         self.heartbeat.beat()
         connection.close()
         ports.listeners.append(self.heartbeat.time_steps)

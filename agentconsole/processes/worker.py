@@ -10,13 +10,11 @@ import gc
 import logging
 import signal
 import threading
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 from uuid import UUID
 
 from celery.worker import state
 from celery.worker.consumer import Consumer
-from django.conf import settings
 
 from agentconsole.celery import ADVANCE, app
 from agentconsole.processes.tasks import send_wakes_to_celery
@@ -44,20 +42,18 @@ def work() -> None:
     not delay handing the leases back.
     """
     runner = HostedWorker()
-    drained: Future[Any] = Future()
     stopping = threading.Event()
 
     @app.task(name=ADVANCE, shared=False)
     def advance(session_id: str) -> None:
         runner.heartbeat.count_task()
-        wait([runner.submit(UUID(session_id)), drained], return_when=FIRST_COMPLETED)
+        runner.submit(UUID(session_id))
 
     def consume() -> None:
         try:
             app.WorkController(
-                pool_cls="threads",
+                pool_cls="solo",  # the task returns at once, so no wake-up waits behind a turn
                 consumer_cls=_EagerConsumer,
-                concurrency=settings.CONFIG.concurrency,
                 without_gossip=True,
                 without_heartbeat=True,
                 without_mingle=True,
@@ -84,7 +80,6 @@ def work() -> None:
 
     state.should_stop = 0  # type: ignore[assignment]  # an exit status
     runner.end()
-    drained.set_result(None)
     consumer.join(2)
     if not signalled:
         raise SetupError("Celery stopped by itself. The log above has the cause.")

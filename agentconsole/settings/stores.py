@@ -52,7 +52,7 @@ def email(config: Config) -> dict[str, Any]:
 
 def _sqlite(config: Config) -> dict[str, Any]:
     return {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "agentconsole.core.db.sqlite",
         "NAME": config.home / DATABASE_FILE,
         "OPTIONS": {
             # SQLite ignores `select_for_update`: taking the write lock at once stands in for it.

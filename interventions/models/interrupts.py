@@ -191,6 +191,7 @@ class Interrupt(models.Model):
         Person, models.PROTECT, null=True, related_name="+", db_index=False
     )
     assignment = models.CharField(max_length=10, choices=Assignment.choices, default="")
+    offered_at = models.DateTimeField(default=clock.now)  # when it last became free to route
     released_by = ExactJsonField(default=list)  # the ids of people not to route it back to
     storm = models.ForeignKey(
         Storm, models.SET_NULL, null=True, related_name="interrupts", db_index=False

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
-from agentconsole.core.fields import LabelField
+from agentconsole.core.fields import ExactJsonField, LabelField
 from interventions.models.interrupts import Interrupt, Storm
 
 # Long enough for a reload, and for a hidden tab, whose timers run only once a minute.
@@ -24,7 +24,8 @@ class Presence(models.Model):
     person = models.OneToOneField(Person, models.CASCADE, primary_key=True, related_name="presence")
     available = models.BooleanField(default=False)  # set by the person
     online_until = models.DateTimeField(default=clock.now)  # an open console keeps extending it
-    route_at = models.DateTimeField(default=clock.now)  # when to look for waiting work for them
+    route_at = models.DateTimeField(null=True, default=clock.now)  # when to search for their work
+    searched = ExactJsonField(null=True)  # see `routing.search.Searched`
     routed_at = models.DateTimeField(null=True)
 
     objects = PresenceQuerySet.as_manager()

@@ -32,6 +32,7 @@ from sessions.ports import Asked, Denied, Proposal
 MAX_ARGS_CHARS = 1_000_000
 MAX_RESULT_CHARS = 8_000_000  # the most that is searched for one call's records
 MAX_CONTEXT_CHARS = 100_000
+MAX_SUMMARY_CHARS = 250_000  # only its start is shown, but a template may quote a long argument
 
 _HEADLINE_CHARS = 500
 _TAKEN = "This key was sent before with {}. Give each call a key of its own."
@@ -100,6 +101,7 @@ def _screened(sent: CallIn) -> Proposal:
         if message.role in ("user", "assistant"):
             screening.refuse_larger(f"messages.{position}", message.text, most)
     _screen_results([each for each in sent.history if isinstance(each, SentResult)])
+    screening.refuse_larger("summary", sent.summary, MAX_SUMMARY_CHARS)
     screening.refuse_larger("preview", sent.preview, MAX_CONTEXT_CHARS)
     written = [each.model_dump(exclude={"file"}) for each in sent.evidence]
     screening.refuse_larger("evidence", written, MAX_ARGS_CHARS)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from agentconsole.accounts.models import Person
 from agentconsole.sdk.operations import Priority
-from interventions.policy import approver_wording, evaluation
+from interventions.policy import approver_wording, evaluation, variables
 from interventions.policy.cases import PROPOSE_AGAIN, STALE_FACTS, Case
 from interventions.policy.durations import Rate
 from interventions.policy.numbers import comparable
@@ -43,6 +43,11 @@ class Terms(BaseModel):
     @property
     def rule(self) -> str | None:
         return self.rules[0] if self.rules else None
+
+    @property
+    def depend_on_the_time(self) -> bool:
+        """Whether someone who may not approve now might later, with nothing else changed."""
+        return any(variables.reads(source, "now") for source in self.approvers)
 
     def stricter_than(self, approved: "Terms", *, by_timeout: bool = False) -> bool:
         """Return True if these terms require something that the `approved` terms did not."""

@@ -32,7 +32,7 @@ def set_available(available: bool, *, by: Person) -> Presence:
             action = "person.available" if available else "person.unavailable"
             chain.record(action, by=by, subject=by.name)
             announcements.changed("team")
-    transaction.on_commit(sweep.sweep, robust=True)  # sooner than the sweeper would
+    transaction.on_commit(lambda: sweep.sweep(by.id), robust=True)  # sooner than the sweeper would
     return presence
 
 

@@ -50,10 +50,10 @@ def route_new(interrupt: Interrupt) -> None:
                 interrupt.summary,
             )
             return
-    route(interrupt)
+    route(interrupt, is_new=True)
 
 
-def route(interrupt: Interrupt, *, quietly: bool = False) -> Person | None:
+def route(interrupt: Interrupt, *, quietly: bool = False, is_new: bool = False) -> Person | None:
     """Assign a request to the least loaded person who can take it, and return that person.
 
     A storm's requests are not routed, so that they are reviewed together and fill nobody's queue.
@@ -61,10 +61,14 @@ def route(interrupt: Interrupt, *, quietly: bool = False) -> Person | None:
     if interrupt.storm_id or interrupt.assignee_id:
         return None
     chain.lock()  # otherwise two requests could both take a person's last free place
-    fit = [taker for taker in takers() if may_take(taker.person, interrupt)]
-    if not fit:
+    in_turn = sorted(takers(), key=_turn)
+    chosen = next((taker for taker in in_turn if may_take(taker.person, interrupt)), None)
+    if chosen is None:
+        if not is_new:  # so that the searches which have passed it over look at it again
+            interrupt.change(offered_at=clock.now())
+        if in_turn and interrupt.terms.depend_on_the_time:
+            offer_work_to()
         return None
-    chosen = min(fit, key=_turn)
     Presence.objects.filter(person=chosen.person).update(routed_at=clock.now())
     give(interrupt, chosen.person, Assignment.ROUTED, summary=f"Routed to {chosen.person.name}")
     if not quietly:
@@ -74,8 +78,9 @@ def route(interrupt: Interrupt, *, quietly: bool = False) -> Person | None:
     return chosen.person
 
 
-def takers() -> list[Taker]:
-    people = list(Presence.objects.on_duty().select_related("person__user"))
+def takers(among: Iterable[int] | None = None) -> list[Taker]:
+    on_duty = Presence.objects.on_duty().select_related("person__user")
+    people = list(on_duty if among is None else on_duty.filter(person_id__in=among))
     with_team_access(each.person for each in people)
     load = loads(each.person_id for each in people) if people else {}
     everyone = [Taker(each, load.get(each.person_id, 0)) for each in people]

@@ -134,5 +134,5 @@ def _move(interrupts: InterruptQuerySet, storm: Storm | None) -> list[UUID]:
     # audit chain's lock, which we hold, so skip it to avoid a deadlock.
     free = interrupts.select_for_update(skip_locked=True, no_key=True)
     ids = list(free.values_list("id", flat=True))
-    Interrupt.objects.filter(id__in=ids).update(storm=storm)
+    Interrupt.objects.filter(id__in=ids).update(storm=storm, offered_at=clock.now())
     return ids

@@ -11,6 +11,8 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.fields import storable
 from agentconsole.core.problems import Conflict, Invalid, TooLarge
+from agentconsole.runtime import jsontext
+from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.runtime.plain_json import as_facts
 from agentconsole.sdk.agent import IfBusy
 from agentconsole.sdk.context import Customer
@@ -28,6 +30,7 @@ Author = Literal["customer", "staff"]
 
 _BUSY = (Status.RUNNING, Status.WAITING)
 _LONGEST_CUSTOMER_ID = 200
+_LONGEST_CUSTOMER_TEXT = 10_000
 
 
 def start_session(
@@ -51,7 +54,7 @@ def start_session(
     session = Session(
         agent=agent,
         title=title_from(message or files[0].name),
-        metadata=as_facts(metadata or {}),
+        metadata=_checked_metadata(metadata or {}),
         started_by=by,
         **customer_columns(customer),
     )
@@ -139,6 +142,10 @@ def customer_columns(customer: Customer | None) -> dict[str, str]:
     if not 0 < len(customer.id.strip()) <= _LONGEST_CUSTOMER_ID:
         problem = f"Must have 1 to {_LONGEST_CUSTOMER_ID} characters."
         raise Invalid([FieldError(("customer", "id"), problem)])
+    for field, text in (("name", customer.name), ("url", customer.url)):
+        if len(text) > _LONGEST_CUSTOMER_TEXT:
+            problem = f"Must have at most {_LONGEST_CUSTOMER_TEXT:,} characters."
+            raise Invalid([FieldError(("customer", field), problem)])
     if customer.url and not customer.url.lower().startswith(("http://", "https://")):
         raise Invalid([FieldError(("customer", "url"), "Must start with http:// or https://.")])
     return {
@@ -146,6 +153,17 @@ def customer_columns(customer: Customer | None) -> dict[str, str]:
         "customer_name": storable(customer.name),
         "customer_url": storable(customer.url),
     }
+
+
+def _checked_metadata(metadata: Mapping[str, Any]) -> JsonObject:
+    plain: JsonObject = as_facts(metadata)
+    limit = settings.CONFIG.limits.metadata_chars
+    if (size := len(jsontext.dumps(plain))) > limit:
+        raise TooLarge(
+            f"The metadata takes {size:,} characters of JSON, and the limit is {limit:,} "
+            "(AGENTCONSOLE_MAX_METADATA_CHARS). Send an id instead, and let a tool look it up."
+        )
+    return plain
 
 
 def _append_message(log: Log, text: str, by: Person, author: Author, files: Sequence[File]) -> None:

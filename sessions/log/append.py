@@ -81,6 +81,8 @@ class Log:
             case events.ContextCompacted():
                 self.update(history_from=payload.load_from)
                 self._spend(payload.usage)
+            case events.InterruptResolved(by=str()) if session.mode != Mode.OUTSIDE:
+                self.update(is_decided=True)
             case events.ConversationTakenOver():
                 self.update(taken_over_by=payload.by)
             case events.ConversationHandedBack():

@@ -12,6 +12,7 @@ from typing import TypeVar
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, Error, connection, connections
 
+from agentconsole.core.db import disk
 from agentconsole.core.db.database import OUTAGES
 from agentconsole.runtime import loops
 from agentconsole.runtime.backoff import Backoff
@@ -34,7 +35,7 @@ class Database:
     """
 
     def __init__(self) -> None:
-        # SQLite has one writer, and a second thread would only sleep in its busy handler.
+        # SQLite has one writer, and a second thread would only wait for the first.
         half_the_pool = settings.CONFIG.database_connections // 2
         most = 1 if connection.vendor == "sqlite" else min(_MAX_THREADS, half_the_pool)
         self._threads = Threads(
@@ -71,6 +72,7 @@ class Database:
             done.set_result(work())
             keeps_connection = not _is_pool_short()
         except OUTAGES as error:
+            disk.note_error(error)
             logger.warning("The database is away; trying again. %s", error)
             self._submit_later(work, done, attempt)
         except BaseException as error:

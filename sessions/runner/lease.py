@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from agentconsole.core import clock
 from sessions.log.append import Log
@@ -63,6 +63,8 @@ def release(log: Log, state: State, *, due_at: datetime | None) -> None:
     checkpoint.save(log, state)
     status = Status.RUNNING if due_at else _status_at_rest(state)
     log.update(lease_until=None, due_at=due_at, status=status, lease_recoveries=0)
+    if due_at is None:
+        log.update(is_decided=False)
 
 
 def renew(fences: Mapping[UUID, int]) -> None:
@@ -73,11 +75,15 @@ def renew(fences: Mapping[UUID, int]) -> None:
         Session.objects.filter(id__in=ours).update(lease_until=clock.now() + length())
 
 
-def due_and_unleased(limit: int) -> list[UUID]:
-    """Return the sessions that have work, are due and have no live lease."""
+def claimable() -> QuerySet[Session]:
+    """Return the sessions that have work, are due and have no live lease, in the order to run."""
     now = clock.now()
     due = Session.objects.filter(Q(lease_until=None) | Q(lease_until__lte=now), due_at__lte=now)
-    return list(due.order_by("due_at").values_list("id", flat=True)[:limit])
+    return due.order_by("-is_decided", "due_at")
+
+
+def due_and_unleased(limit: int) -> list[UUID]:
+    return list(claimable().values_list("id", flat=True)[:limit])
 
 
 def _status_at_rest(state: State) -> Status:

@@ -1,15 +1,18 @@
 from click.testing import CliRunner
 from django.conf import settings
+from django.db import connection
 from prometheus_client.parser import text_string_to_metric_families
 
 from agentconsole import Agent, tool
 from agentconsole.cli import main
 from agentconsole.core import jobs
+from agentconsole.core.db import disk
 from agentconsole.monitoring.heartbeat import HeartbeatWriter
 from agentconsole.providers import ScriptedModel, call
 from interventions.models import Breaker
 from interventions.notices import email
 from sessions import ports
+from sessions.runner.slots import Slots
 from tests.harness.programs import free_port
 
 
@@ -23,7 +26,7 @@ payer = Agent(name="payer", model=ScriptedModel([call(pay), "Done"]), tools=[pay
 
 
 def test_metrics_tell_the_queue_the_steps_and_the_breakers(console, client, api_as, monkeypatch):
-    heartbeat = HeartbeatWriter()
+    heartbeat = HeartbeatWriter(console.worker.slots)
     monkeypatch.setattr(ports, "listeners", [*ports.listeners, heartbeat.time_steps])
     decided, _ = console.start(payer), console.start(payer)
     console.advance(120)
@@ -55,7 +58,7 @@ def test_metrics_need_a_token_that_may_read_the_figures(client, api_as):
 
 def test_pages_and_readiness_tell_when_no_worker_is_alive(console, client, monkeypatch):
     client.force_login(console.person().user)
-    HeartbeatWriter().beat()
+    HeartbeatWriter(console.worker.slots).beat()
     assert client.get("/readyz").status_code == 200
     monkeypatch.setattr(settings.CONFIG, "redis_url", f"redis://127.0.0.1:{free_port()}")
     assert "No worker is running" not in client.get("/nowhere").text
@@ -63,7 +66,47 @@ def test_pages_and_readiness_tell_when_no_worker_is_alive(console, client, monke
     console.advance(60)
 
     assert "No worker is running" in client.get("/nowhere").text
-    assert client.get("/readyz").json() == {"database": True, "redis": False, "workers": False}
+    assert failing(client) == {"redis", "workers"}
+
+
+def failing(client):
+    ready = client.get("/readyz")
+    parts = {name for name, is_ok in ready.json().items() if not is_ok}
+    assert ready.status_code == (503 if parts else 200)
+    return parts
+
+
+def test_readiness_fails_only_if_no_worker_has_a_slot_for_any_agent(console, client):
+    console.add(payer)
+    full, other = (
+        HeartbeatWriter(lambda used=used: Slots(4, ["payer"] * used, is_shared=True))
+        for used in (4, 0)
+    )
+    full.beat()
+    assert failing(client) == {"slots"}
+    other.name = "other"
+    other.beat()
+    assert failing(client) == set()
+
+
+def test_readiness_fails_while_the_disk_is_full(console, client, api_as, monkeypatch):
+    console.add(payer)
+    service, heartbeat = api_as("service"), HeartbeatWriter(console.worker.slots)
+    heartbeat.beat()
+    monkeypatch.setattr(disk, "_failed_at", None)
+    with monkeypatch.context() as patch:
+        patch.setattr(disk, "MIN_FREE_BYTES", 10**18)
+        assert failing(client) == {"disk"}
+
+    connection.cursor().execute("PRAGMA max_page_count = 1")  # no more than it has
+    body = {"agent": "payer", "message": "Pay", "metadata": {"note": "x" * 200_000}}
+    assert service.post("sessions", body).status_code == 503
+    connection.close()
+    assert failing(client) == {"disk"}
+
+    console.advance(61)
+    heartbeat.beat()
+    assert failing(client) == set()
 
 
 def test_doctor_says_how_to_fix_each_fault(console, monkeypatch):

@@ -10,6 +10,7 @@ from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from agentconsole.core import problems
+from agentconsole.core.db import disk
 from agentconsole.core.db.database import OUTAGES
 from agentconsole.core.fields import storable
 from agentconsole.core.http.api.bodies import render_json
@@ -30,6 +31,7 @@ def as_problem(error: BaseException) -> Problem | None:
     if isinstance(error, Problem):
         return error
     if isinstance(error, OUTAGES):
+        disk.note_error(error)
         logger.warning("The database did not answer: %s", str(error).partition("\n")[0])
         return problems.Unavailable("The database is not answering. Try again in a moment.")
     if isinstance(error, SetupError):

@@ -16,10 +16,18 @@ logger = logging.getLogger(__name__)
 
 
 class Periodic:
-    """Calls `work` after `delay`, and again `seconds` after each call ends or when it is woken."""
+    """Calls `work` after `delay`, and again `seconds` after each call ends or when it is woken.
+
+    With None for both, it calls `work` only when it is woken.
+    """
 
     def __init__(
-        self, name: str, work: Callable[[], object], seconds: float, *, delay: float = 0
+        self,
+        name: str,
+        work: Callable[[], object],
+        seconds: float | None,
+        *,
+        delay: float | None = 0,
     ) -> None:
         self._work, self._seconds, self._delay = work, seconds, delay
         self._woken = threading.Event()

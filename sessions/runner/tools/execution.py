@@ -37,7 +37,7 @@ from sessions.runner.database import in_thread, retry_on_outage
 from sessions.runner.model.compaction import token_usage
 from sessions.runner.model.model_call import model_loop
 from sessions.runner.reports import Answer, Ended, OperationRequested, Report, TimedOut
-from sessions.runner.tools import endings, requesting
+from sessions.runner.tools import endings, requesting, stuck_threads
 from sessions.state.calls import Call, Entry
 from sessions.state.matching import Matcher, New
 
@@ -73,6 +73,7 @@ class ToolExecution:
         self._cancellable: set[Future[Any]] = set()
         self._unanswered: set[Answer] = set()
         self._abandoned = False
+        self._thread: Future[None] | None = None
 
     def start(self, code: Callable[[Context], Any], timeout: float | None) -> None:
         call = self._call
@@ -84,7 +85,7 @@ class ToolExecution:
             host=self,
             load_messages=partial(retry_on_outage, partial(messages.load, self._session, call.seq)),
         )
-        in_thread(lambda: self._end(call.id, self._execute(code, ctx)))
+        self._thread = in_thread(lambda: self._end(call.id, self._execute(code, ctx)))
 
     def enter(self, step: Call, matcher: Matcher, timeout: float | None, answer: Answer) -> None:
         self._matchers[step.id] = matcher
@@ -96,6 +97,8 @@ class ToolExecution:
 
     def abandon(self, *, interrupt: bool) -> None:
         """Let the code start nothing more. With `interrupt`, async code is also cancelled."""
+        if self._thread and not self._abandoned and self.call_id in self._attempts:
+            stuck_threads.add(self._agent.name, self._call.name, self._thread)
         self._abandoned = True
         self.cancelled = self.cancelled or self.call_id in self._attempts
         for answer in list(self._unanswered):

@@ -22,7 +22,7 @@ from sessions.runner import deploys, plan
 from sessions.runner.database import in_thread, retry_on_outage
 from sessions.runner.reports import MissingTool, Prepared, Ready
 from sessions.runner.tick_context import RunHandle, TickContext
-from sessions.runner.tools import closing, preparing
+from sessions.runner.tools import closing, preparing, stuck_threads
 from sessions.runner.tools.execution import ToolExecution
 from sessions.state.calls import Call, Journal
 from sessions.state.fold import State, rejection_key
@@ -167,11 +167,20 @@ def _must_wait(tick: TickContext, call: Call, *, tool: str = "") -> bool:
     if (
         tick.draining
         or tick.is_held(tool=tool, call_id=call_id)
+        or _lacks_a_thread(tick, call)
         or _waits_for_held_calls(tick, call)
     ):
         tick.held_calls.add(call.id)
         return True
     return False
+
+
+def _lacks_a_thread(tick: TickContext, call: Call) -> bool:
+    if call.kind == "step":  # it runs on the thread of its tool or workflow
+        return False
+    if held := stuck_threads.hold(tick.log.session.agent, call.name):
+        tick.note_hold(held)
+    return held is not None
 
 
 def _waits_for_held_calls(tick: TickContext, call: Call) -> bool:

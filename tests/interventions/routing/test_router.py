@@ -1,7 +1,7 @@
 from functools import partial
 
 from agentconsole.accounts import people
-from interventions.routing import assignment, presence, router, sweep
+from interventions.routing import assignment, presence, router, search, sweep
 
 
 def test_a_request_goes_to_the_least_loaded_person_who_may_decide_it(queue):
@@ -42,7 +42,7 @@ def test_the_most_urgent_waiting_request_is_routed_when_someone_frees_up(console
 
 
 def test_requests_that_nobody_here_may_decide_do_not_hide_those_behind_them(queue, monkeypatch):
-    monkeypatch.setattr(sweep, "_CHUNK", 2)
+    monkeypatch.setattr(search, "_CHUNK", 2)
     queue.rules({"when": "args.amount > 100", "priority": "high", "skill": "fraud"})
     queue.requests(5, amount="500")
     behind = queue.request("1")

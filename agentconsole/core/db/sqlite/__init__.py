@@ -1,0 +1,1 @@
+"""The SQLite backend that `settings` names."""
