@@ -80,6 +80,7 @@ class Config(Variables):
     drain_seconds: float = Field(25, ge=0, le=86_400)
     deploy_wait_seconds: float = Field(60, gt=0, le=86_400)
     second_opinion_seconds: float = Field(30, gt=0, le=3600)
+    unanswered_seconds: int = Field(300, gt=0, le=86_400)
     concurrency: int = Field(256, gt=0)
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"

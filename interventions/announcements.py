@@ -9,7 +9,7 @@ from typing import Literal
 from agentconsole.core.realtime import publish, topics
 from interventions.models import Interrupt
 
-Topic = Literal["requests", "team", "controls", "notes", "viewers", "notices"]
+Topic = Literal["requests", "team", "controls", "notes", "viewers", "notices", "conversations"]
 
 
 def request_changed(interrupt: Interrupt) -> None:

@@ -19,6 +19,7 @@ from interventions.controls import (
     verdict_entries,
 )
 from interventions.controls.agreement import Agreed, NotAgreed
+from interventions.conversations import returning
 from interventions.models import Breaker, Interrupt, Kind
 from interventions.policy import second_opinions
 from interventions.policy.budgets import ledger
@@ -142,6 +143,9 @@ class QueueGate:
         summary = f"Take over the conversation with {customer}"
         terms = Terms(code="hand_over", reason=reason, priority=priority)
         return open_request(log, Kind.HAND_OVER, terms, call_id=call_id, summary=summary)
+
+    def attend(self, log: Log, *, reason: str, by: str) -> None:
+        returning.withdraw(log, reason=reason, by=by)
 
     def close(
         self, log: Log, *, reason: str, by: str | None = None, only: Collection[str] | None = None

@@ -1,9 +1,10 @@
 from django.urls import path
 from django.views.generic import RedirectView
 
-from interventions.inbox import queue_page, storm_page, team_page
+from interventions.inbox import conversation_pages, queue_page, storm_page, team_page
 from interventions.inbox.panel import deciding, handling, lookups, view
 
+_HELD = "inbox/conversations/<uuid:session_id>"
 _ONE = "inbox/<uuid:interrupt_id>"
 
 urlpatterns = [
@@ -20,6 +21,10 @@ urlpatterns = [
     path("inbox/grants/<int:grant_id>/revoke", handling.revoke_grant, name="grant-revoke"),
     path("inbox/storms/<int:storm_id>", storm_page.review, name="storm"),
     path("inbox/storms/<int:storm_id>/news", storm_page.news, name="storm-news"),
+    path("inbox/conversations", conversation_pages.own, name="conversations"),
+    path(f"{_HELD}/read", conversation_pages.mark_read, name="conversation-read"),
+    path(f"{_HELD}/holders", conversation_pages.reassign_form, name="conversation-holders"),
+    path(f"{_HELD}/reassign", conversation_pages.reassign, name="conversation-reassign"),
     path("inbox/batch", storm_page.decide, name="batch"),
     path(_ONE, view.show, name="request"),
     path(f"{_ONE}/form", deciding.check_form, name="request-form"),

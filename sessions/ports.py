@@ -133,6 +133,9 @@ class Gate(Protocol):
     def hand_over(self, log: "Log", call_id: str, reason: str, priority: Priority) -> Asked:
         """Open a `hand_over`. The runner gives the conversation to whoever approves it."""
 
+    def attend(self, log: "Log", *, reason: str, by: str) -> None:
+        """Cancel the request, if any, with which a held conversation went back to the queue."""
+
     def close(
         self, log: "Log", *, reason: str, by: str | None = None, only: Collection[str] | None = None
     ) -> None:

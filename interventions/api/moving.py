@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from ninja import Status
 from pydantic import Field
 
 from agentconsole.accounts import people
@@ -14,8 +15,11 @@ from agentconsole.core.problems import Invalid, NotFound
 from agentconsole.sdk.operations import Priority
 from interventions.api.base import router
 from interventions.api.schemas import InterruptOut, ResultsOut, interrupt_out
+from interventions.conversations import holding
 from interventions.requests import batches
 from interventions.routing import assignment
+from sessions import actions
+from sessions.api.schemas import Accepted
 
 
 class NoteIn(Input):
@@ -46,6 +50,18 @@ def assign(request: ApiRequest, id: str, body: AssignIn) -> InterruptOut:
 def assign_many(request: ApiRequest, body: AssignManyIn) -> ResultsOut:
     to = None if body.to is None else _recipient(body.to, request.auth)
     return ResultsOut.of(batches.assign_many(body.items, to=to, by=request.auth, note=body.note))
+
+
+@router.post("sessions/{uuid:session_id}/reassign", response={202: Accepted}, tags=["sessions"])
+def reassign_conversation(
+    request: ApiRequest, session_id: UUID, body: AssignIn
+) -> Status[Accepted]:
+    """Give a conversation that a person holds to another person."""
+    require(request.auth, Permission.SUPERVISE)
+    session = actions.get_session(session_id, request.auth)
+    to = _recipient(body.to, request.auth)
+    holding.reassign(session.id, to=to, by=request.auth, note=body.note)
+    return Status(202, Accepted(session=session.id))
 
 
 @router.post("interrupts/{id}/claim", response=InterruptOut)

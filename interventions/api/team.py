@@ -4,7 +4,7 @@ from datetime import datetime
 from uuid import UUID
 
 from ninja import Status
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from agentconsole.accounts.access import require
 from agentconsole.accounts.bearer import ApiRequest
@@ -35,6 +35,14 @@ class FailedOut(BaseModel):
     updated_at: datetime
 
 
+class ConversationOut(BaseModel):
+    session: UUID
+    holder: str
+    waiting_since: datetime | None
+    unread: int
+    interrupt_id: UUID | None = Field(description="Its request, if it is back in the queue.")
+
+
 class BoardOut(BaseModel):
     waiting: int
     unassigned: int
@@ -45,6 +53,7 @@ class BoardOut(BaseModel):
     at_risk: list[BriefOut]
     storms: list[RowOut]
     failed_sessions: list[FailedOut]
+    conversations: list[ConversationOut]
     pauses: list[PauseOut]
     breakers: list[BreakerOut]
 
@@ -66,6 +75,7 @@ class NoticeOut(BaseModel):
     at: datetime
     interrupt_id: UUID | None
     storm_id: int | None
+    session_id: UUID | None
 
 
 class ReadIn(Input):
@@ -96,6 +106,16 @@ def get_board(request: ApiRequest) -> BoardOut:
         at_risk=[BriefOut.of(each) for each in found.at_risk],
         storms=[RowOut.of(each) for each in found.storms],
         failed_sessions=[FailedOut.model_validate(s, from_attributes=True) for s in found.failed],
+        conversations=[
+            ConversationOut(
+                session=each.pk,
+                holder=each.holder.name,
+                waiting_since=each.waiting_since,
+                unread=each.unread,
+                interrupt_id=each.request_id,
+            )
+            for each in found.conversations
+        ],
         pauses=[PauseOut.of(each, request.auth) for each in found.pauses],
         breakers=[BreakerOut.of(each) for each in found.breakers],
     )

@@ -10,7 +10,7 @@ from agentconsole.core import clock
 from agentconsole.core.display.text import markdown
 from agentconsole.core.problems import TooMany
 from interventions.customer_chat.tokens import CustomerToken
-from interventions.models import Interrupt
+from interventions.models import HeldConversation, Interrupt
 from sessions.actions import send_message
 from sessions.log.events import AgentReplied, Event, MessageReceived, TurnFinished, TurnStarted
 from sessions.log.reading import read_events
@@ -58,7 +58,8 @@ def read(session: Session, after: int) -> Stretch:
 
 def standing(session: Session) -> Standing:
     if session.taken_over_by:
-        return "with_person"
+        is_queued = HeldConversation.objects.filter(session=session, request__isnull=False).exists()
+        return "waiting_for_person" if is_queued else "with_person"
     if session.status not in _STANDINGS and _has_open_request(session):
         return "waiting_for_person"
     return _STANDINGS.get(session.status, "working")

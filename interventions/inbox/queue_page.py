@@ -11,6 +11,7 @@ from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.http.api.pagination import paginate
 from agentconsole.core.http.dates import DateRangeForm
+from interventions.conversations import holding
 from interventions.inbox.filters import STEP, filter_controls, read_filters, read_limit
 from interventions.inbox.live.desks import shown_count
 from interventions.inbox.queries import inbox as queue
@@ -36,6 +37,7 @@ def beside_queue(
         "counts": {tab: shown_count(getattr(counts, tab)) for tab in ("mine", "unassigned", "all")},
         "step": STEP,
         "failures": _failures(person),
+        "conversations": holding.held_by(person),
     }
     controls = filter_controls(filters, request.GET, person)
     return render(request, "inbox/page.html", context | listing | controls)

@@ -1,4 +1,5 @@
 from interventions.models.controls import Breaker, ControlStamp, Grant, Pause, RuleUse
+from interventions.models.conversations import HeldConversation
 from interventions.models.interrupts import (
     PRIORITIES,
     Action,
@@ -20,6 +21,7 @@ __all__ = [
     "ControlStamp",
     "Decision",
     "Grant",
+    "HeldConversation",
     "Interrupt",
     "Kind",
     "Note",

@@ -282,6 +282,11 @@ class Interrupt(models.Model):
         return self.status == Status.CANCELLED and self.decided_by_id is not None
 
     @property
+    def is_returned_conversation(self) -> bool:
+        """Whether it asks for a new holder of a conversation. No call waits for such a request."""
+        return self.kind == Kind.HAND_OVER and not self.call_id
+
+    @property
     def priority(self) -> Priority:
         return PRIORITIES[self.rank]
 

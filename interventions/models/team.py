@@ -10,6 +10,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
 from interventions.models.interrupts import Interrupt, Storm
+from sessions.models import Session
 
 # Long enough for a reload, and for a hidden tab, whose timers run only once a minute.
 AWAY_AFTER = timedelta(seconds=75)
@@ -46,12 +47,13 @@ class Viewing(models.Model):
 
 class NoticeQuerySet(models.QuerySet["Notice"]):
     def visible_to(self, person: Person) -> "NoticeQuerySet":
-        """Keep the notices, to anyone, whose request or storm this person may see."""
+        """Keep the notices, to anyone, whose request, storm or session this person may see."""
         if person.visibility.is_everything:
             return self.all()
         requests = Interrupt.objects.visible_to(person).filter(pk=OuterRef("interrupt"))
         storms = Storm.objects.visible_to(person).filter(pk=OuterRef("storm"))
-        return self.filter(Exists(requests) | Exists(storms))
+        sessions = Session.objects.visible_to(person).filter(pk=OuterRef("session"))
+        return self.filter(Exists(requests) | Exists(storms) | Exists(sessions))
 
 
 class Notice(models.Model):
@@ -63,12 +65,15 @@ class Notice(models.Model):
         CALL_FAILED = "call_failed"
         STORM = "storm"
         RULE_DEMOTED = "rule_demoted"
+        CONVERSATION = "conversation"
+        MESSAGE = "message"
         POLICY_REVIEW = "policy_review"
 
     person = models.ForeignKey(Person, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=20, choices=Kind.choices)
     interrupt = models.ForeignKey(Interrupt, models.CASCADE, null=True, related_name="+")
     storm = models.ForeignKey(Storm, models.CASCADE, null=True, related_name="+")
+    session = models.ForeignKey(Session, models.CASCADE, null=True, related_name="+")
     title = LabelField()
     text = LabelField(default="")
     at = models.DateTimeField(default=clock.now)
@@ -81,9 +86,11 @@ class Notice(models.Model):
 
     @property
     def path(self) -> str:
-        """The page of what it is about. A notice with no request or storm is about the policy."""
+        """The page of what it is about. A notice that names nothing is about the policy."""
         if self.kind == self.Kind.POLICY_REVIEW:
             return reverse("proposals")
+        if self.session_id:
+            return reverse("session", args=[self.session_id])
         if self.interrupt_id:
             return reverse("request", args=[self.interrupt_id])
         return reverse("storm", args=[self.storm_id]) if self.storm_id else reverse("policy")

@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Iterable
 
+from django.db.models import QuerySet
+
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from interventions import announcements
 from interventions.models import Interrupt, Notice, Storm
 from interventions.notices import email
+from sessions.models import Session
 
 _MAX_SHOWN = 50
 
@@ -14,7 +17,7 @@ _MAX_SHOWN = 50
 def tell(
     people: Iterable[Person],
     kind: Notice.Kind,
-    about: Interrupt | Storm | None,
+    about: Interrupt | Storm | Session | None,
     title: str,
     text: str = "",
 ) -> None:
@@ -28,6 +31,7 @@ def tell(
             kind=kind,
             interrupt=about if isinstance(about, Interrupt) else None,
             storm=about if isinstance(about, Storm) else None,
+            session=about if isinstance(about, Session) else None,
             title=title,
             text=text,
         )
@@ -36,7 +40,9 @@ def tell(
     ]
     if notices:
         Notice.objects.bulk_create(notices)
-        email.enqueue(notices, about.session_id if isinstance(about, Interrupt) else None)
+        if kind != Notice.Kind.MESSAGE:  # a chat moves faster than email
+            of_request = about.session_id if isinstance(about, Interrupt) else None
+            email.enqueue(notices, of_request or notices[0].session_id)
         announcements.notified({notice.person_id for notice in notices})
 
 
@@ -55,9 +61,17 @@ def mark_read(ids: Collection[int] | None = None, *, by: Person) -> None:
 
 def withdraw(interrupt: Interrupt) -> None:
     """Withdraw the notices that ask someone to decide this request, and their unsent emails."""
-    calls = Notice.objects.filter(
-        interrupt=interrupt, kind__in=[Notice.Kind.ASSIGNED, Notice.Kind.ESCALATED], read_at=None
-    )
+    kinds = [Notice.Kind.ASSIGNED, Notice.Kind.ESCALATED]
+    _withdraw(Notice.objects.filter(interrupt=interrupt, kind__in=kinds))
+
+
+def withdraw_messages(session: Session) -> None:
+    """Withdraw the notices of a customer's messages, which have been read or are out of date."""
+    _withdraw(Notice.objects.filter(session=session, kind=Notice.Kind.MESSAGE))
+
+
+def _withdraw(notices: QuerySet[Notice]) -> None:
+    calls = notices.filter(read_at=None)
     if told := dict(calls.values_list("id", "person_id")):
         calls.update(read_at=clock.now())
         email.cancel(told.keys())

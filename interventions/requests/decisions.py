@@ -12,6 +12,7 @@ from agentconsole.sdk.errors import InvalidArguments
 from interventions import announcements, as_seen, audit_entries, authority, lookup, notes
 from interventions.as_seen import Screen
 from interventions.controls import budgets, grants
+from interventions.conversations import returning
 from interventions.events import InterruptBacked
 from interventions.models import Action, Decision, Interrupt, Kind, Status
 from interventions.requests import closing, deadlines, drafts, modifications, unread
@@ -220,6 +221,8 @@ def _apply(
     status = Status.APPROVED if proposal else Status(_PAST_TENSE[action])
     comment = _comments(interrupt, decision) if consents else decision.comment
     closing.resolve(log, interrupt, status, by=by, comment=comment, value=decision.value)
+    if interrupt.is_returned_conversation:
+        returning.settle(log, interrupt, by)
 
 
 def _approvals_needed(interrupt: Interrupt) -> int:

@@ -35,7 +35,8 @@ def open_request(log: Log, kind: Kind, terms: Terms, *, seq: int = 0, **about: A
         details |= verdict_entries.shadow_details(log, interrupt.call_id, interrupt.case)
     details["budgets"] = budgets.of_approval(log, interrupt)
     audit_entries.record("interrupt.opened", interrupt, by=interrupt.agent, **details)
-    detection.observe(interrupt)
+    if not interrupt.is_returned_conversation:  # each needs a person of its own, not a batch
+        detection.observe(interrupt)
     announcements.request_changed(interrupt)
     router.route_new(interrupt)
     return Asked(str(interrupt.id))

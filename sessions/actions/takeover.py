@@ -5,7 +5,7 @@ from uuid import UUID
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict
-from sessions import stopping
+from sessions import ports, stopping
 from sessions.actions.access import audit, steering
 from sessions.actions.conversation import check_message
 from sessions.log import events
@@ -19,6 +19,7 @@ def take_over(session_id: UUID | str, *, by: Person) -> Session:
             return session
         if session.taken_over_by:
             _require_holder(session, by)
+            ports.gate().attend(log, reason=f"{by.name} took the conversation.", by=by.name)
         elif session.status in (Status.RUNNING, Status.WAITING):
             stopping.stop(log, "preempted", by.name)
         log.append(events.ConversationTakenOver(by=by.name))
@@ -34,6 +35,7 @@ def answer_customer(session_id: UUID | str, text: str, *, by: Person) -> Session
     with steering(session_id, by, Permission.DECIDE) as log:
         _require_holder(log.session, by)
         check_message("text", text)
+        ports.gate().attend(log, reason=f"{by.name} answered the customer.", by=by.name)
         log.append(events.MessagesRead())
         log.append(events.AgentReplied(text=text, by=by.name))
         log.append(events.TurnFinished(reason="completed", text=text, by=by.name))
@@ -50,6 +52,7 @@ def hand_back(session_id: UUID | str, *, by: Person, note: str = "") -> Session:
         _require_holder(log.session, by)
         if note.strip():
             check_message("note", note)
+        ports.gate().attend(log, reason=f"{by.name} handed the conversation back.", by=by.name)
         log.append(events.ConversationHandedBack(by=by.name, note=note))
         audit("session.handed_back", log.session, by, comment=note)
     return log.session

@@ -218,6 +218,7 @@ class ConversationTakenOver(Payload):
     type = "conversation.taken_over"
     wakes = True
     by: str
+    assigned_by: str = ""  # the supervisor who gave it to them
 
 
 class ConversationHandedBack(Payload):

@@ -9,6 +9,7 @@ from agentconsole.accounts.models import Person
 from sessions import registry
 from sessions.log import events
 from sessions.models import EventRow, Session
+from sessions.state import checkpoint
 from sessions.timeline.requests import TimelineRequest
 
 _MAX_DECISIONS = 12
@@ -50,6 +51,12 @@ class Details:
                     requests[payload.interrupt_id].resolved = payload
                     decisions.append(Decision(requests[payload.interrupt_id], row.at))
         return decisions
+
+    @property
+    def is_unanswered(self) -> bool:
+        """Return True if the agent would start a turn as soon as it was handed the conversation."""
+        state = checkpoint.load(self.session)
+        return state.unanswered or bool(state.unread)
 
     @property
     def children(self) -> list[Session]:

@@ -31,6 +31,7 @@ _OUTCOMES: dict[Outcome, Look] = {
     "cancelled": Look("Cancelled", "stop"),
     "simulated": Look("Simulated", "eye", "accent"),
 }
+_HANDED_OVER = Look("Handed over", "team", "accent")
 _LABELS = {"step": "Step", "ask": "Question", "receive": "Callback", "agent": "Sub-agent"}
 
 
@@ -63,6 +64,8 @@ class TimelineCall:
     def look(self) -> Look:
         if self.is_waiting:
             return WAITING
+        if self.finished and self.finished.outcome == "cancelled" and self.handed_over:
+            return _HANDED_OVER
         if self.finished:
             return _OUTCOMES[self.finished.outcome]
         if self.awaits_callback:
@@ -86,6 +89,13 @@ class TimelineCall:
     @property
     def is_waiting(self) -> bool:
         return any(r.is_open for r in self.requests) or any(c.is_waiting for c in self.inner)
+
+    @property
+    def handed_over(self) -> bool:
+        """Return True if a person took the conversation from this call, which ends its turn."""
+        return any(r.was_taken_over for r in self.requests) or any(
+            each.handed_over for each in self.inner
+        )
 
     @property
     def is_running(self) -> bool:

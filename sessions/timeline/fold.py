@@ -26,6 +26,7 @@ class Fold:
         self._holders: dict[str, items.Item] = {}  # by the id of a call or a request
         self._queued: list[items.Message] = []
         self._in_turn = False
+        self._is_handing_over = False
         self._last_text = ""
         for event in log:
             self._add(Event(event.seq, event.at, event.payload.masked()))
@@ -68,7 +69,11 @@ class Fold:
         if isinstance(event.payload, events.ModelFailed):
             self.attempt_ended = event.seq
         if isinstance(event.payload, events.ConversationTakenOver):
+            self._is_handing_over = self._in_turn
             self._clear_queue()
+        if isinstance(event.payload, events.StopRequested) and event.payload.reason == "cancelled":
+            for message in self._queued:
+                message.queued = message.stopped = True
         if note := note_for(event):
             self._items.append(note)
 
@@ -94,7 +99,9 @@ class Fold:
             reply = events.AgentReplied(text=finished.text, by=finished.by)
             self._items.append(items.Answer(event.seq, event.at, reply))
         if not finished.by:
-            self._items.append(items.Ending(event.seq, event.at, finished))
+            handed_over = self._is_handing_over and finished.reason == "preempted"
+            self._items.append(items.Ending(event.seq, event.at, finished, handed_over))
+        self._is_handing_over = False
 
     def _add_operation(self, event: Event, asked: events.CallRequested) -> None:
         self._in_turn = True

@@ -54,6 +54,7 @@ class Message(Item):
     is_anchor = True
     message: MessageReceived
     queued: bool = False
+    stopped: bool = False  # a stop came before the agent had read it
 
     @property
     def is_settled(self) -> bool:
@@ -131,9 +132,12 @@ class Fork(Item):
 class Ending(Item):
     kind = "ending"
     finished: TurnFinished
+    handed_over: bool = False
 
     @property
     def look(self) -> Look:
+        if self.handed_over:
+            return Look("Turn ended, since a person has the conversation", "team")
         return _ENDINGS[self.finished.reason]
 
 

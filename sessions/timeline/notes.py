@@ -25,6 +25,9 @@ def note_for(event: Event) -> Note | None:
             return note("retried the turn from its last step.", "reassign", by=payload.by)
         case events.StopRequested(reason="cancelled") if payload.by:
             return note("asked the agent to stop.", "stop", by=payload.by)
+        case events.ConversationTakenOver() if payload.assigned_by:
+            text = f"gave the conversation to {payload.by}."
+            return note(text, "team", "accent", by=payload.assigned_by)
         case events.ConversationTakenOver():
             return note("took over the conversation.", "team", "accent", by=payload.by)
         case events.ConversationHandedBack():

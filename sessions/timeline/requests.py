@@ -44,6 +44,11 @@ class TimelineRequest:
         return resolved is not None and resolved.outcome == "approved" and resolved.args is not None
 
     @property
+    def was_taken_over(self) -> bool:
+        is_approved = self.resolved is not None and self.resolved.outcome == "approved"
+        return is_approved and self.opened.kind == "hand_over"
+
+    @property
     def look(self) -> Look:
         if self.left_behind:
             return Look("left undecided by the fork", "fork")

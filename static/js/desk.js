@@ -38,6 +38,8 @@ onPart("notices", (notices) => {
   }
 });
 
+onPart("conversations", () => refreshAll("conversations"));
+
 onPart("newest", (request) => {
   if (newest !== undefined && request?.at > newest) alertTo(request);
   newest = Math.max(newest ?? 0, request?.at ?? 0);

@@ -33,6 +33,7 @@ expire();
 function openDialog(dialog, given) {
   for (const name of given.fills?.split(" ") ?? []) dialog.querySelector("form").elements[name].value = given[name];
   dialog.querySelector("[data-complaint]")?.remove();
+  if ("fetched" in dialog.dataset) dialog.replaceChildren("Loading…"); // its button fetches its form
   dialog.showModal();
 }
 

@@ -277,8 +277,14 @@ def stack(_shared_stack):
         from agentconsole.accounts.models import Team
         from agentconsole.accounts.people import find_person
         from agentconsole.core.problems import Problem
-        from interventions.models import Interrupt
+        from interventions.conversations import returning
+        from interventions.models import HeldConversation, Interrupt
         from sessions import actions
+        from sessions.log.append import locked_log
+        for session in HeldConversation.objects.values_list("pk", flat=True):
+            with locked_log(session) as log:
+                returning.withdraw(log, reason="Its test is over.", by="sam")
+                HeldConversation.objects.filter(pk=session).delete()
         Team.objects.all().delete()
         for session in {each.session_id for each in Interrupt.objects.open()}:
             with suppress(Problem):

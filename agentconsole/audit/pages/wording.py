@@ -35,6 +35,7 @@ _LOOKS = {
     "interrupt.released": Look("Released", "reassign"),
     "interrupt.escalated": Look("Escalated", "escalate", "is-warn"),
     "interrupt.reprioritized": Look("Changed priority", "sort"),
+    "session.reassigned": Look("Reassigned conversation", "reassign"),
     "call.allowed": Look("Allowed by rule", "policy", "is-ok"),
     "call.denied": Look("Denied by rule", "policy", "is-danger"),
     "call.executed": Look("Executed", "data"),

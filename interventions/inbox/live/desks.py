@@ -1,6 +1,7 @@
 """Reads what every page shows of the queue (counts, availability, alerts) for all people."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.urls import reverse
@@ -8,9 +9,9 @@ from django.urls import reverse
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.core.display.text import shortened, spelled
-from agentconsole.runtime.jsontext import JsonObject
+from agentconsole.runtime.jsontext import JsonObject, digest
 from interventions.inbox.queries import inbox as queue
-from interventions.models import Interrupt, Notice, Presence
+from interventions.models import HeldConversation, Interrupt, Notice, Presence
 
 _RECENT = timedelta(seconds=30)
 _MAX_RECENT = 300
@@ -18,15 +19,15 @@ _MAX_EACH = 3
 _LONGEST = 160
 
 
-def counts(shared: queue.Counts, mine: int) -> dict[str, str]:
+def counts(shared: queue.Counts, mine: int, unread: int = 0) -> dict[str, str]:
     """Return the count of each tab, as text.
 
-    `waiting` is what this person could pick up now, and goes in the browser tab's title.
+    `waiting` is what this person could pick up now, with their conversations that are `unread`.
+    It goes in the browser tab's title.
     """
     tabs = {"mine": mine, "unassigned": shared.unassigned, "all": shared.all}
-    return {
-        tab: shown_count(n) for tab, n in (tabs | {"waiting": mine + shared.unassigned}).items()
-    }
+    tabs["waiting"] = mine + shared.unassigned + unread
+    return {tab: shown_count(n) for tab, n in tabs.items()}
 
 
 def shown_count(count: int) -> str:
@@ -36,6 +37,25 @@ def shown_count(count: int) -> str:
 def available(people: Collection[Person]) -> set[int]:
     willing = Presence.objects.filter(person__in=people, available=True)
     return set(willing.values_list("person_id", flat=True))
+
+
+@dataclass(frozen=True)
+class Conversations:
+    """What one person holds: how many conversations are unread, and a digest of their rows."""
+
+    unread: int = 0
+    stamp: str = ""
+
+
+def conversations(people: Collection[Person], viewer: Person) -> dict[int, Conversations]:
+    held = HeldConversation.objects.visible_to(viewer).filter(holder__in=people).order_by("pk")
+    rows: dict[int, list[tuple[object, ...]]] = {}
+    for row in held.values_list("holder", "unread", "pk", "waiting_since", "request"):
+        rows.setdefault(row[0], []).append(row)
+    return {
+        holder: Conversations(sum(bool(row[1]) for row in own), digest(repr(own)))
+        for holder, own in rows.items()
+    }
 
 
 def newest_unassigned(viewer: Person) -> JsonObject | None:

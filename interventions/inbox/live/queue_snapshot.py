@@ -24,7 +24,7 @@ from interventions.routing import presence, router
 _REREAD = 2.0
 _REREAD_BANNERS = 10.0
 _RENEW_PRESENCE = 20.0
-_PAGE_TOPICS = {"requests": "queue", "team": "team", "controls": "team"}
+_PAGE_TOPICS = {"requests": "queue", "team": "team", "controls": "team", "conversations": "held"}
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class QueueSnapshot:
         self._loads: dict[int, int] = {}
         self._available: set[int] = set()
         self._notices: dict[int, str] = {}
+        self._conversations: dict[int, desks.Conversations] = {}
         self._done_at: dict[str, float] = {}
 
     def parts_for(self, subscription: Subscription) -> dict[str, str]:
@@ -85,6 +86,8 @@ class QueueSnapshot:
         if everything or "notices" in named:
             found = desks.recent_notices(viewer).items()
             self._notices = {person_id: jsontext.dumps(own) for person_id, own in found}
+        if everything or "conversations" in named:
+            self._conversations = desks.conversations(people.values(), viewer)
         if changed:
             assignees = {each["assignee"] for each in changed if each["assignee"]}
             self.listings.note_changes({each["id"] for each in changed}, assignees)
@@ -130,8 +133,11 @@ class QueueSnapshot:
 
     def _personal_parts(self, person_id: int) -> dict[str, str]:
         assert self._counts is not None
+        held = self._conversations.get(person_id, desks.Conversations())
+        counts = desks.counts(self._counts, self._loads.get(person_id, 0), held.unread)
         return {
-            "counts": jsontext.dumps(desks.counts(self._counts, self._loads.get(person_id, 0))),
+            "counts": jsontext.dumps(counts),
+            "conversations": jsontext.dumps(held.stamp),
             "available": "true" if person_id in self._available else "false",
             "notices": self._notices.get(person_id, "[]"),
         }

@@ -19,7 +19,7 @@ from agentconsole.sdk.errors import FieldError
 from interventions import lookup, request_context
 from interventions.as_seen import Screen
 from interventions.inbox.filters import whole_number
-from interventions.inbox.panel.wording import WORDING
+from interventions.inbox.panel.wording import words_for
 from interventions.inbox.replies import done
 from interventions.models import Action, Interrupt, Kind, Status
 from interventions.requests import decisions, drafts, giving_back
@@ -134,7 +134,7 @@ def _refuse(request: HttpRequest, interrupt: Interrupt, form: SchemaForm) -> Htt
 
 
 def _outcome(interrupt: Interrupt) -> str:
-    words = WORDING[interrupt.kind]
+    words = words_for(interrupt)
     match interrupt.status:
         case Status.OPEN:
             return f"{len(interrupt.approvers)} of {interrupt.terms.approvals} approvals"

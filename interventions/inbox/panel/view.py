@@ -15,7 +15,7 @@ from interventions.controls import budgets, grants
 from interventions.inbox.filters import whole_number
 from interventions.inbox.live.stamps import stamps_of
 from interventions.inbox.panel import first_screen
-from interventions.inbox.panel.wording import WORDING, reasons_for
+from interventions.inbox.panel.wording import reasons_for, words_for
 from interventions.inbox.queries import related
 from interventions.inbox.queue_page import beside_queue
 from interventions.models import PRIORITIES, Action, Interrupt
@@ -75,7 +75,7 @@ def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         "budgets": used,
         "r": interrupt,
         "title": interrupt.summary or interrupt.reason,
-        "words": WORDING[interrupt.kind],
+        "words": words_for(interrupt),
         "terms": terms,
         "customer_url": record if record.lower().startswith(("http://", "https://")) else "",
         "approval_pips": [n < len(interrupt.approvers) for n in range(terms.approvals)],

@@ -1,6 +1,6 @@
 """The labels and explanations that the panel uses for each kind of request."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from interventions.models import Interrupt, Kind
 from interventions.policy.reasons import lists
@@ -78,6 +78,17 @@ WORDING: dict[str, Wording] = {
         after_reject="The agent goes on answering the customer, and reads your comment.",
     ),
 }
+_RETURNED = replace(
+    WORDING[Kind.HAND_OVER],
+    origin="A conversation of",
+    reject="Give it to the agent",
+    rejected="Given to the agent",
+    after_reject="The agent reads your comment, and replies at once if the customer is waiting.",
+)
+
+
+def words_for(interrupt: Interrupt) -> Wording:
+    return _RETURNED if interrupt.is_returned_conversation else WORDING[interrupt.kind]
 
 
 def reasons_for(interrupt: Interrupt) -> tuple[str, ...]:

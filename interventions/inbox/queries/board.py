@@ -14,7 +14,7 @@ from agentconsole.core import clock
 from interventions import announcements, lookup
 from interventions.controls import breakers, pauses
 from interventions.inbox.queries import inbox
-from interventions.models import Breaker, Interrupt, Pause, Presence
+from interventions.models import Breaker, HeldConversation, Interrupt, Pause, Presence
 from interventions.routing import router
 from sessions.log import events
 from sessions.log.append import Log
@@ -58,6 +58,8 @@ class Board:
     arrivals: list[Bar]  # oldest first; it leaves out the bars before the latest 1,000 requests
     storms: list[inbox.Row]
     failed: list[Session]
+    conversations: list[HeldConversation]
+    conversations_count: int
     pauses: list[Pause]
     breakers: list[Breaker]
 
@@ -69,6 +71,7 @@ def board(by: Person, limit: int = 50) -> Board:
     at_risk = timed.filter(deadline_at__lte=now + AT_RISK)
     unattended = Session.objects.visible_to(by).filter(mode=Mode.LIVE, depth=0, taken_over_by="")
     failed = unattended.filter(status=Status.FAILED).defer("checkpoint")
+    held = HeldConversation.objects.visible_to(by)
     waits = _decision_times(now, by)
     return Board(
         at=now,
@@ -83,6 +86,8 @@ def board(by: Person, limit: int = 50) -> Board:
         arrivals=_arrivals(now, by),
         storms=[row for row in inbox.folded(waiting, by) if row.storm],
         failed=list(failed.order_by("-created_at")[:_MAX_LISTED]),
+        conversations=list(held.longest_wait_first()[:limit]),
+        conversations_count=inbox.count(held),
         pauses=pauses.in_force(by=by),
         breakers=breakers.open_now(by=by),
     )

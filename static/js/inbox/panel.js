@@ -91,7 +91,7 @@ onPart("request", (news) => heed((latest = news)));
 document.addEventListener("click", (event) => {
   if (event.target.closest("[data-next]")) return openNext();
   const stepper = event.target.closest("[data-step-by]");
-  const link = stepper ? neighbour(Number(stepper.dataset.stepBy)) : event.target.closest("a.row, a[data-panel]");
+  const link = stepper ? neighbour(Number(stepper.dataset.stepBy)) : event.target.closest("#rows a.row, a[data-panel]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   open(link.getAttribute("href"), { replace: Boolean(stepper) });

@@ -5,16 +5,22 @@ import { follow } from "./scrolling.js";
 const composer = document.getElementById("composer");
 const { text, files } = composer?.elements ?? {};
 const attached = composer?.querySelector(".composer__files");
+const refusal = document.getElementById("composer-refusal");
 let sent = "";
 let hasJustChosen = false;
+let isHandingBack = false;
 
-/** A take-over or a hand-back changes what is offered. A choice that is still offered stays. */
-export function offer(fresh) {
+/**
+ * A take-over or a hand-back changes what is offered. The audience follows only if this person
+ * made that change themselves, and has no message under way.
+ */
+export function offer(fresh, { wasAssigned }) {
   const shown = document.getElementById("composer-choices");
   if (!shown || !fresh || shown.isEqualNode(fresh)) return;
-  // A take-over chooses "Answer the customer", but never for a message that is under way.
-  const isTakeOver = answers(fresh) && !answers(shown);
-  const keepsChoices = !isTakeOver || hasJustChosen || text.value;
+  const tookOver = answers(fresh) && !answers(shown) && !wasAssigned && !hasJustChosen;
+  const handedBack = !answers(fresh) && isHandingBack && composer.elements.author.value === "agent";
+  const keepsChoices = !(tookOver || handedBack) || text.value || files.files.length;
+  isHandingBack &&= answers(fresh);
   const selects = [...shown.querySelectorAll("select")];
   const focused = selects.find((each) => each === document.activeElement);
   shown.replaceWith(fresh);
@@ -26,10 +32,14 @@ export function offer(fresh) {
   describe();
 }
 
-const answers = (choices) => Boolean(choices.querySelector("[value=agent]"));
+const answers = (choices) => Boolean(choices.querySelector("[value=agent]:not([hidden])"));
 
 function describe() {
-  text.placeholder = composer.elements.author.selectedOptions[0].dataset.hint;
+  const audience = composer.elements.author.selectedOptions[0].dataset;
+  text.placeholder = audience.hint;
+  document.getElementById("composer-audience").textContent = audience.to;
+  refusal.textContent = audience.refusal ?? "";
+  refusal.hidden = !audience.refusal;
   attached.firstElementChild.textContent = [...files.files].map((file) => file.name).join(", ");
   attached.hidden = !files.files.length;
 }
@@ -57,7 +67,7 @@ if (composer) {
   attached.lastElementChild.addEventListener("click", detach);
   composer.addEventListener("htmx:before:request", (event) => {
     sent = text.value;
-    if (sent.trim() || files.files.length) return;
+    if (refusal.hidden && (sent.trim() || files.files.length)) return;
     event.preventDefault();
     text.focus();
   });
@@ -68,6 +78,10 @@ if (composer) {
     detach();
     follow();
   });
+  const handBack = document.querySelector("#hand-back form");
+  handBack.addEventListener("htmx:before:request", () => (isHandingBack = answers(composer)));
+  handBack.addEventListener("htmx:after:request", (event) => (isHandingBack &&= succeeded(event)));
+  addEventListener("pageshow", describe); // the browser may have restored the form
   describe();
 }
 

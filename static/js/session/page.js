@@ -10,6 +10,7 @@ import * as steps from "./steps.js";
 const SHORTEST_GAP = 80;
 const FIRST_RECHECK = 400;
 const LONGEST_RECHECK = 15_000;
+const PARTS = ["session-bar", "session-side", "session-held", "hand-back-next"];
 
 const log = document.getElementById("log");
 const earlier = document.querySelector("#earlier button");
@@ -51,8 +52,10 @@ function draw(fresh, from) {
   const tail = fresh.getElementById("steps");
   const drawing = steps.replaceTail(tail, from);
   draft.drawn(Number(tail.dataset.attemptEnded));
-  composer.offer(fresh.getElementById("composer-choices"));
-  const parts = ["session-bar", "session-side"].map((id) => steps.update(document.getElementById(id), fresh.getElementById(id)));
+  composer.offer(fresh.getElementById("composer-choices"), { wasAssigned: Boolean(fresh.querySelector("[data-assigned]")) });
+  const parts = PARTS.map((id) => [document.getElementById(id), fresh.getElementById(id)])
+    .filter((pair) => pair.every(Boolean))
+    .map((pair) => steps.update(...pair));
   return Promise.all([drawing, ...parts]);
 }
 

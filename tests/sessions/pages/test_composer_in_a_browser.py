@@ -6,7 +6,7 @@ def test_a_take_over_and_a_hand_back_keep_an_author_that_was_just_chosen(stack, 
     stack.wait_for_event(session, "turn.finished")
     page = open_as("olga", f"/sessions/{session}")
     author = page.get_by_label("Send as")
-    answering = author.locator("[value=agent]")
+    answering = author.locator("[value=agent]:not([hidden])")
 
     author.select_option("customer")
     page.get_by_role("button", name="Take over").click()

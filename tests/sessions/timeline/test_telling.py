@@ -230,3 +230,13 @@ def test_the_compact_timeline_has_no_controls_and_can_stop_at_an_event(console):
 
     assert re.search("clerk One moment. .*pay is waiting for a decision", words_of(markup))
     assert not re.search("All done|<button|<a ", markup)
+
+
+def test_after_a_stop_a_queued_message_says_that_it_was_not_read(console, told):
+    session = console.start(clerk(call(pay, amount=5), "Done."))
+    assert "reads it at its next step" in told(console.send(session, "Make it 6"))
+
+    page = told(console.cancel(session))
+    assert "Make it 6 Not read, because the turn was stopped" in page
+    assert "next step" not in page
+    assert "Not read" not in told(console.send(session, "Go on"))
