@@ -228,7 +228,7 @@ def test_an_upgrade_queues_only_the_conversations_whose_customer_is_waiting(cons
     HeldConversation.objects.all().delete()
     Job.objects.all().delete()
 
-    import_module("interventions.migrations.0010_list_held_conversations").list_held(apps, None)
+    import_module("interventions.migrations.0011_list_held_conversations").list_held(apps, None)
     assert set(HeldConversation.objects.values_list(*columns)) == before
     queue.wait(80)
     assert console.request().session_id == waiting.id

@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("console_core", "0002_jobs"),
-        ("interventions", "0009_held_conversations"),
+        ("interventions", "0010_held_conversations"),
     ]
 
     operations = [migrations.RunPython(list_held, migrations.RunPython.noop)]

@@ -10,7 +10,7 @@ class Migration(migrations.Migration):
     dependencies = [
         ('agent_sessions', '0006_gateway_mode'),
         ('console_accounts', '0003_two_people'),
-        ('interventions', '0008_two_people'),
+        ('interventions', '0009_routing_searches'),
     ]
 
     operations = [
