@@ -12,7 +12,7 @@ from agentconsole.core.http.api.bodies import Input
 from agentconsole.core.http.api.pagination import Page, paginate
 from agentconsole.runtime.jsontext import JsonObject
 from interventions.insights import cases
-from interventions.insights.figures import error_rates, people
+from interventions.insights.figures import error_rates, people, second_opinions
 from interventions.insights.figures.report import Report, report
 from interventions.insights.learning import suggestions, trial
 from interventions.insights.prediction import likely, reservations
@@ -68,6 +68,17 @@ def list_cases(
 @router.get("insights/error-rates", response=error_rates.ErrorRates, summary="By rule and by tool")
 def get_error_rates(request: ApiRequest, scope: Query[Scope]) -> error_rates.ErrorRates:
     return error_rates.error_rates(scope, by=request.auth)
+
+
+@router.get(
+    "insights/second-opinions",
+    response=Page[second_opinions.OpinionRecord],
+    summary="Wrong calls caught and missed, and false alarms",
+)
+def list_opinion_records(
+    request: ApiRequest, scope: Query[Scope]
+) -> Page[second_opinions.OpinionRecord]:
+    return Page(items=second_opinions.records(scope, by=request.auth), next=None)
 
 
 @router.get("insights/people", response=Page[people.PersonFigures], summary="Figures by person")

@@ -8,6 +8,7 @@ urlpatterns = [
     path("insights/turns", figures.list_turns, name="insights-turns"),
     path("insights/quality", quality.quality, name="insights-quality"),
     path("insights/draws", quality.list_draws, name="insights-draws"),
+    path("insights/opinions", quality.list_opinions, name="insights-opinions"),
     path("insights/person", quality.one_person, name="insights-person"),
     path("your-figures", quality.one_person, name="your-figures"),
     path("insights/adopt", figures.adopt, name="insights-adopt"),

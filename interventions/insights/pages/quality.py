@@ -1,4 +1,4 @@
-"""The Insights pages about spot checks: the error rates, and each person's figures."""
+"""The Insights pages about quality: error rates, second opinions and each person's figures."""
 
 from typing import Any
 
@@ -10,11 +10,12 @@ from django.views.decorators.http import require_safe
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
-from interventions.insights.figures import error_rates, people
+from interventions.insights.figures import error_rates, people, second_opinions
 from interventions.insights.pages import filters
 from interventions.insights.scope import Label, Scope
 from interventions.policy import store
 from interventions.quality.models import Basis, Shares
+from interventions.quality.second_opinion.models import Opinion
 from interventions.quality.spot_checks import shares
 
 _ROWS_A_PAGE = 50
@@ -29,12 +30,20 @@ class Draws(Scope):
     rule_scope: Label | None = None
 
 
+class Opinions(Scope):
+    """Selects the second opinions behind one count."""
+
+    against: second_opinions.Against = "decisions"
+    result: second_opinions.Result | None = None
+
+
 @require_safe
 @page(Permission.READ_INSIGHTS)
 def quality(request: HttpRequest, person: Person) -> HttpResponse:
     scope, controls = filters.read_scope(request, person)
     context: dict[str, Any] = {
         "rates": error_rates.error_rates(scope, by=person),
+        "opinions": second_opinions.records(scope, by=person),
         "people": people.everyone(scope, by=person),
         "shares": shares.get_shares(by=person),
         "link": scope.link(),
@@ -62,6 +71,24 @@ def list_draws(request: HttpRequest, person: Person) -> HttpResponse:
         "page": Paginator(rows, _ROWS_A_PAGE).get_page(request.GET.get("page")),
     }
     return render(request, "insights/draws.html", context)
+
+
+@require_safe
+@page(Permission.READ_INSIGHTS)
+def list_opinions(request: HttpRequest, person: Person) -> HttpResponse:
+    chosen = filters.read(Opinions, request.GET.dict())
+    compared = second_opinions.comparisons(chosen, chosen.against, by=person)
+    fitting = [each for each in compared if chosen.result in (None, each.result)]
+    shown = Paginator(fitting, _ROWS_A_PAGE).get_page(request.GET.get("page"))
+    opinions = Opinion.objects.visible_to(person).in_bulk([each.opinion for each in shown])
+    narrowed = {"against": chosen.against, "result": chosen.result}
+    context = {
+        "scope": chosen,
+        "narrowed": {key: value.replace("_", " ") for key, value in narrowed.items() if value},
+        "page": shown,
+        "rows": [(each, opinions[each.opinion]) for each in shown if each.opinion in opinions],
+    }
+    return render(request, "insights/opinions.html", context)
 
 
 @require_safe

@@ -85,7 +85,7 @@ class Ledger:
             tool=self.case.tool,
             effect=self.case.effect,
             customer=customer_mark(customer) if customer else "",
-            root_id=self._root_id,
+            root_id=self.session.root_id or self.session.id,
             session=self.session,
             call_id=self.call_id,
             is_final=is_final,
@@ -100,7 +100,7 @@ class Ledger:
             case "customer":
                 return rows.filter(customer__in=self._customer_marks)
             case "session":
-                return rows.filter(root_id=self._root_id)
+                return rows.filter(root_id=self._root_id) if self._root_id else rows.none()
             case "agent":
                 return rows.filter(agent=self.case.agent)
         return rows
