@@ -36,9 +36,7 @@ def tour(page: Page) -> None:
     take(page, "inbox")
 
     session = page.get_by_role("link", name="Open session").get_attribute("href")
-    page.get_by_role("button", name="Modify").click()
-    page.get_by_label("amount", exact=True).fill("440.00")
-    page.locator("[data-edit^=remove]").last.click()
+    page.get_by_role("button", name="Fill in Modify").click()
     expect(page.locator("[data-edit^=remove]")).to_have_count(1)
     page.get_by_label("note", exact=True).fill("Phone only; screen scratched.")
     page.locator("#comment").fill("The customer is keeping the case.")

@@ -84,3 +84,16 @@ def obey(request):
 
 TOOLS = [issue_refund, issue_coupon, inspect_part, ask_operator, hand_over]
 clerk = Agent(name="clerk", model=ScriptedModel(obey), tools=TOOLS)
+
+OBJECTION = {
+    "verdict": "modify",
+    "reason": "It also refunds the case.",
+    "quotes": ["Only the phone", "words that were never said"],
+    "change": {"amount": "440.00"},
+}
+checked_clerk = Agent(
+    name="checked-clerk",
+    model=ScriptedModel(obey),
+    tools=[issue_refund],
+    second_opinion=ScriptedModel([json.dumps(OBJECTION)]),
+)

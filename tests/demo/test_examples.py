@@ -57,7 +57,9 @@ def test_the_scripted_model_turns_a_wish_into_the_right_request(
     ],
 )
 def test_the_scripted_model_answers_the_rest_with_nobody_asked(examples, shop, message, answer):
-    assert answer in examples.ending(shop(message)).text
+    session = shop(message)
+    examples.advance(0)  # a rule may wait for the second opinion
+    assert answer in examples.ending(session).text
 
 
 def test_the_scripted_model_follows_up_and_reports_what_a_reviewer_changed(examples, shop):

@@ -32,7 +32,14 @@ def test_the_past_is_really_run_by_simulated_reviewers_and_leaves_varied_request
     first = Interrupt.objects.open().by_urgency().first()
     assert first.summary == "Refund $480.00 on order 10482"
     assert first.context.by_argument(first.args).keys() == {"order_id", "skus", "payment_id"}
-    assert [each.code for each in first.context.checks] == ["refund-to-another-card"]
+    assert [each.code for each in first.context.checks] == [
+        "second_opinion",
+        "refund-to-another-card",
+    ]
+    assert first.context.second_opinion.change == {"skus": ["AX2-128"], "amount": "440.00"}
+    assert [each.customer_name for each in waiting if each.code == "second_opinion"] == [
+        "Femi Sato"
+    ]
 
 
 def test_traffic_brings_a_storm_and_its_reviewers_leave_a_visitors_request_alone(examples):

@@ -1,5 +1,5 @@
 from agentconsole import Agent, ask_operator, hand_over
-from agentconsole.demo.shop import tools
+from agentconsole.demo.shop import second_opinion, tools
 from agentconsole.demo.shop.script import respond
 from agentconsole.providers import ScriptedModel
 
@@ -26,4 +26,5 @@ support = Agent(
         hand_over,
     ],
     max_steps=12,
+    second_opinion=ScriptedModel(second_opinion.respond, name=second_opinion.NAME),
 )

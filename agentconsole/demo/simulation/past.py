@@ -8,10 +8,12 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import track
 
-from agentconsole.core import clock
+from agentconsole.core import clock, jobs
 from agentconsole.demo.simulation import reviewers, spot_checks
 from agentconsole.demo.simulation.visits import Visits
 from interventions.models import Interrupt
+from interventions.quality.second_opinion.costs import COUNT_COST
+from interventions.quality.second_opinion.job import SECOND_OPINION
 from sessions.log import wake
 from sessions.models import Session
 from sessions.runner import Worker
@@ -32,6 +34,8 @@ class _Simulation:
     def settle(self) -> None:
         while self._runs:
             self._runs.popleft().result()
+            if not self._runs:
+                jobs.run_due(SECOND_OPINION, COUNT_COST)
 
     def skip_to(self, ago: timedelta) -> None:
         self.settle()
@@ -83,6 +87,8 @@ def _waiting_requests(sim: _Simulation, visits: Visits) -> None:
     visits.credit("Ada Okoro", income_document="N3t p@y: $#,2~0 (scan smudged)")
     minutes_ago(47)  # the script cancels the order, a rule allows it, and a spot check shows it
     visits.shop("Could I still cancel today's order next week? I want it for now.", "Dara Quill")
+    minutes_ago(44)  # the same rule would allow this too, but the second opinion objects
+    visits.shop("I nearly cancelled today's order, but please don't cancel it.", "Femi Sato")
     minutes_ago(41)
     visits.shop("That speaker is cheaper at another shop. Do you price match?", "Tomas Reyl")
     minutes_ago(34)

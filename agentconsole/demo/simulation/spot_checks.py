@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from agentconsole.accounts.people import find_person
 from agentconsole.demo import staff
+from agentconsole.demo.shop.store import orders
 from interventions.quality.models import SpotCheck, Verdict
 from interventions.quality.spot_checks import shares, verdicts
 from sessions.models import CallRecord
@@ -26,6 +27,9 @@ def check_all() -> None:
 def _fault_of(call: CallRecord) -> str:
     if call.tool != "issue_refund" or call.args["reason"] != "changed_mind":
         return ""
-    price = sum(Decimal(each["price"]) * each["quantity"] for each in call.args["items"])
+    items = [
+        each for each in orders.get(call.args["order_id"]).items if each.sku in call.args["skus"]
+    ]
+    price = sum(each.price * each.quantity for each in items)
     is_whole = Decimal(call.args["amount"]) >= price
     return "The 10% restocking fee was not taken off." if is_whole else ""
