@@ -18,8 +18,8 @@ def test_a_releases_database_migrates_and_its_waiting_sessions_resume(archive, t
 
     with stack:
         question, refund = stack.api("ada").get("interrupts?status=open").json()["items"]
-        # One session had finished before the upgrade, and only the sweep indexes it.
-        wait_until(lambda: stack.api("ada").get("sessions?q=is+refunded").json()["items"])
+        # Only the sweep indexes a session that has not changed since the upgrade.
+        wait_until(lambda: stack.api("ada").get("sessions?q=amount+80.10").json()["items"])
         stack.decide(refund, "approve")  # the second of two approvals
         stack.decide(question, "answer", value=3)
 
