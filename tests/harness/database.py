@@ -3,34 +3,32 @@
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.conf import settings
 from django.core.cache import cache
-from django.core.management import call_command
 from django.db import connection, connections, transaction
 
 from agentconsole.core import clock
-from tests.harness.programs import Postgres
+from tests.harness import migrated
 
 settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
 
 @pytest.fixture(scope="session")
 def reset_database(django_db_blocker):
-    """Migrates once, and gives a function that brings that state back."""
+    """Starts from a migrated database, and gives a function that brings that state back."""
     if connection.vendor == "sqlite":
         options = connection.settings_dict["OPTIONS"]
         options["init_command"] += "; PRAGMA synchronous=OFF"
-        with django_db_blocker.unblock():
-            call_command("migrate", verbosity=0, skip_checks=True)
+        migrated.copy_sqlite(Path(connection.settings_dict["NAME"]).parent)
         yield _sqlite_snapshot(connection.settings_dict["NAME"])
         return
-    postgres = Postgres(connection.settings_dict["PORT"])
+    postgres = migrated.postgres(connection.settings_dict["PORT"])
     try:
         postgres.start()
         with django_db_blocker.unblock():
-            call_command("migrate", verbosity=0, skip_checks=True)
             reset = _postgres_snapshot()
         yield reset
     finally:

@@ -67,18 +67,21 @@ def find_program(*names, package):
 
 
 class Postgres:
-    """A cluster of its own, in a temporary folder."""
+    """A cluster of its own, in a temporary folder. It is empty, or a copy of `data`."""
 
-    def __init__(self, port=None, *, fsync=False):
+    def __init__(self, port=None, *, fsync=False, data=None):
         self.port = port or free_port()
         self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
         self._fsync = "on" if fsync else "off"
         find_program("initdb", package="postgresql")
         self.folder = Path(tempfile.mkdtemp(prefix="agentconsole-pg-"))
         self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        if data:
+            shutil.copytree(data, self.folder / "data")
         if self._user:
-            shutil.chown(self.folder, self._user)
-        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
+            subprocess.run(["chown", "-R", self._user, self.folder], check=True)
+        if not data:
+            self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
 
     @property
     def is_running(self):
@@ -87,6 +90,9 @@ class Postgres:
     def start(self):
         options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "-w", "-o", options, "-l", "log")
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "-w")
 
     def kill(self):
         if self.is_running:

@@ -15,8 +15,8 @@ import httpx
 import pytest
 from websockets.sync.client import connect
 
+from tests.harness import migrated
 from tests.harness.programs import (
-    Postgres,
     find_program,
     free_port,
     wait_until,
@@ -74,8 +74,10 @@ class Stack:
         with ExitStack() as self._cleanup:
             self.folder.mkdir(parents=True, exist_ok=True)
             if self.production:
-                self.postgres = Postgres(self.ports["postgres"], fsync=self._fsync)
+                self.postgres = migrated.postgres(self.ports["postgres"], fsync=self._fsync)
                 self._cleanup.callback(self.postgres.remove)
+            elif "DATABASE_URL" not in self.env:
+                migrated.copy_sqlite(self.env["AGENTCONSOLE_HOME"])
             self._cleanup.callback(lambda: self.kill(*reversed(self.processes)))
             self._spawn("python", sys.executable, "-m", "tests.harness._inside", pipes=True)
             if self.production:

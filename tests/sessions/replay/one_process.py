@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import django
-from django.core.management import call_command
 
 django.setup()
 
@@ -85,8 +84,6 @@ class Player:
 
 def main(file, moves, seeds):
     logging.disable(logging.WARNING)
-    if not file.exists():
-        call_command("migrate", verbosity=0, skip_checks=True)
     saved = json.loads(file.read_text()) if file.exists() else {}
     with open_console(own_database=False) as console:
         for seed in seeds:

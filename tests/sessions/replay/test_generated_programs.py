@@ -11,6 +11,7 @@ from collections import Counter
 
 import pytest
 
+from tests.harness import migrated
 from tests.harness.programs import without_inherited_settings
 from tests.sessions.replay import programs
 
@@ -20,6 +21,7 @@ MOVES_BY_PROCESS = [2, 3, 3, 0]  # the last goes on to the end
 
 def play(folder):
     file = folder / "programs.json"
+    migrated.copy_sqlite(folder)
     for hash_seed, moves in enumerate(MOVES_BY_PROCESS, 1):
         env = without_inherited_settings() | {
             "AGENTCONSOLE_HOME": str(folder),
