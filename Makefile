@@ -17,15 +17,18 @@ ON_NEWEST ?= tests/processes/test_bounds.py tests/sdk/test_tools.py tests/accoun
 	tests/core/api/test_bodies.py tests/core/api/test_middleware.py \
 	tests/sessions/replay/test_the_tool_that_runs.py tests/sessions/runner/test_approvals.py
 
-.PHONY: demo test test-newest lint format install programs test-live chaos bench screenshots
+.PHONY: demo test test-slow test-newest lint format install programs test-live chaos bench screenshots
 
 demo: $(filter .tools/%,$(UV))
 	@$(UV) sync --quiet --frozen --inexact --no-dev --extra mcp
 	@$(BIN)/agentconsole demo $(ARGS)
 
 test: install programs
-	$(BIN)/pytest -q -n 2 --dist loadfile --ignore $(FUZZ) $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist loadfile --ignore $(FUZZ) -m "not slow" $(ARGS)
 	TEST_DATABASE=postgres $(BIN)/pytest -q -n 2 --dist loadfile -m in_process $(ON_BOTH_DATABASES)
+
+test-slow: install programs
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow $(ARGS)
 
 test-newest: $(filter .tools/%,$(UV)) programs .newest/venv
 	@UV_PROJECT_ENVIRONMENT=.newest/venv $(UV) sync --quiet --frozen --all-extras --no-compile-bytecode

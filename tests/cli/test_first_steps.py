@@ -1,11 +1,14 @@
 import sys
 
 import httpx
+import pytest
 from click.testing import CliRunner
 
 from agentconsole.cli import main
 from tests.harness.commands import run, running
 from tests.harness.stack import CLI, ROOT
+
+pytestmark = pytest.mark.slow
 
 
 def test_what_init_writes_passes_as_it_is_and_is_never_overwritten(tmp_path):

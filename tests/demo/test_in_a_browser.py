@@ -2,9 +2,12 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.browser import assert_accessible, settled
+
+pytestmark = pytest.mark.slow
 
 
 def open_request(page, headline):

@@ -15,6 +15,8 @@ from tests.harness.frames import frames_until
 from tests.harness.programs import find_program, free_port
 from tests.harness.stack import CLI, PASSWORD, ROOT
 
+pytestmark = pytest.mark.slow
+
 NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}
 http {

@@ -8,6 +8,8 @@ import pytest
 from tests.harness.pgbouncer import pgbouncer
 from tests.harness.stack import Stack
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def pooled(stack, tmp_path_factory):

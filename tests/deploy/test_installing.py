@@ -11,6 +11,8 @@ from tests.harness.commands import run, running
 from tests.harness.programs import find_program
 from tests.harness.stack import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def must(*command, cwd):
     done = run(*command, cwd=cwd)

@@ -1,8 +1,11 @@
 import psycopg
+import pytest
 
 from tests.harness.commands import running
 from tests.harness.programs import wait_until
 from tests.harness.stack import CLI, ROOT, Stack
+
+pytestmark = pytest.mark.slow
 
 EXAMPLE = ROOT / "examples" / "own_django"
 

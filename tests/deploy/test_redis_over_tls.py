@@ -12,6 +12,8 @@ from tests.harness.frames import frames_until
 from tests.harness.programs import find_program, free_port, wait_until
 from tests.harness.stack import Stack
 
+pytestmark = pytest.mark.slow
+
 # Prints whether each of the three clients got through.
 TRY_EACH_CLIENT = """
 import asyncio, django, json

@@ -13,6 +13,8 @@ from tests.harness.programs import wait_until
 from tests.harness.stack import Stack
 from tests.release.store import AGENTS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def collector():

@@ -10,6 +10,8 @@ from tests.harness.manual import samples
 from tests.harness.programs import find_program
 from tests.harness.stack import CLI, ROOT, Stack
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_backup_of_a_running_console_restores_elsewhere_with_its_waiting_sessions(tmp_path):
     archive = tmp_path / "backup.zip"

@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_openapi_page_calls_the_api_and_loads_nothing_from_elsewhere(stack, open_as):

@@ -18,6 +18,8 @@ from tests.harness.manual import defined_by, samples
 from tests.harness.programs import find_program, free_port, wait_until
 from tests.harness.stack import CLI, Stack
 
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]  # the first run fetches packages
+
 NODE = Path(__file__).with_name("node")
 
 # A write whose answer the test can keep back, so that a kill finds it under way.

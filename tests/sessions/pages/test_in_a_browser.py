@@ -178,7 +178,8 @@ def test_a_long_session_is_found_opens_at_its_end_and_loads_earlier_steps_once(s
     page.get_by_label("Search sessions").fill(title)
     expect(page.locator("tbody tr")).to_have_count(1)
     assert_accessible(page)
-    page.get_by_role("link", name=title).click()
+    expect(page.get_by_role("link", name=title, exact=True)).to_be_visible()
+    page.goto(f"/sessions/{session}")  # the link opens at the matching line
     lines = page.locator("#steps .prose")
     expect(lines.last).to_be_in_viewport()
     first_page = lines.count()

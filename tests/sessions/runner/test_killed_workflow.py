@@ -13,6 +13,8 @@ from agentconsole import workflow
 from sessions.log import wake
 from tests.harness.programs import wait_until
 
+pytestmark = pytest.mark.slow
+
 AGENTS = """
     import os
     from decimal import Decimal
