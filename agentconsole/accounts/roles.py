@@ -47,3 +47,5 @@ PERMISSIONS: dict[str, set[Permission]] = {
     # Without READ, a service reaches only the sessions that it started.
     Role.SERVICE: {Permission.START_SESSIONS, Permission.STEER},
 }
+
+DECIDING_ROLES = [role for role, may in PERMISSIONS.items() if Permission.DECIDE in may]

@@ -13,7 +13,7 @@ from agentconsole.accounts.models import Person, Team
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.pages.forms import SkillsField
 from agentconsole.accounts.roles import Permission
-from agentconsole.accounts.teams.lookup import colleagues
+from agentconsole.accounts.teams.lookup import colleagues, deciding_colleagues
 from agentconsole.core.http.forms import EditForm
 from agentconsole.core.merging import Clashed
 from agentconsole.core.problems import Invalid
@@ -30,6 +30,7 @@ from interventions.requests import batches
 
 _MAX_PIPS = 6
 _ROWS = 25
+_MEMBERS = 40
 _STORM = re.compile(r"storm-([0-9]{1,9})")
 
 
@@ -47,7 +48,8 @@ class MemberForm(EditForm):
 @require_safe
 @page(Permission.READ_INSIGHTS)
 def team(request: HttpRequest, person: Person) -> HttpResponse:
-    found = board(person, _ROWS)
+    most = None if request.GET.get("people") == "all" else _MEMBERS
+    found = board(person, _ROWS, most_offline=most)
     on_queue = [each for each in found.members if each.state in ("available", "busy")]
     paused_agents = [each.name for each in found.pauses if each.scope == Pause.Scope.AGENT]
     context = {
@@ -57,7 +59,7 @@ def team(request: HttpRequest, person: Person) -> HttpResponse:
         "unassigned": shown_count(found.counts.unassigned),
         "members": [
             (each, _pips(each), MemberForm(initial=MemberForm.values_of(each.person)).base)
-            for each in found.members
+            for each in found.members[:most]
         ],
         "on_queue": len(on_queue),
         "load": sum(each.load for each in on_queue),
@@ -74,7 +76,7 @@ def team(request: HttpRequest, person: Person) -> HttpResponse:
         ],
         "unpausable_agents": {*paused_agents, *person.visibility.hidden_agents},
         "teams": list(Team.objects.visible_to(person).values_list("name", flat=True)),
-        "colleagues": [each.person.name for each in found.members],
+        "colleagues": list(deciding_colleagues(person).values_list("user__username", flat=True)),
         "known": known_names(person),
     }
     return render(request, "team/board.html", context)

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from agentconsole.accounts.models import Person, TeamAgent
-from agentconsole.accounts.roles import PERMISSIONS, Permission, Role
+from agentconsole.accounts.roles import DECIDING_ROLES, Role
 from interventions import authority, lookup
 from interventions.models import Assignment, Interrupt, Presence
 from interventions.models.interrupts import InterruptQuerySet
@@ -14,7 +14,6 @@ from interventions.routing import router, search
 from sessions.log.append import Log
 
 _MAX_PER_SWEEP = 100
-_DECIDING_ROLES = [role for role, may in PERMISSIONS.items() if Permission.DECIDE in may]
 
 
 def sweep(person_id: int | None = None) -> None:
@@ -53,7 +52,7 @@ def _review(person_id: int) -> None:
 
 def _abandoned() -> InterruptQuerySet:
     on_duty = Presence.objects.on_duty().filter(person_id=OuterRef("assignee_id"))
-    deciders = Person.objects.filter(user__is_active=True, role__in=_DECIDING_ROLES)
+    deciders = Person.objects.filter(user__is_active=True, role__in=DECIDING_ROLES)
     left = Q(assignment=Assignment.ROUTED) & ~Exists(on_duty)
     held = Interrupt.objects.open().filter(assignee__isnull=False).annotate(owner=search.OWNER)
     return held.filter(left | ~Q(assignee__in=deciders) | _held_outside_its_team())

@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
@@ -17,9 +18,11 @@ from agentconsole.accounts.pages.forms import (
 from agentconsole.accounts.pages.guard import page
 from agentconsole.accounts.roles import Permission, Role
 from agentconsole.accounts.signin import requirement, totp
+from agentconsole.core.fields import storable
 from agentconsole.core.http.forms import refusals_on
 from agentconsole.core.problems import Conflict
 
+_PER_PAGE = 50
 _form_page = require_http_methods(["GET", "HEAD", "POST"])
 
 
@@ -27,7 +30,10 @@ _form_page = require_http_methods(["GET", "HEAD", "POST"])
 @page(Permission.READ_SETTINGS)
 def index(request: HttpRequest, person: Person) -> HttpResponse:
     listed = people.list_people(by=person).order_by("-user__is_active", Lower("user__username"))
-    return render(request, "people/index.html", {"people": listed})
+    name = storable(request.GET.get("q", "")).strip()
+    pages = Paginator(listed.filter(user__username__icontains=name), _PER_PAGE)
+    context = {"people": pages.get_page(request.GET.get("page")), "q": name}
+    return render(request, "people/index.html", context)
 
 
 @_form_page

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from django.db.models import Q, QuerySet
 
 from agentconsole.accounts.access import require
-from agentconsole.accounts.models import Membership, Person, Team
-from agentconsole.accounts.roles import Permission, Role
+from agentconsole.accounts.models import Membership, Person, Team, TeamAgent
+from agentconsole.accounts.roles import DECIDING_ROLES, Permission, Role
 from agentconsole.accounts.teams.names import team_key
 from agentconsole.core.display.spelling import nearest
 from agentconsole.core.problems import Invalid, NotFound
@@ -51,6 +51,20 @@ def colleagues(person: Person) -> QuerySet[Person]:
     return Person.objects.filter(
         Q(pk__in=members.filter(team__in=person.team_access.team_ids)) | ~Q(pk__in=members)
     )
+
+
+def deciding_colleagues(person: Person) -> QuerySet[Person]:
+    """Return the colleagues who may decide requests, by name."""
+    active = colleagues(person).filter(user__is_active=True, role__in=DECIDING_ROLES)
+    return active.order_by("user__username")
+
+
+def who_see(agent: str, among: QuerySet[Person]) -> QuerySet[Person]:
+    """Keep the staff who may see this agent's work, as `Person.visibility` would."""
+    if not TeamAgent.objects.filter(name=agent).exists():
+        return among
+    members = Membership.objects.filter(team__agents__name=agent).values("person")
+    return among.filter(Q(pk__in=members) | Q(role__in=(Role.ADMIN, Role.AUDITOR)))
 
 
 def possible_members() -> QuerySet[Person]:

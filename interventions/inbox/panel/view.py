@@ -6,10 +6,10 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from agentconsole.accounts.models import Person, with_team_access
+from agentconsole.accounts.models import Person
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
-from agentconsole.accounts.teams.lookup import colleagues
+from agentconsole.accounts.teams.lookup import deciding_colleagues, who_see
 from interventions import authority, lookup, notes
 from interventions.controls import budgets, grants
 from interventions.inbox.filters import whole_number
@@ -56,8 +56,8 @@ def assignees(interrupt: Interrupt, person: Person) -> list[str]:
     """Return the names of the people to whom this person could assign the request."""
     if not person.may(Permission.SUPERVISE):
         return []
-    deciders = (each for each in colleagues(person) if each.may(Permission.DECIDE))
-    return sorted(each.name for each in with_team_access(deciders) if interrupt.is_visible_to(each))
+    able = who_see(interrupt.session.owning_agent, among=deciding_colleagues(person))
+    return list(able.values_list("user__username", flat=True))
 
 
 def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Literal
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
-from agentconsole.accounts.teams.lookup import colleagues
+from agentconsole.accounts.teams.lookup import deciding_colleagues
 from agentconsole.core import clock
 from interventions import announcements, lookup
 from interventions.controls import breakers, pauses
@@ -64,7 +64,7 @@ class Board:
     breakers: list[Breaker]
 
 
-def board(by: Person, limit: int = 50) -> Board:
+def board(by: Person, limit: int = 50, *, most_offline: int | None = None) -> Board:
     require(by, Permission.READ_INSIGHTS)
     now, waiting = clock.now(), Interrupt.objects.visible_to(by).open()
     timed = waiting.filter(deadline_missed=False, deadline_at__isnull=False)
@@ -82,7 +82,7 @@ def board(by: Person, limit: int = 50) -> Board:
         at_risk_count=inbox.count(at_risk),
         median_decision=timedelta(seconds=median(waits)) if waits else None,
         decisions_timed=len(waits),
-        members=members(by),
+        members=members(by, most_offline),
         arrivals=_arrivals(now, by),
         storms=[row for row in inbox.folded(waiting, by) if row.storm],
         failed=list(failed.order_by("-created_at")[:_MAX_LISTED]),
@@ -93,18 +93,16 @@ def board(by: Person, limit: int = 50) -> Board:
     )
 
 
-def members(by: Person) -> list[Member]:
+def members(by: Person, most_offline: int | None = None) -> list[Member]:
     """Return this person's colleagues who may decide requests, those with the console open first.
 
     A load counts only the requests that this person may see. Whether a member is busy goes by all
     of their requests, as routing does.
     """
     require(by, Permission.READ)
-    everyone = colleagues(by).filter(user__is_active=True).order_by("user__username")
-    people = [person for person in everyone if person.may(Permission.DECIDE)]
-    online = {
-        each.person_id: each for each in Presence.objects.filter(online_until__gt=clock.now())
-    }
+    present = Presence.objects.filter(online_until__gt=clock.now())
+    everyone, online = deciding_colleagues(by), {each.person_id: each for each in present}
+    people = [*everyone.filter(pk__in=online), *everyone.exclude(pk__in=online)[:most_offline]]
     ids = [person.id for person in people]
     totals, seen = router.loads(ids), router.loads(ids, among=Interrupt.objects.visible_to(by))
     states = {each: _state(each, online.get(each.id), totals.get(each.id, 0)) for each in people}
