@@ -104,8 +104,7 @@ def _store(log: Log, interrupt: Interrupt, found: Proposal | _Refusal, by: Perso
     shown = audit_entries.as_shown(interrupt) | {"checks": checks or None}
     audit_entries.record("interrupt.refreshed", interrupt, by=by, **shown)
     announcements.request_changed(interrupt)
-    if interrupt.terms.approvers:  # the new facts may let someone else approve it
-        router.route(interrupt)
+    router.route(interrupt)  # the new facts may let someone else take it
 
 
 def _take(log: Log, interrupt: Interrupt, proposal: Proposal) -> None:
