@@ -47,10 +47,13 @@ class BoardOut(BaseModel):
     waiting: int
     unassigned: int
     at_risk_count: int
+    overdue_count: int
+    escalated_count: int
     median_decision_seconds: float | None
     members: list[MemberOut]
     oldest: list[BriefOut]
     at_risk: list[BriefOut]
+    escalated: list[BriefOut]
     storms: list[RowOut]
     failed_sessions: list[FailedOut]
     conversations: list[ConversationOut]
@@ -91,6 +94,8 @@ def get_board(request: ApiRequest) -> BoardOut:
         waiting=found.counts.all,
         unassigned=found.counts.unassigned,
         at_risk_count=found.at_risk_count,
+        overdue_count=found.overdue_count,
+        escalated_count=found.escalated_count,
         median_decision_seconds=None if typical is None else typical.total_seconds(),
         members=[
             MemberOut(
@@ -104,6 +109,7 @@ def get_board(request: ApiRequest) -> BoardOut:
         ],
         oldest=[BriefOut.of(each) for each in found.oldest],
         at_risk=[BriefOut.of(each) for each in found.at_risk],
+        escalated=[BriefOut.of(each) for each in found.late],
         storms=[RowOut.of(each) for each in found.storms],
         failed_sessions=[FailedOut.model_validate(s, from_attributes=True) for s in found.failed],
         conversations=[

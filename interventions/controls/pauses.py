@@ -85,10 +85,7 @@ def team_names(paused: Pause, by: Person) -> list[str]:
 
 
 def hold(log: Log, tool: str) -> Held | None:
-    controls = snapshot.of(log)
-    found = controls.pause_of(Pause.Scope.AGENT, log.session.agent) or controls.pause_of(
-        Pause.Scope.TOOL, tool
-    )
+    found = snapshot.of(log).pause_holding(log.session.agent, tool)
     return Held(found.sentence, clock.now() + _ASK_AGAIN) if found else None
 
 

@@ -42,6 +42,9 @@ class Snapshot:
     def pause_of(self, scope: str, name: str) -> Pause | None:
         return next((p for p in self.pauses if (p.scope, p.name) == (scope, name)), None)
 
+    def pause_holding(self, agent: str, tool: str) -> Pause | None:
+        return self.pause_of(Pause.Scope.AGENT, agent) or self.pause_of(Pause.Scope.TOOL, tool)
+
     def for_agent(self, owning_agent: str) -> "Snapshot":
         """Leave out the pauses that apply only to other teams."""
         team_id = self.team_of_agent.get(owning_agent)

@@ -47,6 +47,7 @@ class CustomerMessages(BaseModel):
     items: list[Message]
     next: str | None
     status: Standing
+    delayed: bool = Field(description="The agent is on hold, so its answer will take longer.")
 
 
 @router.post("sessions/{uuid:session_id}/customer-tokens", response={201: TokenOut})
@@ -67,6 +68,7 @@ def read_conversation(request: CustomerRequest, after: Seq = 0) -> CustomerMessa
         items=stretch.messages,
         next=str(stretch.through) if stretch.more else None,
         status=conversation.standing(session),
+        delayed=conversation.is_delayed(session),
     )
 
 

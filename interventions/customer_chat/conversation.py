@@ -65,6 +65,14 @@ def standing(session: Session) -> Standing:
     return _STANDINGS.get(session.status, "working")
 
 
+def is_delayed(session: Session) -> bool:
+    """Return True if a pause, an open breaker or a deploy holds the session or a sub-agent."""
+    if session.status in _STANDINGS or session.taken_over_by:
+        return False
+    family = Session.objects.family(session.id)
+    return family.filter(due_at__isnull=False).exclude(held_for="").exists()
+
+
 def say(holder: CustomerToken, text: str) -> None:
     """Send a customer's message, within a rate limit.
 

@@ -27,6 +27,7 @@ _CHANGES_NOTHING = ("call.", "context.", "messages.", "model.")
 
 class CustomerSocket(LiveSocket):
     _holder: tokens.CustomerToken
+    _delayed = False
     _token: str
     _standing: Standing | None = None
     _attempt_ended = 0
@@ -65,7 +66,11 @@ class CustomerSocket(LiveSocket):
         with subscribe.listen(frames.group(self._holder.session.id)) as pushes:
             await self._catch_up(repeat=True)
             while True:
-                pause = _BUSY_SECONDS if self._standing == "working" else _QUIET_SECONDS
+                pause = (
+                    _BUSY_SECONDS
+                    if self._standing == "working" and not self._delayed
+                    else _QUIET_SECONDS
+                )
                 left = (self._holder.expires_at - clock.now()).total_seconds()
                 pushed = await pushes.take(max(min(pause, left), 0))
                 if not pushed or self._holder.expires_at <= clock.now():
@@ -100,19 +105,20 @@ class CustomerSocket(LiveSocket):
         """
         more = True
         while more:
-            stretch, standing = await query(self._read)
+            stretch, standing, delayed = await query(self._read)
             self._after, more = stretch.through, stretch.more
             for message in stretch.messages:
                 if message.author != "customer":
                     await self._end_attempt(message.seq)
                 await self._send("message", **message.model_dump())
-        if repeat or standing != self._standing:
-            self._standing = standing
-            await self._send("status", status=standing)
+        if repeat or (standing, delayed) != (self._standing, self._delayed):
+            self._standing, self._delayed = standing, delayed
+            await self._send("status", status=standing, delayed=delayed)
 
-    def _read(self) -> tuple[Stretch, Standing]:
+    def _read(self) -> tuple[Stretch, Standing, bool]:
         session = tokens.admit(self._token).session
-        return conversation.read(session, self._after), conversation.standing(session)
+        stretch = conversation.read(session, self._after)
+        return stretch, conversation.standing(session), conversation.is_delayed(session)
 
     async def _send(self, kind: str, **members: Any) -> None:
         await self.send(render_json({"type": kind, **members}))

@@ -9,11 +9,15 @@ from collections.abc import Sequence
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from agentconsole.accounts.models import Person
 from agentconsole.core.display.text import shortened, spelled
 from agentconsole.core.merging import Clashed
+from agentconsole.core.problems import Conflict, Invalid, NotFound, Problem
+from interventions import lookup
 from interventions.requests.batches import Result
 
-_LONGEST = 300
+_LONGEST = 800
+_MAX_NAMED = 3
 
 
 def done(message: str = "", *, event: str = "done", tone: str = "info") -> HttpResponse:
@@ -29,11 +33,28 @@ def clash_in_dialog(request: HttpRequest, clashed: Clashed) -> HttpResponse:
     return response
 
 
-def tally(results: Sequence[Result], verb: str, *, event: str = "done") -> HttpResponse:
-    """Report how many rows of a batch succeeded. If none did, raise the first refusal."""
-    problems = [each.problem for each in results if each.problem]
-    if len(problems) == len(results):
-        raise problems[0]
-    message = f"{verb} {len(results) - len(problems)} of {len(results)}."
-    reasons = " ".join(dict.fromkeys(each.detail for each in problems))
-    return done(f"{message} {reasons}".strip(), event=event, tone="error" if problems else "info")
+def tally(results: Sequence[Result], verb: str, *, by: Person, event: str = "done") -> HttpResponse:
+    """Report how many rows of a batch succeeded, and name the others. Raise if none did."""
+    failed = [(each.id, each.problem) for each in results if each.problem]
+    if len(failed) == len(results) == 1:
+        raise failed[0][1]
+    parts = [f"{verb} {len(results) - len(failed)} of {len(results)}."]
+    parts += [f"{_name(pk, by)}: {_reason(problem)}" for pk, problem in failed[:_MAX_NAMED]]
+    if len(failed) > _MAX_NAMED:
+        parts.append(f"{len(failed) - _MAX_NAMED} more failed.")
+    if len(failed) == len(results):
+        raise Conflict(" ".join(parts))
+    return done(" ".join(parts), event=event, tone="error" if failed else "info")
+
+
+def _name(interrupt_id: str, by: Person) -> str:
+    try:
+        request = lookup.get_interrupt(interrupt_id, by)
+    except NotFound:
+        return "One request"
+    customer = shortened(request.customer_name or request.customer_id, 30)
+    return f"“{shortened(request.summary, 70)}”{f' for {customer}' if customer else ''}"
+
+
+def _reason(problem: Problem) -> str:
+    return problem.errors[0].message if isinstance(problem, Invalid) else problem.detail

@@ -13,6 +13,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Invalid
 from agentconsole.runtime.jsontext import JsonObject
 from interventions.context.call_context import Check
+from interventions.controls import paused_work
 from interventions.inbox.filters import whole_number
 from interventions.inbox.panel.deciding import comment_in
 from interventions.inbox.panel.wording import WORDING, reasons_for
@@ -64,6 +65,7 @@ def review(request: HttpRequest, person: Person, storm_id: int) -> HttpResponse:
         "can_approve": kinds <= {Kind.APPROVAL, Kind.LOOP_GUARD},
         "words": WORDING[kinds.pop() if len(kinds) == 1 else Kind.APPROVAL],
         "reasons": reasons_for(rows[0].interrupt) if rows else (),
+        "pause": paused_work.pause_ahead(rows[0].interrupt) if rows else None,
         "has_customers": any(row.interrupt.customer_id for row in rows),
         "shown": len(rows),
         "waiting": len(rows),
@@ -98,7 +100,9 @@ def decide(request: HttpRequest, person: Person) -> HttpResponse:
     results = batches.decide_many(
         rows, action, by=person, comment=comment_in(request), facts_versions=versions
     )
-    return tally(results, "Rejected" if action == Action.REJECT else "Approved", event="decided")
+    return tally(
+        results, "Rejected" if action == Action.REJECT else "Approved", by=person, event="decided"
+    )
 
 
 def _common_facts(rows: list[storm_table.Row]) -> list[str]:

@@ -18,7 +18,7 @@ from agentconsole.core.http.forms import EditForm
 from agentconsole.core.merging import Clashed
 from agentconsole.core.problems import Invalid
 from agentconsole.runtime.jsontext import JsonObject
-from interventions.controls import pause_names, pauses
+from interventions.controls import pause_names, paused_work, pauses
 from interventions.inbox import arrivals
 from interventions.inbox.filters import known_names, whole_number
 from interventions.inbox.live.desks import shown_count
@@ -71,6 +71,7 @@ def team(request: HttpRequest, person: Person) -> HttpResponse:
                 pauses.team_names(each, person),
                 pauses.may_resume(each, person),
                 pause_names.mismatch(each.scope, each.name, by=person),
+                paused_work.held_by(each, by=person),
             )
             for each in found.pauses
         ],
@@ -90,7 +91,7 @@ def reassign(request: HttpRequest, person: Person) -> HttpResponse:
     rows = request.POST.getlist("request")
     ids = [each for ticked in rows for each in _requests_in(ticked, person)]
     results = batches.assign_many(ids, to=to, by=person, note=request.POST.get("note", ""))
-    return tally(results, "Reassigned" if to else "Released")
+    return tally(results, "Reassigned" if to else "Released", by=person)
 
 
 @require_POST

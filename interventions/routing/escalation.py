@@ -4,9 +4,9 @@ from agentconsole.accounts.models import Person, with_team_access
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
 from agentconsole.sdk.operations import Priority
-from interventions import announcements, audit_entries
+from interventions import announcements, audit_entries, authority
 from interventions.events import InterruptEscalated
-from interventions.models import PRIORITIES, Interrupt, Notice
+from interventions.models import PRIORITIES, Assignment, Interrupt, Notice
 from interventions.notices import inbox
 from interventions.routing import router
 from sessions.log.append import Log
@@ -48,10 +48,23 @@ def raise_up(
         **{"from": former and former.name, "to": interrupt.escalated_to or "supervisors"},
     )
     announcements.request_changed(interrupt)
-    if former not in told:
+    if former not in told and (by or not _stays_with_its_claimer(interrupt, told)):
         router.take_back(interrupt)
         router.route(interrupt, quietly=True)
     title = f"Escalated by {by.name}" if by else "Escalated at its deadline"
     inbox.tell(
         told, Notice.Kind.ESCALATED, interrupt, title, f"{interrupt.summary}\n{note}".strip()
     )
+
+
+def _stays_with_its_claimer(interrupt: Interrupt, told: list[Person]) -> bool:
+    """Return True if taking a claimed or assigned request away would give it to nobody.
+
+    A supervisor can decide it wherever it is. Anyone else who was told needs it to be free.
+    """
+    if interrupt.assignment not in (Assignment.CLAIMED, Assignment.ASSIGNED):
+        return False
+    fit = (each for each in told if not authority.unfit_assignee(each, interrupt))
+    if not all(each.may(Permission.SUPERVISE) for each in fit):
+        return False
+    return not any(router.may_take(each.person, interrupt) for each in router.takers())

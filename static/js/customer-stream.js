@@ -45,7 +45,7 @@ export function follow(consoleUrl, { getToken, onMessage, onDraft = () => {}, on
       after = frame.seq;
       onMessage(frame);
     } else if (frame.type === "status") {
-      onStatus(frame.status);
+      onStatus(frame.status, { delayed: frame.delayed });
     } else if (frame.type === "text.ended") {
       show([]);
     } else if (frame.type === "text.delta" && frame.offset <= draft.length) {
@@ -62,7 +62,7 @@ export function follow(consoleUrl, { getToken, onMessage, onDraft = () => {}, on
     drop();
     if (closed) return;
     show([]);
-    onStatus("offline");
+    onStatus("offline", { delayed: false });
     later(open, Math.min(15_000, 500 * 2 ** failures++) * (0.5 + Math.random() / 2));
   }
 

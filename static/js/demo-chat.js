@@ -7,6 +7,7 @@ const STATUSES = {
   working: "The assistant is working on it…",
   waiting_for_person: "Waiting for a person to check this",
   with_person: "You are talking to a person",
+  delayed: "Sorry, this is taking longer than usual. Your message is safe, and you need not send it again.",
   failed: "Something went wrong on our side. Please write again.",
   offline: "Reconnecting…",
 };
@@ -29,7 +30,8 @@ const stream = follow(location.origin, {
     draft.hidden = !text;
     draft.firstChild.textContent = withoutMarks(text);
   }),
-  onStatus: following((now) => {
+  onStatus: following((standing, { delayed }) => {
+    const now = delayed ? "delayed" : standing;
     if (status.dataset.status === now) return;
     status.dataset.status = now;
     status.textContent = STATUSES[now] ?? "";
@@ -67,9 +69,9 @@ function element(tag, properties) {
 
 /** Keeps the end in view, unless the reader has scrolled up. */
 function following(change) {
-  return (value) => {
+  return (...values) => {
     const atEnd = scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 40;
-    change(value);
+    change(...values);
     if (atEnd) scroll.scrollTop = scroll.scrollHeight;
   };
 }

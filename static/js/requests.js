@@ -36,7 +36,7 @@ for (const name of ["done", "decided"]) {
   document.addEventListener(name, ({ detail, target }) => {
     target.closest?.("dialog")?.close();
     if (name === "done") target.reset?.();
-    if (detail.message) toast(detail.message, detail.tone);
+    if (detail.message) toast(detail.message, detail.tone, detail.tone === "error" ? target.getAttribute?.("hx-post") ?? "" : "");
   });
 }
 

@@ -9,6 +9,7 @@ from django.db.models import OuterRef, Subquery
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.runtime import jsontext
+from interventions.controls import snapshot
 from interventions.models import Grant, Interrupt, Note, Status, Viewing
 
 _SHOWN = (
@@ -33,7 +34,7 @@ class Stamp:
 
 
 def stamps_of(ids: Collection[UUID], *, by: Person) -> dict[UUID, Stamp]:
-    """Return the stamp of each request. This takes two queries for any number of requests."""
+    """Return the stamp of each request. This takes three queries for any number of requests."""
     now = clock.now()
     viewers: dict[UUID, list[int]] = {}
     viewings = Viewing.objects.filter(interrupt_id__in=ids, until__gt=now).order_by("person_id")
@@ -46,11 +47,10 @@ def stamps_of(ids: Collection[UUID], *, by: Person) -> dict[UUID, Stamp]:
         last_note=Subquery(notes.order_by("-id").values("id")[:1]),
         last_grant=Subquery(grants.order_by("-id").values("id")[:1]),
     )
-    return {
-        pk: Stamp(
-            jsontext.digest(repr((status, revision, rest, viewers.get(pk)))),
-            revision,
-            status == Status.OPEN,
-        )
-        for pk, status, revision, *rest in found.values_list("id", *_SHOWN)
-    }
+    controls, stamps = snapshot.read(), {}
+    rows = found.values_list("id", "session__root_agent", "agent", "tool", *_SHOWN)
+    for pk, root_agent, agent, tool, status, revision, *rest in rows:
+        pause = controls.for_agent(root_agent or agent).pause_holding(agent, tool)
+        shown = (status, revision, rest, viewers.get(pk), pause and pause.pk)
+        stamps[pk] = Stamp(jsontext.digest(repr(shown)), revision, status == Status.OPEN)
+    return stamps

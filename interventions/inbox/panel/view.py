@@ -11,14 +11,14 @@ from agentconsole.accounts.pages import page
 from agentconsole.accounts.roles import Permission
 from agentconsole.accounts.teams.lookup import deciding_colleagues, who_see
 from interventions import authority, lookup, notes
-from interventions.controls import budgets, grants
+from interventions.controls import budgets, grants, paused_work
 from interventions.inbox.filters import whole_number
 from interventions.inbox.live.stamps import stamps_of
 from interventions.inbox.panel import first_screen
 from interventions.inbox.panel.wording import reasons_for, words_for
 from interventions.inbox.queries import related
 from interventions.inbox.queue_page import beside_queue
-from interventions.models import PRIORITIES, Action, Interrupt
+from interventions.models import PRIORITIES, Action, Interrupt, Note
 from interventions.policy.terms import default_reason
 from interventions.policy.verdicts import OVER_BUDGET
 from interventions.requests import giving_back
@@ -69,6 +69,8 @@ def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
     used = budgets.of_request(interrupt)
     # The budgets' own lines say the same as this reason, with today's figures.
     is_said_below = bool(used) and interrupt.reason.startswith(OVER_BUDGET)
+    written = notes.notes_of(interrupt, by=person)
+    passed_on = [each for each in written if each.occasion != Note.Occasion.NOTE]
     return first_screen.first_screen(interrupt, person) | {
         "has_own_reason": not (interrupt.reason in usual or is_reason_outdated or is_said_below),
         "is_reason_outdated": is_reason_outdated,
@@ -80,7 +82,9 @@ def _reading(interrupt: Interrupt, person: Person) -> dict[str, Any]:
         "customer_url": record if record.lower().startswith(("http://", "https://")) else "",
         "approval_pips": [n < len(interrupt.approvers) for n in range(terms.approvals)],
         "decisions": list(interrupt.decisions.select_related("by__user")),
-        "notes": notes.notes_of(interrupt, by=person),
+        "notes": written,
+        "passed_on": passed_on[-1] if passed_on and interrupt.is_open else None,
+        "pause": paused_work.pause_ahead(interrupt),
         "grants": [(g, grants.limits(g.interrupt)) for g in grants.active(interrupt.session_id)],
         "others": related.same_customer(interrupt, by=person),
         "earlier_write": interrupt.is_open and related.earlier_write(interrupt, by=person),

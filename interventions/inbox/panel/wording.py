@@ -81,6 +81,7 @@ WORDING: dict[str, Wording] = {
 _RETURNED = replace(
     WORDING[Kind.HAND_OVER],
     origin="A conversation of",
+    comment="Add a note for the agent, if you give it back",
     reject="Give it to the agent",
     rejected="Given to the agent",
     after_reject="The agent reads your comment, and replies at once if the customer is waiting.",

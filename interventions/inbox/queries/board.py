@@ -52,6 +52,9 @@ class Board:
     oldest: list[Interrupt]
     at_risk: list[Interrupt]
     at_risk_count: int
+    late: list[Interrupt]  # overdue or escalated, the most urgent first
+    overdue_count: int
+    escalated_count: int
     median_decision: timedelta | None  # of the last hour's latest decisions
     decisions_timed: int
     members: list[Member]
@@ -69,6 +72,7 @@ def board(by: Person, limit: int = 50, *, most_offline: int | None = None) -> Bo
     now, waiting = clock.now(), Interrupt.objects.visible_to(by).open()
     timed = waiting.filter(deadline_missed=False, deadline_at__isnull=False)
     at_risk = timed.filter(deadline_at__lte=now + AT_RISK)
+    late = waiting.filter(escalated_at__isnull=False)  # a missed deadline escalates too
     unattended = Session.objects.visible_to(by).filter(mode=Mode.LIVE, depth=0, taken_over_by="")
     failed = unattended.filter(status=Status.FAILED).defer("checkpoint")
     held = HeldConversation.objects.visible_to(by)
@@ -80,6 +84,9 @@ def board(by: Person, limit: int = 50, *, most_offline: int | None = None) -> Bo
         oldest=list(lookup.with_people(waiting).order_by("opened_at", "id")[:_MAX_LISTED]),
         at_risk=list(lookup.with_people(at_risk).order_by("deadline_at")[:_MAX_LISTED]),
         at_risk_count=inbox.count(at_risk),
+        late=list(lookup.with_people(late).by_urgency()[:_MAX_LISTED]),
+        overdue_count=inbox.count(late.filter(deadline_missed=True)),
+        escalated_count=inbox.count(late),
         median_decision=timedelta(seconds=median(waits)) if waits else None,
         decisions_timed=len(waits),
         members=members(by, most_offline),
@@ -111,12 +118,12 @@ def members(by: Person, most_offline: int | None = None) -> list[Member]:
 
 
 def listen(log: Log, appended: Sequence[events.Event]) -> None:
-    """Refresh the board when a turn fails, is retried or is taken over by a person."""
+    """Refresh the board when a turn fails, is retried, is put on hold or is taken over."""
     for event in appended:
         match event.payload:
             case events.TurnFinished(reason="failed") | events.TurnRetried():
                 announcements.changed("team")
-            case events.ConversationTakenOver():
+            case events.ConversationTakenOver() | events.SessionHeld():
                 announcements.changed("team")
 
 

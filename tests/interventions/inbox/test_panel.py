@@ -51,7 +51,13 @@ def test_no_get_changes_anything(console, propose, as_person):
     query = {"action": "approve", "revision": 1, "text": "x", "row": f"{request.id}:1"}
     for pattern in urlpatterns:
         names = pattern.pattern.converters
-        url = reverse(pattern.name, args=[request.id if "interrupt" in n else 1 for n in names])
+        url = reverse(
+            pattern.name,
+            args=[
+                {"interrupt_id": request.id, "session_id": request.session_id}.get(n, 1)
+                for n in names
+            ],
+        )
         assert client.get(url, query).status_code in (200, 302, 404, 405)
     assert console.request().assignee is None
     assert not Decision.objects.exists()

@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import timedelta
 
@@ -81,7 +82,9 @@ def test_a_batch_decides_only_the_rows_that_were_sent(console, as_person):
     console.decide(taken, "reject", by="operator2")
     rows = [f"{first.id}:1", f"{taken.id}:1", f"{stale.id}:2"]
     answer = as_person().post("/inbox/batch", {"action": "approve", "row": rows})
-    assert "Approved 1 of 3. operator2 has already rejected" in answer["HX-Trigger"]
+    said = json.loads(answer["HX-Trigger"])["decided"]["message"]
+    assert said.startswith(f"Approved 1 of 3. “{taken.summary}”: operator2 has already rejected")
+    assert f"“{stale.summary}”: You saw revision 2" in said
     assert console.requests() == [stale, *rest]
     assert as_person().post("/inbox/batch", {"action": "approve", "row": "x"}).status_code == 422
 
