@@ -1,6 +1,6 @@
 """Provides the layers below with the gate, the listeners, the sweeps and the jobs."""
 
-from agentconsole.accounts import signals
+from agentconsole.accounts import signals, skills
 from agentconsole.accounts.teams import names
 from agentconsole.audit import indexing as audit_indexing
 from agentconsole.core import jobs
@@ -11,6 +11,7 @@ from interventions.gate import QueueGate
 from interventions.inbox import pruning
 from interventions.inbox.queries import board
 from interventions.notices import email, policy_changes
+from interventions.policy import cautions
 from interventions.policy.proposals.signals import option_changed, proposal_changed
 from interventions.requests import deadlines, outcomes, unread
 from interventions.routing import sweep
@@ -29,6 +30,7 @@ def connect() -> None:
     indexing.text_sources.append(lookup.search_texts)
     jobs.register(email.EMAIL, returning.CHECK)
     stretches.evidence_sources.append(lookup.evidence_of)
+    skills.sources.append(cautions.skills_asked_for)
     names.agent_sources.append(registry.names_if_loadable)
     signals.teams_changed.connect(sweep.teams_changed)
     signals.teams_changed.connect(pauses.teams_changed)

@@ -11,6 +11,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.accounts.teams.lookup import find_teams
 from agentconsole.audit import chain
 from agentconsole.core import clock
+from agentconsole.core.display.spelling import closest
 from agentconsole.core.fields import storable
 from agentconsole.core.problems import Forbidden, Invalid, NotFound
 from interventions import notes
@@ -54,7 +55,9 @@ def resume(scope: str, name: str = "", *, by: Person, pause_id: int | None = Non
     chain.lock()
     found = [each for each in _visible(by, scope=scope, name=name) if pause_id in (None, each.pk)]
     if not found:
-        raise NotFound(f"Nothing to undo: {_subject(scope, name)} is not paused.")
+        close = closest(name, [each.name for each in _visible(by, scope=scope)])
+        hint = f" Did you mean {close!r}?" if close else ""
+        raise NotFound(f"Nothing to undo: {_subject(scope, name)} is not paused.{hint}")
     if not (own := [each for each in found if may_resume(each, by)]):
         raise Forbidden(f"{found[0].sentence} That covers another team's work, so ask an admin.")
     for paused in own:

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
-from agentconsole.accounts import people
+from agentconsole.accounts import people, skills
 from agentconsole.accounts.models import Person, Team
 from agentconsole.accounts.pages import page
 from agentconsole.accounts.pages.forms import SkillsField
@@ -108,7 +108,10 @@ def change_member(request: HttpRequest, person: Person) -> HttpResponse:
             changed = people.update_person(name, by=person, **form.merged(stored))
     except Clashed as clashed:
         return clash_in_dialog(request, clashed)
-    return done(form.saved(f"Saved the skills and capacity of {changed.name}."))
+    saved = form.saved(f"Saved the skills and capacity of {changed.name}.")
+    if warning := skills.unused_warning(changed.skills, before=stored["skills"]):
+        return done(f"{saved} {warning}", tone="error")
+    return done(saved)
 
 
 @require_POST

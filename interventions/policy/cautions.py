@@ -1,14 +1,17 @@
 """Warnings about rules that may be intended, and so do not block saving."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from agentconsole.accounts.models import Person
+from agentconsole.core.display.spelling import closest
 from interventions.policy import (
     catalog,
     conditions,
     misspellings,
     names,
     second_opinions,
+    store,
     variables,
 )
 from interventions.policy.mistakes import Mistake
@@ -16,6 +19,7 @@ from interventions.policy.rules import Rule
 from sessions import registry
 
 _MAX_NAMED = 5
+_IN_SKILLS = re.compile(r"""["']([^"']+)["']\s+in\s+person\.skills""")
 
 
 def about(rules: Sequence[Rule]) -> list[Mistake]:
@@ -34,13 +38,24 @@ def about(rules: Sequence[Rule]) -> list[Mistake]:
     ]
 
 
+def skills_asked_for() -> set[str]:
+    """Return the skills that the rules in force require, escalate to or test for in a condition."""
+    rules = store.current().rules
+    named = {skill for rule in rules for skill in (rule.skill, rule.escalate_to) if skill}
+    return named.union(*(_IN_SKILLS.findall(rule.approver or "") for rule in rules))
+
+
 def _about_people(rule: Rule, skills: set[str], attributes: set[str]) -> Iterator[tuple[str, str]]:
     for key, skill in (("skill", rule.skill), ("escalate_to", rule.escalate_to)):
         if skill and skill.casefold() not in skills:
-            yield key, f"Nobody has the skill {skill!r} yet."
+            yield key, f"Nobody has the skill {skill!r} yet.{_offer(skill, skills)}"
     for name, *_ in conditions.paths(rule.approver or "", "person"):
         if name not in attributes:
-            yield "approver", f"Nobody has the attribute {name!r} yet."
+            yield "approver", f"Nobody has the attribute {name!r} yet.{_offer(name, attributes)}"
+
+
+def _offer(wrong: str, known: set[str]) -> str:
+    return f" Did you mean {close!r}?" if (close := closest(wrong, known)) else ""
 
 
 def _about_tools(rule: Rule) -> Iterator[tuple[str, str]]:

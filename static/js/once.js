@@ -26,3 +26,15 @@ document.addEventListener("htmx:config:request", (event) => {
   const isPressed = request.method === "POST" && ["click", "submit"].includes(sourceEvent?.type);
   if (isPressed && sourceElement.matches(".htmx-request:not([hx-sync])")) event.preventDefault();
 });
+
+// A form that stays on its page needs a new key for each message. Sending it again unchanged,
+// after an answer that was lost, keeps the key.
+function renewKey(form) {
+  const key = form?.matches("[hx-post]") && form.elements?.once;
+  if (key) key.value = crypto.getRandomValues(new Uint32Array(6)).join("-");
+}
+
+document.addEventListener("input", ({ target }) => renewKey(target.form));
+document.addEventListener("htmx:after:request", ({ target, detail }) => {
+  if (detail.ctx.response.status < 400) renewKey(target);
+});

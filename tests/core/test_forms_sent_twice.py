@@ -61,3 +61,19 @@ def test_a_secret_is_replaced_once_and_a_refused_form_can_be_sent_again(admin):
         assert form.client.post(path, form.fields).status_code == 302
     done = Entry.objects.filter(action__in=["webhook.tested", "webhook.secret_rotated"])
     assert done.count() == 2
+
+
+def test_a_message_or_a_note_that_is_sent_again_after_a_lost_answer_is_stored_once(console, admin):
+    session = console.start(rebates, "2000")
+    request = console.request(session)
+    composer = OpenForm(admin, f"/sessions/{session.id}", "author")
+    note = OpenForm(admin, f"/inbox/{request.id}", "text")
+    for form, to in (
+        (composer, f"/sessions/{session.id}/send"),
+        (note, f"/inbox/{request.id}/notes"),
+    ):
+        first, again = (form.client.post(to, form.fields | {"text": "Twice?"}) for _ in range(2))
+        assert (again.status_code, again.get("HX-Trigger")) == (204, first.get("HX-Trigger"))
+
+    assert [getattr(each, "text", "") for each in console.events(session)].count("Twice?") == 1
+    assert request.notes.count() == 1

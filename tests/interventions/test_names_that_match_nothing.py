@@ -1,11 +1,15 @@
 """A control whose name matches nothing says so, and offers the nearest name."""
 
 import html
+import re
 
 import pytest
 
 from agentconsole import Customer
+from agentconsole.core.problems import NotFound
+from interventions.controls import pauses
 from interventions.models import Pause
+from interventions.policy import cautions, store
 from interventions.retention.models import LegalHold
 from tests.agents.rebates import rebates
 from tests.harness.forms import OpenForm
@@ -53,3 +57,20 @@ def test_a_hold_or_an_erasure_for_an_unknown_customer_offers_the_nearest(admin, 
         assert bool(placed["warning"]) == warned
     assert "mean 'c-55'?" in api.post("erasures", {"customer": "c-555"}).json()["detail"]
     assert "mean 'admin'?" in api.get("people/admn").json()["detail"]
+
+
+def test_a_misspelt_skill_is_pointed_out_on_the_person_and_on_the_rule(console, queue, admin):
+    queue.rules({"skill": "finance"}, {"approver": "'legal' in person.skills"})
+    form = OpenForm(admin, f"/people/{console.person().name}", "skills")
+    told = html.unescape(form.told(form.save(skills="finanse, Legal")))
+    assert re.findall(r"No rule asks.*?\?", told) == [
+        "No rule asks for the skill 'finanse'. Did you mean 'finance'?"
+    ]
+    said = [each.message for each in cautions.about(store.current().rules)]
+    assert "Nobody has the skill 'finance' yet. Did you mean 'finanse'?" in said
+
+
+def test_resuming_a_misspelt_name_offers_the_one_that_is_paused(admin):
+    pauses.pause("tool", "issue_refund", by=admin)
+    with pytest.raises(NotFound, match="Did you mean 'issue_refund'"):
+        pauses.resume("tool", "issue-refund", by=admin)

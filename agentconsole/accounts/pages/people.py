@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from agentconsole.accounts import invitations, people
+from agentconsole.accounts import invitations, people, skills
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person, Requirement
 from agentconsole.accounts.pages.forms import (
@@ -44,6 +44,8 @@ def add(request: HttpRequest, person: Person) -> HttpResponse:
         with refusals_on(form):
             added = people.add_person(**form.cleaned_data, by=person)
             messages.success(request, f"Added {added.name}.")
+            if warning := skills.unused_warning(added.skills):
+                messages.error(request, warning)
             uses_sso = requirement.get_requirement(by=person) == Requirement.SSO
             if added.role == Role.SERVICE or uses_sso:
                 return redirect("person", added.name)
@@ -64,6 +66,8 @@ def show(request: HttpRequest, person: Person, name: str) -> HttpResponse:
             stored = PersonForm.values_of(people.lock_person(name))
             saved = people.update_person(name, **form.merged(stored), by=person)
             messages.success(request, form.saved(f"Saved {saved.name}."))
+            if warning := skills.unused_warning(saved.skills, before=stored["skills"]):
+                messages.error(request, warning)
             stepped_down = saved == person and not saved.may(Permission.READ_SETTINGS)
             return redirect("account" if stepped_down else "people")
     context = {"shown": shown, "form": form, "live_tokens": shown.tokens.live().count()}

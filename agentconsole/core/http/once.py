@@ -68,12 +68,18 @@ def _act(attempt: Attempt, act: Callable[[], HttpResponseBase]) -> HttpResponseB
         attempt.keep(HttpResponse(response.url, status=response.status_code))
     elif isinstance(response, HttpResponse) and response.status_code == 200:
         attempt.keep(response)
+    elif response.status_code == 204:
+        # It has no body, and htmx reads the outcome from this header.
+        attempt.keep(HttpResponse(response.get("HX-Trigger", ""), status=204))
     else:
         attempt.row.delete()
     return response
 
 
 def _repeat(request: HttpRequest, attempt: Attempt, first: StoredAnswer) -> HttpResponse:
+    if first.status == 204:
+        trigger = attempt.unseal(first).decode()
+        return HttpResponse(status=204, headers={"HX-Trigger": trigger} if trigger else {})
     if first.status != 200:
         messages.info(request, "The form was sent twice, and it was carried out once.")
         return HttpResponseRedirect(attempt.unseal(first).decode())
