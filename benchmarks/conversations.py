@@ -57,9 +57,9 @@ def fill(count):
 
 
 def _one(number, service):
-    """One session in ten still waits. Of those and of the rest, one in 100 is about a kettle."""
+    """Every other session still waits. Of those and of the rest, one in 100 is about a kettle."""
     at = clock.now() - timedelta(minutes=1 + number)
-    item = "kettle" if number // 10 % 100 == 7 else "parcel"
+    item = "kettle" if number // 2 % 100 == 7 else "parcel"
     item += " 水壶坏了" if number in (40, 41) else ""
     args = {"order_id": str(75_247 if number in (20, 21) else 100_000 + 7 * number), "item": item}
     summary = f"Refund the {item} of order #{args['order_id']}"
@@ -75,7 +75,7 @@ def _one(number, service):
     session = Session(
         title=title_from(log[0].text), started_by=service, last_seq=len(log), **about, **times
     )
-    ending = {"status": "approved", "resolved_at": at} if number % 10 else {}
+    ending = {"status": "approved", "resolved_at": at} if number % 2 else {}
     request = Interrupt(
         session=session,
         kind="approval",

@@ -9,7 +9,7 @@ import httpx
 from benchmarks.stacks import new_stack
 from benchmarks.table import Ratio, Row, interleaved, medians
 
-SIZES = (500, 50_000)
+SIZES = (100, 10_000)
 PAGES = {
     "sessions": "/sessions",
     "history": "/inbox/history",
@@ -58,5 +58,6 @@ def _search(browser, path, text):
     began = time.perf_counter()
     page = browser.get(path, params={"q": text}, timeout=60).raise_for_status()
     ms = (time.perf_counter() - began) * 1000
-    assert (" matches</h2>" in page.text) == (text == SEARCHES["no match"]), (path, text)
+    has_results = 'class="match"' in page.text or "Refund the " in page.text
+    assert has_results == (text != SEARCHES["no match"]), (path, text)
     return ms

@@ -15,6 +15,7 @@ else:
 MAX_CANDIDATES = 1000
 MAX_TOKENS = 20_000  # a `tsvector` holds 1 MB, and each change writes all of it again
 
+_MAX_SEARCHED = 40  # further tokens of a long search would hardly narrow it
 # Stands for more than MAX_TOKENS tokens. Such a row is a candidate in every search.
 _TOO_MANY = "toomanytokens"
 
@@ -42,7 +43,7 @@ def candidates(
     The caller must still check each one. Return None if there are more than MAX_CANDIDATES:
     it is then quicker to read the newest rows until a page is full.
     """
-    if not (tokens := sorted(tokens_to_find(words))):
+    if not (tokens := sorted(tokens_to_find(words))[:_MAX_SEARCHED]):
         return None
     # The unindexed ones are read first, so that a row that is indexed meanwhile is not missed.
     found = list(unindexed)
