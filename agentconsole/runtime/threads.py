@@ -24,7 +24,8 @@ class Threads:
         self._empty()
         _pools.add(self)
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: Job, *, is_urgent: bool = False) -> None:
+        """Queue a job. Urgent jobs start before the others, in their own order."""
         with self._lock:
             if self._idle:
                 self._idle.pop().release()
@@ -32,7 +33,7 @@ class Threads:
                 thread = threading.Thread(target=self._serve, name=self._name, daemon=True)
                 thread.start()
                 self._serving.add(thread)
-            self._jobs.append(job)
+            (self._urgent if is_urgent else self._jobs).append(job)
 
     def close(self) -> None:
         """Wait for the current jobs.
@@ -49,6 +50,7 @@ class Threads:
     def _empty(self) -> None:
         self._lock = threading.Lock()
         self._jobs: deque[Job] = deque()
+        self._urgent: deque[Job] = deque()
         self._serving: set[threading.Thread] = set()
         self._idle: list[threading.Lock] = []  # each thread sleeps on a lock of its own
 
@@ -61,8 +63,8 @@ class Threads:
     def _next_job(self) -> Job | None:
         while True:
             with self._lock:
-                if self._jobs:
-                    return self._jobs.popleft()
+                if jobs := self._urgent or self._jobs:
+                    return jobs.popleft()
                 wakeup = threading.Lock()
                 wakeup.acquire()
                 self._idle.append(wakeup)

@@ -43,22 +43,24 @@ class Database:
         )
         timers.start()  # start it now, since it retries the work when no thread can be started
 
-    def persist(self, work: Callable[[], T]) -> Future[T]:
+    def persist(self, work: Callable[[], T], *, is_urgent: bool = False) -> Future[T]:
         """Run `work` on a database thread, and retry until the database is back.
 
         The work must be safe to run twice.
         """
         done: Future[T] = Future()
         done.set_running_or_notify_cancel()
-        self._submit(partial(copy_context().run, work), done, attempt=1)
+        self._submit(partial(copy_context().run, work), done, attempt=1, is_urgent=is_urgent)
         return done
 
     def close(self) -> None:
         self._threads.close()
 
-    def _submit(self, work: Callable[[], T], done: Future[T], attempt: int) -> None:
+    def _submit(
+        self, work: Callable[[], T], done: Future[T], attempt: int, *, is_urgent: bool = False
+    ) -> None:
         try:
-            self._threads.submit(partial(self._attempt, work, done, attempt))
+            self._threads.submit(partial(self._attempt, work, done, attempt), is_urgent=is_urgent)
         except RuntimeError as error:
             logger.warning("No thread could be started; trying again. %s", error)
             self._submit_later(work, done, attempt)

@@ -28,10 +28,18 @@ from sessions.state import checkpoint
 
 logger = logging.getLogger(__name__)
 
+# Of a decided session, these go ahead of other runs' ticks. The second follows the tool's check.
+_TICKS_TO_START_A_CALL = 2
+
 
 class Run:
     def __init__(
-        self, session_id: UUID, database: Database, keep: Callable[[Future[None]], None]
+        self,
+        session_id: UUID,
+        database: Database,
+        keep: Callable[[Future[None]], None],
+        *,
+        is_decided: bool = False,
     ) -> None:
         self.session_id = session_id
         self.history_cache = HistoryCache(session_id, database)
@@ -39,6 +47,7 @@ class Run:
         self.over: Future[None] = Future()
         self.draining = False
         self._database, self._keep = database, keep
+        self._urgent_ticks = _TICKS_TO_START_A_CALL if is_decided else 0
         self._context = Context()
         self._context.run(current_session.set, str(session_id))
         self._effects_pending: Commit | None = None
@@ -73,7 +82,9 @@ class Run:
             self._persist(self._work)
 
     def _persist(self, work: Callable[[], None]) -> Future[None]:
-        return self._context.copy().run(self._database.persist, work)
+        self._urgent_ticks -= 1
+        is_urgent = self._urgent_ticks >= 0
+        return self._context.copy().run(self._database.persist, work, is_urgent=is_urgent)
 
     def _work(self) -> None:
         try:

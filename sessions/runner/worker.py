@@ -126,9 +126,12 @@ class Worker:
             self._database.close()
         return is_drained
 
-    def _begin(self, session_id: UUID, done: Future[None] | None = None) -> Future[None]:
+    def _begin(
+        self, session_id: UUID, done: Future[None] | None = None, *, is_decided: bool = False
+    ) -> Future[None]:
         done = done or _new_future()
-        run = self._runs[session_id] = Run(session_id, self._database, self._keep)
+        run = Run(session_id, self._database, self._keep, is_decided=is_decided)
+        self._runs[session_id] = run
         run.over.add_done_callback(partial(self._end, session_id, done))
         run.begin()
         return done
@@ -196,7 +199,7 @@ class Worker:
             elif not self._draining and slots.admits(agent, is_decided=is_decided):
                 slots.take(agent)
                 self._agents[session_id] = agent
-                begun.append(self._begin(session_id))
+                begun.append(self._begin(session_id, is_decided=is_decided))
         return begun
 
     def _heartbeat(self) -> None:

@@ -9,6 +9,8 @@ from agentconsole.monitoring.metrics import exposition
 from agentconsole.providers import ScriptedModel, call
 from sessions.log import wake
 from sessions.models import Session
+from sessions.runner import database
+from sessions.runner.commits import Commits
 from sessions.runner.slots import Slots
 from sessions.runner.tools import stuck_threads
 from tests.harness.programs import wait_until
@@ -73,6 +75,33 @@ def test_a_session_that_a_person_has_decided_gets_the_next_slot(console, with_sl
 
     assert floor.ran == ["hang", "pay", "hang", "hang"]
     assert not Session.objects.filter(is_decided=True).exists()
+
+
+def test_a_decided_session_ticks_before_the_runs_that_were_waiting_to(
+    console, with_slots, monkeypatch
+):
+    floor = Floor(console)
+    paying = console.start("payer")
+    monkeypatch.setattr(database, "_MAX_THREADS", 1)
+    with_slots(8)
+    ticked, go_on, make = [], threading.Event(), Commits.make
+
+    def noted(self, *args, **options):
+        assert go_on.wait(60)
+        commit = make(self, *args, **options)
+        ticked.append(commit.tick.log.session.agent)
+        return commit
+
+    monkeypatch.setattr(Commits, "make", noted)
+    for _ in range(4):
+        console.start("hanger", settle=False)
+    console.decide(console.request(paying), settle=False)
+    wait_until(lambda: "payer" in console.worker.slots().by_agent)
+    go_on.set()
+    floor.release.release(4)
+    console.settle()
+
+    assert "payer" in ticked[:2]  # one tick had already begun
 
 
 def test_the_sweeper_looks_past_the_backlog_of_an_agent_that_has_its_share(console, with_slots):
