@@ -13,6 +13,7 @@ from agentconsole.core.db.database import OUTAGES
 from agentconsole.core.problems import Conflict, NotFound
 from interventions.models import PRIORITIES, Interrupt, Kind, Status
 from interventions.models.interrupts import InterruptQuerySet
+from sessions.actions import record_view
 from sessions.files import StoredEvidence
 from sessions.log.append import Log, locked_log
 from sessions.models import CallRecord, Session
@@ -29,6 +30,13 @@ def get_interrupt(interrupt_id: InterruptId, by: Person) -> Interrupt:
         return _one(with_people(Interrupt.objects.visible_to(by)), interrupt_id)
     except NotFound:
         return _verdict(interrupt_id, verdicts(by))
+
+
+def view_interrupt(interrupt_id: InterruptId, by: Person) -> Interrupt:
+    """Find a request that is about to be shown to this person, and record that."""
+    found = get_interrupt(interrupt_id, by)
+    record_view(found.session, by, interrupt_id=found.id, subject=found.summary, tool=found.tool)
+    return found
 
 
 def verdicts(by: Person) -> QuerySet[CallRecord]:

@@ -13,7 +13,7 @@ from sessions.models import StoredFile
 
 
 def download(session_id: UUID, key: str, *, by: Person) -> HttpResponse:
-    actions.get_session(session_id, by)
+    actions.view_session(session_id, by)
     try:
         file = files.load(session_id, storable(key))
     except StoredFile.DoesNotExist:

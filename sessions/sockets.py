@@ -35,7 +35,7 @@ class SessionSocket(LiveSocket):
         if person is None:
             raise Unauthenticated("Sign in, or send a token.")
         wanted = self.scope["url_route"]["kwargs"]["session_id"]
-        self.session_id = actions.get_session(wanted, person).id
+        self.session_id = actions.view_session(wanted, person).id
         return f"person.{person.pk}"
 
     def present(self, frame: str) -> str | None:

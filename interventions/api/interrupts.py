@@ -185,7 +185,7 @@ def decide_many(request: ApiRequest, body: BatchIn) -> ResultsOut:
 def get_context(request: ApiRequest, id: str) -> ContextOut:
     """Get what the console shows beside a request."""
     require(request.auth, Permission.READ)
-    interrupt = lookup.get_interrupt(id, request.auth)
+    interrupt = lookup.view_interrupt(id, request.auth)
     objections = {
         action.value: authority.objection(request.auth, interrupt, action)
         for action in interrupt.actions
@@ -203,7 +203,7 @@ def get_context(request: ApiRequest, id: str) -> ContextOut:
 
 
 def _read(interrupt_id: str, by: Person) -> InterruptOut:
-    return interrupt_out(lookup.get_interrupt(interrupt_id, by), by)
+    return interrupt_out(lookup.view_interrupt(interrupt_id, by), by)
 
 
 def _is_open(interrupt_id: UUID, by: Person) -> bool:

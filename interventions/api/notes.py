@@ -39,7 +39,7 @@ class ViewersOut(BaseModel):
 @router.get("interrupts/{id}/notes", response=Page[NoteOut])
 def list_notes(request: ApiRequest, id: str, cursor: str | None = None) -> Page[NoteOut]:
     require(request.auth, Permission.READ)
-    written = lookup.get_interrupt(id, request.auth).notes.select_related("by__user")
+    written = lookup.view_interrupt(id, request.auth).notes.select_related("by__user")
     return paginate(written, cursor, NoteOut.of, order=("-id",))
 
 

@@ -10,6 +10,7 @@ from sessions.actions.conversation import (
 )
 from sessions.actions.forks import fork, rehearse
 from sessions.actions.takeover import answer_customer, hand_back, take_over
+from sessions.actions.viewing import record_view, view_session
 
 __all__ = [
     "answer_customer",
@@ -18,9 +19,11 @@ __all__ = [
     "fork",
     "get_session",
     "hand_back",
+    "record_view",
     "rehearse",
     "retry",
     "send_message",
     "start_session",
     "take_over",
+    "view_session",
 ]

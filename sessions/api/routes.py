@@ -58,7 +58,7 @@ def start_session(request: ApiRequest, body: schemas.NewSession) -> SessionOut:
 
 @router.get("sessions/{uuid:session_id}", response=SessionOut)
 def get_session(request: ApiRequest, session_id: UUID) -> SessionOut:
-    return SessionOut.of(actions.get_session(session_id, request.auth))
+    return SessionOut.of(actions.view_session(session_id, request.auth))
 
 
 @router.get("sessions/{uuid:session_id}/events", response=Page[EventOut])
@@ -66,7 +66,7 @@ def list_events(
     request: ApiRequest, session_id: UUID, after: Seq = 0, cursor: Seq = 0
 ) -> Page[EventOut]:
     """List a session's events, the oldest first. Pass `next` as `after` or as `cursor`."""
-    actions.get_session(session_id, request.auth)
+    actions.view_session(session_id, request.auth)
     found = read_events(session_id, after=max(after, cursor), limit=PAGE_SIZE + 1)
     items = [EventOut(**frames.public(event)) for event in found[:PAGE_SIZE]]
     return Page(items=items, next=str(items[-1].seq) if len(found) > PAGE_SIZE else None)

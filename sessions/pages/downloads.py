@@ -24,7 +24,7 @@ def stored_file(request: HttpRequest, person: Person, session_id: UUID, key: str
 @require_safe
 @page(Permission.READ)
 def whole_result(request: HttpRequest, person: Person, session_id: UUID, seq: int) -> HttpResponse:
-    session = actions.get_session(session_id, by=person)
+    session = actions.view_session(session_id, by=person)
     found = read_events(session.id, after=seq - 1, through=seq) if seq <= session.last_seq else []
     if not found or not isinstance(finished := found[0].payload, CallFinished):
         raise NotFound("This session has no such result.")

@@ -22,7 +22,7 @@ from sessions.timeline.stretches import Stretch
 @page(Permission.READ)
 def session_page(request: HttpRequest, person: Person, session_id: UUID) -> HttpResponse:
     """Show the end of a session, the session as it was `?at=` an event, or the event `?line=`."""
-    session = actions.get_session(session_id, by=person)
+    session = actions.view_session(session_id, by=person)
     at = _seq(request, "at", session)
     line = None if at else _seq(request, "line", session)
     if line:
@@ -42,7 +42,7 @@ def steps(request: HttpRequest, person: Person, session_id: UUID) -> HttpRespons
 
     An update also holds the other parts of the page that may have changed.
     """
-    session = actions.get_session(session_id, by=person)
+    session = actions.view_session(session_id, by=person)
     if through := _seq(request, "through", session):
         template, stretch = "steps", stretches.ending_at(session.id, through)
     else:

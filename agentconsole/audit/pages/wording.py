@@ -59,6 +59,8 @@ _LOOKS = {
     "pause.ended": Look("Resumed", "play"),
     "storm.detected": Look("Detected storm", "storm", "is-warn"),
     "breaker.opened": Look("Opened breaker", "alert", "is-warn"),
+    "interrupt.viewed": Look("Opened request", "eye"),
+    "session.viewed": Look("Opened session", "eye"),
     "interrupt.noted": Look("Added a note", "note"),
     "interrupt.rehearsed": Look("Rehearsed", "play"),
     "question.answered": Look("Answered by rule", "policy", "is-ok"),
@@ -86,6 +88,7 @@ _LOOKS = {
 }
 _ICONS = {
     "person": "user",
+    "team": "team",
     "token": "key",
     "hold": "lock",
     "session": "sessions",

@@ -36,7 +36,7 @@ def show(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpRespon
     """
     # Read the stamp first. A change between the two reads then only causes an extra refresh.
     stamp = stamps_of([interrupt_id], by=person).get(interrupt_id)
-    interrupt = lookup.get_interrupt(interrupt_id, person)
+    interrupt = lookup.view_interrupt(interrupt_id, person)
     seen = whole_number(request.GET, "seen")
     is_stale = seen not in (None, interrupt.revision)
     shown = _reading(interrupt, person) | {

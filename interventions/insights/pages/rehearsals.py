@@ -19,7 +19,7 @@ from interventions.schema_form.requests import form_for
 
 @page(Permission.READ)
 def rehearsals(request: HttpRequest, person: Person, interrupt_id: UUID) -> HttpResponse:
-    interrupt = lookup.get_interrupt(interrupt_id, person)
+    interrupt = lookup.view_interrupt(interrupt_id, person)
     refusal = None
     if request.method == "POST":
         require(person, Permission.DECIDE)

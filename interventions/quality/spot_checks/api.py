@@ -101,7 +101,7 @@ def put_spot_check_shares(request: ApiRequest, body: SharesIn) -> SharesOut:
 
 @router.get("spot-checks/{uuid:id}", response=SpotCheckOut)
 def get_spot_check(request: ApiRequest, id: UUID) -> SpotCheckOut:
-    return _out(lookup.get_check(id, request.auth), request.auth)
+    return _out(lookup.view_check(id, request.auth), request.auth)
 
 
 @router.post("spot-checks/{uuid:id}/verdict", response=SpotCheckOut)

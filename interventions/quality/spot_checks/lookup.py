@@ -12,6 +12,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import NotFound
 from interventions.quality.models import SpotCheck, SpotCheckQuerySet
+from sessions.actions import record_view
 from sessions.log.append import locked_log
 
 CheckId = UUID | str
@@ -48,6 +49,13 @@ def get_check(check_id: CheckId, by: Person) -> SpotCheck:
     except ValueError:
         raise NotFound(f"There is no spot check {str(check_id)[:40]!r}.") from None
     return found
+
+
+def view_check(check_id: CheckId, by: Person) -> SpotCheck:
+    """Find a spot check that is about to be shown, and record that as a view of its session."""
+    check = get_check(check_id, by)
+    record_view(check.call.session, by)
+    return check
 
 
 @contextmanager

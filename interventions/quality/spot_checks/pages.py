@@ -59,7 +59,7 @@ def overview(request: HttpRequest, person: Person) -> HttpResponse:
 @page(Permission.READ)
 def show(request: HttpRequest, person: Person, check_id: UUID) -> HttpResponse:
     """Show a spot check beside the list. `?part=live` gives only the parts that can change."""
-    check = lookup.get_check(check_id, person)
+    check = lookup.view_check(check_id, person)
     objection = lookup.objection(person, check)
     context = listing.listing(request.GET, person, check) | {
         "spot": check,
