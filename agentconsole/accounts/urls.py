@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from agentconsole.accounts.pages import account, people, tokens
+from agentconsole.accounts.pages import account, people, teams, tokens
 
 urlpatterns = [
     path("", include("agentconsole.accounts.signin.urls")),
@@ -14,6 +14,10 @@ urlpatterns = [
     path("people/<str:name>/enable", people.enable, name="person-enable"),
     path("people/<str:name>/invite", people.invite, name="person-invite"),
     path("people/<str:name>/reset-totp", people.reset_totp, name="person-reset-totp"),
+    path("teams", teams.index, name="teams"),
+    path("teams/new", teams.add, name="team-add"),
+    path("teams/<int:team_id>", teams.edit, name="team-edit"),
+    path("teams/<int:team_id>/remove", teams.remove, name="team-remove"),
     path("tokens", tokens.index, name="tokens"),
     path("tokens/new", tokens.create, name="token-create"),
     path("tokens/<int:token_id>/revoke", tokens.revoke, name="token-revoke"),

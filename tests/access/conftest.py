@@ -28,7 +28,7 @@ def make_world(console, visitors, add_webhook, receiver):
         for name in ("operator", "operator2", "supervisor", "supervisor9"):
             visitors.person(name)
         north = ["operator", "operator2", "supervisor"]
-        teams.add_team("north", [agent.name, "far"], north, by=admin)
+        team = teams.add_team("north", [agent.name, "far"], north, by=admin)
         teams.add_team("south", ["southern"], ["supervisor9"], by=admin)
         webhook = add_webhook()
         console.add(bookkeeper)
@@ -49,6 +49,7 @@ def make_world(console, visitors, add_webhook, receiver):
         return {
             "session": session.id,
             "request": request.id,
+            "team": team.pk,
             "file": session.files.get().key,
             "result": results[0].seq if results else 1,
             "outside": owner.post("interrupts", outside).json()["id"],

@@ -129,7 +129,9 @@ def test_each_websocket_admits_exactly_the_callers_in_its_row(stack, two_teams, 
 
 
 def test_no_route_is_missing_from_the_table():
-    numbered = dict.fromkeys(("result", "storm", "grant", "webhook", "hold", "token", "entry"), 1)
+    numbered = dict.fromkeys(
+        ("team", "result", "storm", "grant", "webhook", "hold", "token", "entry"), 1
+    )
     table = list(rows(defaultdict(uuid4, numbered)))
     http = [row for row in table if row.method != "WS"]
 

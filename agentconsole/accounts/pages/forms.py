@@ -7,6 +7,12 @@ from django import forms
 
 from agentconsole.accounts import profiles
 from agentconsole.accounts.models import Person, Requirement
+from agentconsole.accounts.pages.team_forms import (
+    AgentsForm,
+    NamesField,
+    add_teams_field,
+    was_drawn_with,
+)
 from agentconsole.accounts.roles import Role
 from agentconsole.core.http.forms import EditForm
 from agentconsole.runtime import jsontext
@@ -81,6 +87,10 @@ class NewPersonForm(ProfileForm):
     )
     field_order = ["name"]
 
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        add_teams_field(self)
+
 
 class PersonForm(ProfileForm, EditForm):
     capacity = forms.IntegerField(
@@ -90,7 +100,26 @@ class PersonForm(ProfileForm, EditForm):
     @staticmethod
     def values_of(person: Person) -> JsonObject:
         names = ("role", "skills", "attributes", "capacity")
-        return {name: getattr(person, name) for name in names} | {"email": person.user.email}
+        return {name: getattr(person, name) for name in names} | {
+            "email": person.user.email,
+            "teams": [team.name for team in person.teams.all()],
+            "agents": person.agents or [],
+        }
+
+
+class StaffForm(PersonForm):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        add_teams_field(self)
+
+
+class ServiceForm(AgentsForm, PersonForm):
+    agents = NamesField(help_text="It can use only these. With none chosen, it can use any agent.")
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.is_bound and not was_drawn_with(self, "agents"):
+            del self.fields["agents"], self.fields["other_agents"]
 
 
 class RequirementForm(EditForm):

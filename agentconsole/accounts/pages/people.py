@@ -9,15 +9,18 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from agentconsole.accounts import invitations, people, skills
 from agentconsole.accounts.access import require
-from agentconsole.accounts.models import Person, Requirement
+from agentconsole.accounts.models import Person, Requirement, Team
 from agentconsole.accounts.pages.forms import (
     NewPersonForm,
     PersonForm,
     RequirementForm,
+    ServiceForm,
+    StaffForm,
 )
 from agentconsole.accounts.pages.guard import page
 from agentconsole.accounts.roles import Permission, Role
 from agentconsole.accounts.signin import requirement, totp
+from agentconsole.accounts.teams.names import unknown_agents
 from agentconsole.core.fields import storable
 from agentconsole.core.http.forms import refusals_on
 from agentconsole.core.problems import Conflict
@@ -32,7 +35,11 @@ def index(request: HttpRequest, person: Person) -> HttpResponse:
     listed = people.list_people(by=person).order_by("-user__is_active", Lower("user__username"))
     name = storable(request.GET.get("q", "")).strip()
     pages = Paginator(listed.filter(user__username__icontains=name), _PER_PAGE)
-    context = {"people": pages.get_page(request.GET.get("page")), "q": name}
+    context = {
+        "people": pages.get_page(request.GET.get("page")),
+        "q": name,
+        "has_teams": Team.objects.exists(),
+    }
     return render(request, "people/index.html", context)
 
 
@@ -60,13 +67,16 @@ def show(request: HttpRequest, person: Person, name: str) -> HttpResponse:
     if request.method == "POST":
         require(person, Permission.ADMINISTER)
     data = request.POST if request.method == "POST" else None
-    form = PersonForm(data, initial=PersonForm.values_of(shown))
+    kind = ServiceForm if shown.role == Role.SERVICE else StaffForm
+    form = kind(data, initial=PersonForm.values_of(shown))
     if form.is_valid():
         with refusals_on(form), transaction.atomic():
             stored = PersonForm.values_of(people.lock_person(name))
             saved = people.update_person(name, **form.merged(stored), by=person)
             messages.success(request, form.saved(f"Saved {saved.name}."))
             if warning := skills.unused_warning(saved.skills, before=stored["skills"]):
+                messages.error(request, warning)
+            for warning in unknown_agents(saved.agents or ()).values():
                 messages.error(request, warning)
             stepped_down = saved == person and not saved.may(Permission.READ_SETTINGS)
             return redirect("account" if stepped_down else "people")

@@ -74,7 +74,7 @@ def nav_link(
         url = reverse(name)
     except NoReverseMatch:
         return {}
-    is_current = context.request.path.startswith(url)
+    is_current = f"{context.request.path}/".startswith(f"{url}/")
     return {
         "url": url,
         "label": label,
