@@ -102,7 +102,9 @@ def adopt_suggestion(request: ApiRequest, body: AdoptionIn) -> Status[Saved]:
 @router.post("insights/trial", response=trial.Trial, summary="Try a policy on history")
 def try_policy(request: ApiRequest, body: Draft, scope: Query[Scope]) -> trial.Trial:
     require(request.auth, Permission.READ_INSIGHTS)
-    return trial.try_on_history(body.read(), scope, by=request.auth)
+    # The answer to a misspelt name offers the agents and tools of every team.
+    rules = body.read(checks_names=request.auth.visibility.is_everything)
+    return trial.try_on_history(rules, scope, by=request.auth)
 
 
 @router.get("policy/proposals/{number}/trial", response=trial.Trial, tags=["policy"])

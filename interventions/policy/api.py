@@ -32,13 +32,14 @@ class Draft(Input):
     rules: list[JsonObject] | None = None
     toml: str | None = None
 
-    def read(self) -> list[Rule]:
+    def read(self, *, checks_names: bool = True) -> list[Rule]:
         if (self.rules is None) == (self.toml is None):
             raise Invalid.field("rules", "Give either `rules` or `toml`.")
         rules = (
             parse_rules(self.rules) if self.rules is not None else files.read_rules(self.toml or "")
         )
-        changes.check(rules, accepted=store.current().rules)
+        if checks_names:
+            changes.check(rules, accepted=store.current().rules)
         return rules
 
 

@@ -30,9 +30,10 @@ class Row:
     body: dict
 
 
-def rows(names):
+def rows(names, *, of_gateways=False):
+    """A gateway is served beside Django, so its rows are listed apart."""
     for line in Path(__file__).with_name("routes.txt").read_text().splitlines():
-        if line and not line.startswith("#"):
+        if line and not line.startswith("#") and line.startswith("MCP") == of_gateways:
             filled = re.sub(r"\{(\w+)\}", lambda found: str(names[found[1]]), line)
             method, path, groups, *body = filled.split(maxsplit=3)
             allowed = frozenset(caller for group in groups.split("+") for caller in GROUPS[group])

@@ -9,12 +9,14 @@ from django.urls import get_resolver, resolve
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from agentconsole import Agent
+from agentconsole.accounts import people
 from agentconsole.api import api
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.routing import websocket_urlpatterns
 from tests.access.callers import TRACES_OF_READING, Caller
 from tests.access.table import CALLERS, PEOPLE, rows
 from tests.agents.bookkeeper import credit_invoice
+from tests.interventions.gateway.conftest import Served
 
 SERVICES = {"owner": "service", "stranger": "service2"}
 ACCOUNTS = SERVICES | {"outsider": "supervisor9"}
@@ -126,6 +128,23 @@ def test_each_websocket_admits_exactly_the_callers_in_its_row(stack, two_teams, 
     sockets = [row for row in rows(defaultdict(lambda: session)) if row.method == "WS"]
     admitted = {row.path: is_admitted(row.path) for row in sockets}
     assert admitted == {row.path: name in row.allowed for row in sockets}
+
+
+def test_a_gateway_admits_exactly_the_callers_in_its_row(console, visitors):
+    (row,) = rows({}, of_gateways=True)
+    gateway = Served(console, [credit_invoice])
+    people.add_person("service9", "service", agents=["southern"])
+    accounts = {name: name for name in PEOPLE} | ACCOUNTS | {"another team's service": "service9"}
+    headers = {name: visitors.program(account).headers for name, account in accounts.items()}
+    ping = '{"jsonrpc": "2.0", "id": 1, "method": "ping"}'
+
+    admitted = {
+        name
+        for name, sent in (headers | {"nobody": {"Authorization": ""}}).items()
+        if gateway.post(ping, row.path.removeprefix("/mcp/"), **sent).status_code == 200
+    }
+
+    assert admitted == row.allowed
 
 
 def test_no_route_is_missing_from_the_table():

@@ -206,6 +206,16 @@ def test_one_teams_storm_in_a_shared_sub_agent_holds_back_no_other_request(queue
     assert (other.storm_id, queue.assignee(other)) == (None, "operator2")
 
 
+@pytest.mark.parametrize(("agent", "paid"), [("south", [50, 50]), ("*", [50])])
+def test_a_budget_is_shared_only_if_its_rule_covers_both_teams(console, queue, agent, paid):
+    budget = {"sum": "args.amount", "max": 60, "per": "1d", "by": "all"}
+    rule = {"then": "allow", "budget": budget}
+    queue.rules(rule | {"agent": agent}, *[rule | {"agent": "north"}] * (agent == "south"))
+    for name in ("north", "south"):
+        console.start(name, REFUND)
+    assert queue.paid == paid
+
+
 def test_a_breaker_is_shown_to_a_team_once_it_concerns_their_work(console):
     model = ScriptedModel(lambda request: ModelError("Down", transient=True))
     for name in ("north", "south"):

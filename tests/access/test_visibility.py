@@ -18,7 +18,7 @@ from agentconsole.accounts.credentials import Credential
 from agentconsole.accounts.models import Token
 from agentconsole.accounts.roles import PERMISSIONS, Permission
 from agentconsole.accounts.teams import changes as teams
-from agentconsole.core import clock
+from agentconsole.core import clock, jobs
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import ModelError
 from interventions.controls import pauses
@@ -28,15 +28,23 @@ from interventions.inbox.live.queue_snapshot import Subscription
 from interventions.inbox.queries.inbox import Filters
 from interventions.insights.prediction import reservations
 from interventions.models import Notice
+from interventions.policy import changes as policy
+from interventions.policy import store
+from interventions.policy.rules import Rule
 from interventions.quality.models import SpotCheck
-from interventions.quality.spot_checks import flagging
+from interventions.quality.second_opinion.costs import COUNT_COST
+from interventions.quality.second_opinion.job import SECOND_OPINION
+from interventions.quality.second_opinion.models import Opinion
+from interventions.quality.spot_checks import flagging, verdicts
 from interventions.routing import assignment
 from sessions import actions
 from sessions.models import Session
 from tests.access.callers import TRACES_OF_READING, Caller
-from tests.access.table import rows
+from tests.access.table import Row, rows
 from tests.agents.bookkeeper import credit_invoice
+from tests.harness.opinions import answer as opinion
 from tests.harness.stack import ROOT
+from tests.interventions.gateway.conftest import Served
 
 SECRET = "zanzibar"  # the marker: it names a team, its agent, tool and lead, and is in its work
 # A form's two keys, and the job queue's length, which describes the whole installation.
@@ -52,7 +60,7 @@ def failing_tool() -> str:
 
 
 def add_secret_team(*members, agent=SECRET):
-    return teams.add_team(SECRET, [agent], members, by=None)
+    return teams.add_team(SECRET, [agent, "billing"], members, by=None)
 
 
 @pytest.fixture
@@ -82,19 +90,33 @@ def do_hidden_work(console):
     }
     own = call(credit_invoice, invoice=SECRET, amount=2)
     script = ScriptedModel([[own, call("biller", task=SECRET)], "Done."])
-    agent = Agent(name=SECRET, model=script, tools=[credit_invoice, biller])
+    objector = ScriptedModel([opinion("reject", SECRET)], name=SECRET)
+    agent = Agent(
+        name=SECRET, model=script, tools=[credit_invoice, biller], second_opinion=objector
+    )
     earlier = {each.id for each in console.requests()}
     sessions = [console.start(agent, SECRET, **about) for _ in range(8)]
     requests = [each for each in console.requests() if each.id not in earlier]
+    jobs.run_due(SECOND_OPINION)
+    assert Opinion.objects.objections().exists()
+    checker = console.person(f"{SECRET}-checker", "supervisor", teams=[SECRET])
     for name in (SECRET, "biller"):
         modified, rejected, escalated, *_ = (each for each in requests if each.agent == name)
         console.decide(modified, "modify", args={"invoice": SECRET, "amount": 3}, by=lead)
         check = flagging.flag(modified.session_id, modified.call_id, by=lead, comment=SECRET)
         SpotCheck.objects.filter(id=check.id).update(share=1)
+        if name == SECRET:
+            verdicts.give(check.id, "wrong", by=checker, comment=SECRET)
         console.decide(rejected, "reject", comment=SECRET, by=lead)
         assignment.escalate(escalated.id, by=lead, note=SECRET)
     console.settle(actions.fork(Session.objects.filter(parent=sessions[0]).get().id, by=lead))
     reservations.reserve(sessions[0].id, by=lead)
+    jobs.run_due(COUNT_COST)
+    gateway = Served(console, [credit_invoice], hold_seconds=0)
+    gateway.call(
+        "credit_invoice", {"invoice": SECRET, "amount": 4}, headers={"X-Conversation-Id": SECRET}
+    )
+    assert console.requests(Session.objects.get(agent="billing"))
     broken = Agent(name=SECRET, model=ScriptedModel([ModelError(SECRET)]))
     assert console.start(broken, SECRET).status == "failed"
     crashing = Agent(name=SECRET, model=ScriptedModel([call(SECRET), "No."]), tools=[failing_tool])
@@ -102,6 +124,31 @@ def do_hidden_work(console):
         console.start(crashing)
     for scope, name in (("agent", SECRET), ("tool", "credit_invoice"), ("allow_rules", "")):
         pauses.pause(scope, name, by=lead, note=SECRET)
+
+
+def add_hidden_rules(console):
+    """Rules about the hidden agent, and a budget that the visible requests show."""
+    console.add(Agent(name=SECRET, model=ScriptedModel([]), tools=[credit_invoice, biller]))
+    budget = {"sum": "args.amount", "max": 100, "per": "30d"}
+    hidden = {"agent": SECRET, "tool": "credit_invoice", "then": "allow"}
+    own = {"when": "args.amount == 5", "spot_check": "100%", "max_error": "1%"}
+    rules = [
+        hidden | own | {"name": SECRET, "budget": budget | {"by": "customer"}},
+        hidden | {"name": f"{SECRET}-shadow", "shadow": True},
+        hidden
+        | {"name": "all", "agent": "*", "when": "false", "budget": budget | {"by": "session"}},
+    ]
+    policy.save([Rule.read(each) for each in rules], by="a test")
+
+
+def have_hidden_rule_demoted(console):
+    script = ScriptedModel([call(credit_invoice, invoice=SECRET, amount=5), "Done."])
+    agent = Agent(name=SECRET, model=script, tools=[credit_invoice])
+    for _ in range(3):
+        console.start(agent, customer=Customer("c-1", SECRET))
+    for check in SpotCheck.objects.filter(rule=SECRET):
+        verdicts.give(check.id, "wrong", by=console.person("supervisor2"), comment=SECRET)
+    assert SECRET in store.current().demoted
 
 
 def test_hidden_work_changes_no_answer_of_any_route(frozen_clock, make_world, console, visitors):
@@ -125,11 +172,24 @@ def test_hidden_work_changes_no_answer_of_any_route(frozen_clock, make_world, co
     ]
     searched = ("/inbox", "/inbox/history", "/sessions", "/api/v1/sessions")
     reads += [("GET", f"{path}?q={SECRET}", {}) for path in searched]
+    figures = ("/insights", "/insights/quality", "/insights/draws", "/api/v1/insights/error-rates")
+    reads += [("GET", f"{path}?agent={SECRET}", {}) for path in figures]
+    lists = (
+        "/spot-checks?tab=wrong",
+        "/spot-checks?tab=flagged",
+        "/api/v1/spot-checks?status=wrong",
+    )
+    leads = (f"/insights/person?name={SECRET}-lead", f"/api/v1/insights/people/{SECRET}-lead")
+    reads += [("GET", path, {}) for path in (*lists, *leads)]
+    misspelt = [{"name": "r", "then": "ask", key: SECRET[:-1]} for key in ("agent", "tool")]
+    table += [Row("POST", "/api/v1/insights/trial", {}, {"rules": [each]}) for each in misspelt]
     console.person("supervisor2", teams=["north"])
     add_secret_team("supervisor2")
+    add_hidden_rules(console)
     callers = {name: caller(visitors, name) for name in ("supervisor", "supervisor2")}
     before = {name: answers(name) for name in callers}
 
+    have_hidden_rule_demoted(console)
     do_hidden_work(console)
 
     changed = {
@@ -138,10 +198,13 @@ def test_hidden_work_changes_no_answer_of_any_route(frozen_clock, make_world, co
     }
     assert changed["supervisor"] == []
     assert len(changed["supervisor2"]) >= 25  # someone on both teams does notice
+    assert {*lists, *leads, "/api/v1/insights/error-rates"} <= {*changed["supervisor2"]}
+    leaks = []
     for row in table:  # also the answers to changes, and their refusals
         if row.method != "WS":
             answer = callers["supervisor"].send(row.method, row.path, row.body)
-            assert SECRET not in f"{answer.getvalue()} {answer.headers}".lower(), row.path
+            leaks += [row.path] * (SECRET in f"{answer.getvalue()} {answer.headers}".lower())
+    assert leaks == []
 
 
 def test_a_hidden_id_is_treated_like_an_unknown_one(make_world, visitors):
@@ -235,7 +298,7 @@ def test_no_page_or_route_queries_a_guarded_table_without_visible_to():
         )
         return has_routes or folders & set(path.parent.parts)
 
-    guarded, root = {"Session", "Interrupt", "Storm", "Notice", "CallRecord"}, ROOT
+    guarded, root = {"Session", "Interrupt", "Storm", "Notice", "CallRecord", "Opinion"}, ROOT
     exempt = {
         "interventions/inbox/pruning.py",  # the sweeper runs it, for nobody
         "sessions/sockets.py",  # it reads only the session that `admit` has checked

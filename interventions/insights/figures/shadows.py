@@ -43,6 +43,8 @@ def shadow_outcomes(scope: Scope, by: Person) -> tuple[list[RuleOutcomes], bool]
                 matches.append(Match(request, action in _DENIALS))
         unchecked = sum(rule.name in data.get("shadow_unchecked", ()) for _, data in own)
         found.append(count_outcomes(rule, matches, unchecked, scope.link(shadow=rule.name)))
+    if not by.visibility.is_everything:  # any other rule may be about another team's agents
+        found = [each for each in found if each.matched or each.unchecked]
     return found, is_truncated
 
 

@@ -108,7 +108,7 @@ def adopt(request: HttpRequest, person: Person) -> HttpResponse:
 
 
 @require_POST
-@page(Permission.READ_INSIGHTS)
+@page(Permission.READ_SETTINGS)  # the draft is merged with the rules in force, of every team
 def try_draft(request: HttpRequest, person: Person) -> HttpResponse:
     try:
         rules = draft_rules(request.POST)
