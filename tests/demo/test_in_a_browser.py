@@ -53,6 +53,8 @@ def test_an_approved_refund_really_changes_the_shops_order(visit):
 
 def test_a_bank_report_waits_for_a_risk_officer_who_releases_it(visit):
     page = visit("risk-officer")
+    expect(page.locator("#rows")).to_contain_text("Investment report")
+    expect(page.locator("#rows")).not_to_contain_text("Refund")  # the other team's
     session = open_request(page, "Investment report")
     expect(page.get_by_role("row", name="Portugal Unknown phone")).to_be_visible()
 

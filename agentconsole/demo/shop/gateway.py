@@ -2,8 +2,10 @@
 
 from agentconsole import Gateway
 from agentconsole.accounts import people, tokens
-from agentconsole.accounts.models import Person
+from agentconsole.accounts.models import Person, Team
 from agentconsole.accounts.roles import Role
+from agentconsole.accounts.teams import changes
+from agentconsole.demo import staff
 from agentconsole.demo.shop import tools
 from sessions import registry
 
@@ -26,5 +28,8 @@ def register() -> str:
     )
     registry.register(gateway)
     service = Person.objects.filter(user__username=SERVICE).first()
-    service = service or people.add_person(SERVICE, Role.SERVICE, agents=[NAME], by="demo")
+    if service is None:
+        service = people.add_person(SERVICE, Role.SERVICE, agents=[NAME], by="demo")
+        if team := Team.objects.filter(name=staff.SHOP).first():  # a kept demo may have none
+            changes.add_agent(team.pk, NAME, by=None, move=True)
     return tokens.create_token(service, label="Printed by the demo")
