@@ -75,6 +75,8 @@ def _explain(error: ErrorDetails) -> str:
             return f"`{place}` is missing."
         case "extra_forbidden" | "unexpected_keyword_argument":
             return f"`{place}` is not a known key."
+        case "union_tag_invalid" | "union_tag_not_found":
+            return f'`{place}.role` must be "user" or "assistant".'
         case "model_type" | "dict_type" | "dataclass_type" | "model_attributes_type":
             return f"`{place}` must be an object."
     message = error["msg"].removeprefix("Value error, ")
