@@ -69,6 +69,7 @@ def story_of(entry: Entry) -> list[Entry]:
     if not (details and entry.session_id and (request := details.data.get("interrupt_id"))):
         return []
     related = Entry.objects.filter(session_id=entry.session_id, details__data__contains=request)
+    related = related.exclude(action="interrupt.viewed")  # they could crowd out its execution
     return list(related.select_related("details").order_by("seq")[:_LONGEST_STORY])
 
 

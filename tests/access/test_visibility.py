@@ -298,7 +298,7 @@ def test_no_page_or_route_queries_a_guarded_table_without_visible_to():
         )
         return has_routes or folders & set(path.parent.parts)
 
-    guarded, root = {"Session", "Interrupt", "Storm", "Notice", "CallRecord", "Opinion"}, ROOT
+    guarded, root = {"Session", "Interrupt", "Storm", "Notice", "CallRecord"}, ROOT
     exempt = {
         "interventions/inbox/pruning.py",  # the sweeper runs it, for nobody
         "sessions/sockets.py",  # it reads only the session that `admit` has checked

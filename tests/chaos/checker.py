@@ -16,7 +16,8 @@ _DUMP = """
 
     events = EventRow.objects.order_by("session_id", "seq")
     decisions = Decision.objects.values_list("interrupt_id", "by__user__username", "action")
-    audited = Details.objects.values_list("entry__actor", "data")
+    changes = Details.objects.exclude(entry__action="interrupt.viewed")
+    audited = changes.values_list("entry__actor", "data")
     result = json.dumps({
         "statuses": list(Session.objects.values_list("id", "status")),
         "events": list(events.values_list("session_id", "seq", "type", "data", "at")),
