@@ -213,7 +213,7 @@ def test_arguments_that_are_new_each_time_ask_a_person_and_not_for_ever(queue, s
 
 
 @pytest.mark.parametrize("verdict", ["approve", "reject"])
-def test_an_outside_call_is_held_at_its_start(queue, api_as, request, verdict):
+def test_an_outside_call_is_held_at_its_start(queue, api_as, visitors, request, verdict):
     reader = ScriptedModel([answer(verdict)])
     registry.register(OutsideAgent(name="billing", second_opinion=reader))
     request.addfinalizer(lambda: registry.unregister("billing"))
@@ -224,6 +224,7 @@ def test_an_outside_call_is_held_at_its_start(queue, api_as, request, verdict):
     start = f"interrupts/{proposed['id']}/start"
 
     assert proposed["code"] == "allowed_if_agreed"
+    assert "only if a second" in visitors.browser("admin").get(f"/inbox/{proposed['id']}").text
     assert "second opinion" in service.post(start).json()["held"]["reason"]
     jobs.run_due()
     started = service.post(start)
