@@ -18,7 +18,8 @@ class PastOpinions:
     """The first opinion on each call, which is about the arguments that the agent proposed."""
 
     def __init__(self, scope: Scope, policies: Sequence[Policy], visibility: Visibility) -> None:
-        rows = Opinion.objects.disclosable().filter(
+        shown = Opinion.objects.objections().exclude(interrupt=None)
+        rows = (Opinion.objects.disclosable() | shown).filter(
             visible_sessions(visibility, "session__"), asked_at__gte=scope.span[0]
         )
         is_needed = any(rule.second_opinion for each in policies for rule in each.deciding)

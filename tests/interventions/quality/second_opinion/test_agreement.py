@@ -314,7 +314,9 @@ def test_a_trial_on_history_uses_what_it_really_said(queue, second, api_as):
         queue.console.decide(request, action)
     queue.request()  # nobody has decided it, so the trial must not give its opinion away
     second.says("unsure")
+    queue.request()  # but an objection is on its panel already
+    second.says("reject")
 
     trial = api_as("admin").post("insights/trial", {"rules": [CHECKED | {"tool": "refund"}]}).json()
 
-    assert (trial["requests_in_draft"], trial["without_opinion"], len(trial["unseen"])) == (1, 1, 1)
+    assert (trial["requests_in_draft"], trial["without_opinion"], len(trial["unseen"])) == (2, 1, 1)
