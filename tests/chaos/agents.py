@@ -1,5 +1,6 @@
 """Agents whose effects go to a ledger outside the console. Loaded by every process of the stack."""
 
+import asyncio
 import json
 import os
 import random
@@ -10,6 +11,7 @@ from agentconsole import Agent, Context, Gateway, ToolError, tool, workflow
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import AssistantMessage
 from tests.chaos import sabotage
+from tests.chaos.traffic import opinion_on
 
 LEDGER = Path(os.environ["STACK_FOLDER"]) / "ledger.jsonl"
 SLOW_SECONDS = 0.3
@@ -57,9 +59,17 @@ def follow_plan(request):
     return ["One moment, please.", *(call(name, **args) for name, args in steps[done])]
 
 
+async def give_opinion(request):
+    """Slow, so that faults land while a call waits for it."""
+    await asyncio.sleep(random.uniform(0, 4 * SLOW_SECONDS))
+    key = json.loads(request.messages[0].text.splitlines()[-1])["args"]["key"]
+    return json.dumps({"verdict": opinion_on(key), "reason": f"It is about {key}."})
+
+
 model = ScriptedModel(follow_plan, delay=0.05)
-helper = Agent(name="helper", model=model, tools=[look, pay])
-clerk = Agent(name="clerk", model=model, tools=[look, pay, refund, helper])
+second = ScriptedModel(give_opinion)
+helper = Agent(name="helper", model=model, tools=[look, pay], second_opinion=second)
+clerk = Agent(name="clerk", model=model, tools=[look, pay, refund, helper], second_opinion=second)
 till = Gateway(name="till", tools=[pay], hold_seconds=3)
 
 

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 
-from tests.chaos.traffic import BUDGET, SMALL, read_ledger
+from tests.chaos.traffic import BUDGET, CHECKED, SMALL, opinion_on, read_ledger
 
 # A worker keeps a result through an outage, so a kill this long after it can still lose it.
 _KEPT_SECONDS = 90
@@ -55,6 +55,7 @@ def check(stack, traffic, faults):
     opened = Counter(e["kind"] for log in logs.values() for e in _of("interrupt.opened", log))
     refunds = [_starts(p["key"], logs[p["session"]]) for p in paid if p["key"].endswith("/refund")]
     within_budget = sum("rule" in starts[0] for starts in refunds if starts)
+    every = [event for log in logs.values() for event in log]
     counts = {
         "sessions": len(traffic.sessions),
         "sub-agents": len(logs) - len(traffic.sessions) - len(gateways),
@@ -62,6 +63,12 @@ def check(stack, traffic, faults):
         "writes": len(paid),
         "refunds within a budget": within_budget,
         "refunds approved past one": len(refunds) - within_budget,
+        "writes that a second opinion let run": sum(
+            each.get("rule") == "checked" for each in _of("call.started", every)
+        ),
+        "calls that it sent to a person": sum(
+            each["code"] == "second_opinion" for each in _of("interrupt.opened", every)
+        ),
         "decisions": len(traffic.acknowledged),
         "unknown outcomes": opened["unknown_outcome"],
     }
@@ -92,6 +99,11 @@ def _was_allowed(payment, log):
         return any(event.get("value") is True for event in _of("interrupt.resolved", before))
     if amount == SMALL:
         return starts[0].get("rule") == "small"
+    if starts[0].get("rule") == "checked":
+        answered = {event["call_id"] for event in _of("second_opinion.given", before)}
+        return (amount, opinion_on(key)) == (CHECKED, "approve") and starts[0][
+            "call_id"
+        ] in answered
     if key.endswith("/refund") and starts[0].get("rule") == "budgeted":
         return True  # `_passed_budgets` checks these together
     asked = {e["interrupt_id"]: e for e in _of("interrupt.opened", before)}

@@ -39,6 +39,7 @@ def run(folder, *, sessions, faults, seed, work=mixed_work, without="", show=pri
     """A share of the sessions starts just before each fault, so that it finds them at work."""
     env = {"CHAOS_SEED": str(seed), "CHAOS_WITHOUT": without}
     env["AGENTCONSOLE_LEASE_SECONDS"] = str(LEASE_SECONDS)
+    env["AGENTCONSOLE_SECOND_OPINION_SECONDS"] = "3"
     stack = Stack(folder, workers=2, agents=[HERE / "agents.py"], env=env, fsync=True)
     dice = random.Random(seed)
     with stack, ThreadPoolExecutor(64) as threads:

@@ -12,7 +12,7 @@ from websockets.exceptions import WebSocketException
 REVIEWERS = ("olga", "omar", "sam")
 PATIENCE_SECONDS = 150
 
-SMALL, PLAIN, TWO_PEOPLE, EXPIRES, ESCALATES = 20, 200, 5000, 777, 888
+SMALL, CHECKED, PLAIN, TWO_PEOPLE, EXPIRES, ESCALATES = 20, 66, 200, 5000, 777, 888
 REFUND, BUDGET, CROWD = 15, 300, 50
 
 
@@ -22,12 +22,17 @@ def read_ledger(stack):
     return [json.loads(line) for line in lines]
 
 
+def opinion_on(key):
+    """What the second model says about a payment, in whichever process it is asked."""
+    return random.Random(f"opinion/{key}").choice(["approve", "approve", "reject", "nonsense"])
+
+
 def mixed_work(tag, dice):
     """Parallel calls, a sub-agent or a workflow, with every tier of the policy."""
 
     def payments(prefix, count):
         amounts = dice.choices(
-            [SMALL, PLAIN, TWO_PEOPLE, EXPIRES, ESCALATES], [4, 4, 2, 1, 1], k=count
+            [SMALL, CHECKED, PLAIN, TWO_PEOPLE, EXPIRES, ESCALATES], [3, 5, 3, 2, 1, 1], k=count
         )
         return [["pay", {"key": f"{prefix}/{n}", "amount": a}] for n, a in enumerate(amounts)]
 
