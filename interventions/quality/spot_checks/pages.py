@@ -65,7 +65,7 @@ def show(request: HttpRequest, person: Person, check_id: UUID) -> HttpResponse:
         "spot": check,
         "objection": objection,
         "may_reopen": not objection and verdicts.may_withdraw(person, check),
-        "words": {"reasons": _COMMON_REASONS},
+        "reasons": _COMMON_REASONS,
     }
     if request.GET.get("part") == "live":
         return render(request, "spot_checks/live.html", context)
