@@ -15,12 +15,27 @@ def fetch(number: int) -> str:
 
 
 @tool
+def store(number: int) -> str:
+    return RECORDS[number]
+
+
+@tool(effect="read", timeout=None)
+def hang() -> str:
+    time.sleep(3600)
+    return "Done."
+
+
+@tool
 def pay(amount: int) -> str:
     return repr(time.time())
 
 
 class InstantModel:
-    """Takes `STEPS` steps, then asks to pay if told to, then answers with the steps' times."""
+    """Follows a task such as `200 pay`, `200 time` or `200 time store`.
+
+    It takes that many steps with `fetch` or the named tool, and then asks to pay, or answers with
+    the steps' times.
+    """
 
     name = "instant"
 
@@ -28,13 +43,14 @@ class InstantModel:
         self.watch = Stopwatch()
 
     async def complete(self, request, on_progress):
-        steps, _, then = request.messages[0].text.partition(" ")
+        steps, _, rest = request.messages[0].text.partition(" ")
+        then, _, name = rest.partition(" ")
         done = len(request.messages) // 2
         if not done:
             self.watch = Stopwatch()
         self.watch.mark()
         if done < int(steps):
-            return Reply(calls=[ToolCall("fetch", f'{{"number":{done}}}')])
+            return Reply(calls=[ToolCall(name or "fetch", f'{{"number":{done}}}')])
         if done == int(steps) and then == "pay":
             return Reply(calls=[ToolCall("pay", '{"amount":5}')])
         return Reply(
@@ -43,9 +59,14 @@ class InstantModel:
 
 
 stepper = Agent(
-    name="stepper", model=InstantModel(), tools=[fetch, pay], max_steps=10_000, compact_at=None
+    name="stepper",
+    model=InstantModel(),
+    tools=[fetch, store, pay],
+    max_steps=10_000,
+    compact_at=None,
 )
 payer = Agent(name="payer", model=ScriptedModel([call(pay, amount=5), "Paid."]), tools=[pay])
+hanger = Agent(name="hanger", model=ScriptedModel([call(hang), "Done."]), tools=[hang])
 streamer = Agent(name="streamer", model="openai:slow")
 talker = Agent(
     name="talker", model=ScriptedModel(lambda request: "word " * 400, delay=0.01), compact_at=None

@@ -2,30 +2,36 @@
 
 import psycopg
 
-_SESSION = "md5('session' || n)::uuid"
+_PEOPLE = """
+    from django.contrib.auth import get_user_model
+    from agentconsole.accounts.models import Person
+
+    User = get_user_model()
+    users = User.objects.bulk_create(User(username=f"operator{n}") for n in range(count))
+    Person.objects.bulk_create(Person(user=user, role="operator") for user in users)
+"""
+# The copies count as indexed for search, or the worker would be busy with them for minutes.
+_SKIP_INDEXING = """
+    from agentconsole.audit.models import EntryIndex
+    from agentconsole.core.search.words import tokens_of
+
+    EntryIndex.objects.get_or_create(id=through, defaults={"tokens": tokens_of([])})
+"""
 
 
-def fill(stack, sessions):
-    """A tenth of the sessions wait on a request. Each has ten events and an audit entry."""
+def fill(stack, requests, people, entries):
+    """Add sessions that wait on a request, as many that were decided, people and audit entries."""
     waiting, decided = (stack.start_session("payer") for _ in range(2))
     stack.wait_for_request(waiting)
     stack.decide(stack.wait_for_request(decided), "approve")
     stack.wait_for_event(decided, "turn.finished")
-    ago = "now() - n * interval '1 second'"
+    stack.python(_PEOPLE, count=people)
+    stack.python(_SKIP_INDEXING, through=entries)
+    copy_request(stack, waiting, requests - 1)
+    copy_request(stack, decided, requests - 1)
     with psycopg.connect(stack.postgres.url, autocommit=True) as database:
-        for model, keep in ((waiting, "n % 10 = 0"), (decided, "n % 10 <> 0")):
-            copies = f"generate_series(1, {sessions}) n WHERE {keep} AND"
-            own = {"customer_id": "'c' || n", "session_id": _SESSION}
-            session = own | {"id": _SESSION, "created_at": ago, "updated_at": ago}
-            request = own | {"id": "md5('request' || n)::uuid", "opened_at": ago}
-            _copy(database, "agent_sessions_session", f"{copies} id = '{model}'", **session)
-            _copy(database, "agent_sessions_event", f"{copies} session_id = '{model}'", **own)
-            _copy(
-                database, "interventions_interrupt", f"{copies} session_id = '{model}'", **request
-            )
-        _pad_events(database, sessions)
         (last,) = database.execute("SELECT max(seq) FROM console_audit_entry").fetchone()
-        copies = f"generate_series(1, {sessions}) n WHERE"
+        copies = f"generate_series(1, {entries - last}) n WHERE"
         _copy(database, "console_audit_entry", f"{copies} seq = {last}", seq=f"{last} + n")
         _copy(
             database, "console_audit_details", f"{copies} entry_id = {last}", entry_id=f"{last} + n"
@@ -33,12 +39,17 @@ def fill(stack, sessions):
         database.execute("VACUUM ANALYZE")
 
 
-def _pad_events(database, sessions):
-    """The decided sessions get further closing events, until there are ten to a session."""
-    (count,) = database.execute("SELECT count(*) FROM agent_sessions_event").fetchone()
-    more = -(-(sessions * 10 - count) // (sessions * 9 // 10))
-    source = f"generate_series(1, {more}) n WHERE type = 'turn.finished'"
-    _copy(database, "agent_sessions_event", source, seq="seq + n")
+def copy_request(stack, session, count):
+    """Copy a session that has one request, with its events."""
+    new_id, ago = f"md5('{session}' || n)::uuid", "now() - n * interval '1 second'"
+    own = {"customer_id": "'c' || n", "session_id": new_id}
+    sessions = own | {"id": new_id, "created_at": ago, "updated_at": ago, "is_indexed": "true"}
+    requests = own | {"id": f"md5('request{session}' || n)::uuid", "opened_at": ago}
+    copies = f"generate_series(1, {count}) n WHERE"
+    with psycopg.connect(stack.postgres.url) as database:
+        _copy(database, "agent_sessions_session", f"{copies} id = '{session}'", **sessions)
+        _copy(database, "agent_sessions_event", f"{copies} session_id = '{session}'", **own)
+        _copy(database, "interventions_interrupt", f"{copies} session_id = '{session}'", **requests)
 
 
 def _copy(database, table, source, **changed):

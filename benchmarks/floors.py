@@ -30,7 +30,7 @@ class Floor:
             self._database.execute(_INSERT, [json.dumps({"result": RECORDS[number]})])
         return watch.step_ms
 
-    def resume_ms(self, steps):
+    def resume_ms(self):
         """A view commits and sends a task, which commits the call's start."""
         time.sleep(0.2)  # as the others rest
         sent = time.time()
@@ -63,7 +63,7 @@ def bare_server(stack, **env):
     port = free_port()
     application = "benchmarks.bare_stack:application"
     with _running(stack, "daphne", "-v0", "-p", str(port), application, **env):
-        wait_until(lambda: _is_listening(port))
+        wait_until(lambda: is_listening(port))
         yield f"127.0.0.1:{port}"
 
 
@@ -80,6 +80,6 @@ def _running(stack, module, *args, **env):
             process.kill()
 
 
-def _is_listening(port):
+def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -14,8 +14,8 @@ class Ours:
         with self.stack.socket(f"/ws/sessions/{session}", "olga") as socket:
             return session, _await(socket, "turn.finished")["text"]
 
-    def step_ms(self, steps):
-        return json.loads(self.run(f"{steps} time")[1])
+    def step_ms(self, steps, writes=False):
+        return json.loads(self.run(f"{steps} time {'store' if writes else 'fetch'}")[1])
 
     def resume_ms(self, steps):
         session = self.stack.start_session("stepper", f"{steps} pay")

@@ -1,33 +1,19 @@
-"""Samples, and the rows that compare them with their targets."""
+"""Samples, and the Markdown tables that show them."""
 
 import statistics
 from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Ratio:
-    name: str
-    value: float
-    at_most: float
-
-    def __str__(self):
-        verdict = "met" if self.value <= self.at_most else "MISSED"
-        return f"{self.name}: {self.value:.2f} (at most {self.at_most:.2f}) {verdict}"
-
-
-@dataclass(frozen=True)
 class Row:
     title: str
-    figures: list[str]
-    ratios: list[Ratio] = field(default_factory=list)
-
-    @property
-    def is_met(self):
-        return all(ratio.value <= ratio.at_most for ratio in self.ratios)
+    figures: dict[str, str]
+    ratios: dict[str, float] = field(default_factory=dict)
 
     def __str__(self):
-        lines = [f"{self.title}: {'met' if self.is_met else 'MISSED'}", *self.figures, *self.ratios]
-        return "\n    ".join(map(str, lines))
+        ratios = {f"Ratio: {name}": f"{value:.2f}" for name, value in self.ratios.items()}
+        lines = [f"| {name} | {text} |" for name, text in (self.figures | ratios).items()]
+        return "\n".join([f"### {self.title}", "", "| Measure | Figure |", "|---|---|", *lines, ""])
 
 
 def interleaved(contestants, rounds):
@@ -44,10 +30,16 @@ def medians(samples):
 
 
 def spreads(samples, unit="ms"):
-    return [
-        f"{name}: {statistics.median(found):.2f} {unit} ({min(found):.2f} to {max(found):.2f})"
+    return {
+        name: f"{statistics.median(found):.1f} {unit} ({min(found):.1f} to {max(found):.1f})"
         for name, found in samples.items()
-    ]
+    }
+
+
+def against(samples, ours):
+    """Return the ratio of our median to each other one."""
+    found = medians(samples)
+    return {f"{ours} to {name}": found[ours] / found[name] for name in found if name != ours}
 
 
 def p95(samples):

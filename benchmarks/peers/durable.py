@@ -1,13 +1,11 @@
 """DBOS: a workflow in which the model's reply and the tool's call are each a step."""
 
-import threading
-import time
-
 from dbos import DBOS
 
+from benchmarks.peers.records import Records
 from benchmarks.work import RECORDS, Stopwatch
 
-_waiting = threading.Event()
+_records = []
 _watches = []
 
 
@@ -23,21 +21,17 @@ def fetch(number):
 
 
 @DBOS.step()
-def pay():
-    return time.time()
+def store(number):
+    _records[-1].note_write(DBOS.workflow_id, {"name": "store", "args": {"number": number}})
+    return RECORDS[number]
 
 
 @DBOS.workflow()
-def agent(steps, pays):
+def agent(steps, writes):
     messages = []
     for number in range(steps):
-        messages += [model(number), fetch(number)]
+        messages += [model(number), (store if writes else fetch)(number)]
     model(steps)
-    if pays:
-        _waiting.set()
-        DBOS.recv(timeout_seconds=60)
-        return pay()
-    return None
 
 
 class Durable:
@@ -46,21 +40,14 @@ class Durable:
         system = url.replace("postgres://", "postgresql://")
         DBOS(config={"name": "bench", "system_database_url": system, "log_level": "ERROR"})
         DBOS.launch()
+        _records.append(Records(url))
+        _records[-1].create_tables()
 
-    def step_ms(self, steps):
+    def step_ms(self, steps, writes=False):
         _watches.append(Stopwatch())
-        agent(steps, False)
+        agent(steps, writes)
         return _watches.pop().step_ms
-
-    def resume_ms(self, steps):
-        _watches.append(Stopwatch())
-        _waiting.clear()
-        handle = DBOS.start_workflow(agent, steps, True)
-        _waiting.wait()
-        time.sleep(0.2)  # until it really waits
-        sent = time.time()
-        DBOS.send(handle.workflow_id, True)
-        return (handle.get_result() - sent) * 1000
 
     def close(self):
         DBOS.destroy()
+        _records.pop().close()

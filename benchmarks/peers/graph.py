@@ -1,7 +1,6 @@
 """LangGraph on its PostgreSQL saver, committing every step before the next."""
 
 import operator
-import time
 import uuid
 from typing import Annotated, TypedDict
 
@@ -9,9 +8,9 @@ import psycopg
 from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import END, START, StateGraph
-from langgraph.types import Command, interrupt
 from psycopg.rows import dict_row
 
+from benchmarks.peers.records import Records
 from benchmarks.work import RECORDS, Stopwatch
 
 
@@ -37,44 +36,35 @@ class Graph:
         saver = PostgresSaver(connection)
         saver.setup()
         builder = StateGraph(Deltas if deltas else Whole)
-        builder.add_node("model", self._model).add_node("tool", self._tool).add_node(
-            "pay", self._pay
-        )
+        builder.add_node("model", self._model).add_node("tool", self._tool)
         builder.add_edge(START, "model").add_edge("tool", "model")
-        builder.add_conditional_edges("model", self._route, ["tool", "pay", END])
+        builder.add_conditional_edges("model", self._route, ["tool", END])
         self._graph = builder.compile(checkpointer=saver)
+        self._records = Records(url)
+        self._records.create_tables()
 
-    def step_ms(self, steps):
-        self._start(steps, pays=False)
-        return self._watch.step_ms
-
-    def resume_ms(self, steps):
-        config = self._start(steps, pays=True)
-        sent = time.time()
-        self._graph.invoke(Command(resume=True), config, durability="sync")
-        return (self._paid_at - sent) * 1000
-
-    def _start(self, steps, *, pays):
-        self._steps, self._pays, self._watch = steps, pays, Stopwatch()
-        config = {"configurable": {"thread_id": str(uuid.uuid4())}, "recursion_limit": 10_000}
+    def step_ms(self, steps, writes=False):
+        self._steps, self._writes, self._watch = steps, writes, Stopwatch()
+        self._run = str(uuid.uuid4())
+        config = {"configurable": {"thread_id": self._run}, "recursion_limit": 10_000}
         first = {"messages": [{"from": "user", "content": "Go"}]}
         self._graph.invoke(first, config, durability="sync")
-        return config
+        return self._watch.step_ms
+
+    def close(self):
+        self._records.close()
 
     def _model(self, state):
         self._watch.mark()
-        call = {"name": "fetch", "args": {"number": len(state["messages"]) // 2}}
+        name = "store" if self._writes else "fetch"
+        call = {"name": name, "args": {"number": len(state["messages"]) // 2}}
         return {"messages": [{"from": "assistant", "tool_calls": [call]}]}
 
     def _route(self, state):
-        if len(state["messages"]) // 2 <= self._steps:
-            return "tool"
-        return "pay" if self._pays else END
+        return "tool" if len(state["messages"]) // 2 <= self._steps else END
 
     def _tool(self, state):
-        number = state["messages"][-1]["tool_calls"][0]["args"]["number"]
-        return {"messages": [{"from": "tool", "content": RECORDS[number]}]}
-
-    def _pay(self, state):
-        interrupt("Pay?")
-        self._paid_at = time.time()
+        call = state["messages"][-1]["tool_calls"][0]
+        if self._writes:
+            self._records.note_write(self._run, call)
+        return {"messages": [{"from": "tool", "content": RECORDS[call["args"]["number"]]}]}

@@ -1,1 +1,1 @@
-"""One module for each group of targets. Its `measure` yields the rows of the table."""
+"""One module for each group of measures. Its `measure` yields the tables."""

@@ -9,41 +9,43 @@ import psycopg
 from websockets.asyncio.client import connect
 
 from benchmarks.floors import bare_server
-from benchmarks.table import Ratio, Row, p95
+from benchmarks.services import NO_STORMS
+from benchmarks.stacks import OURS
+from benchmarks.table import Row, p95
 from tests.harness.programs import wait_until
 
 SOCKETS, PEOPLE, PER_SECOND, SECONDS = 300, 30, 20, 10
 
-# A storm would fold the requests into one row, and spare the server the list.
-_NO_STORMS = '[[rule]]\nname = "each"\ntool = "pay"\nthen = "ask"\nstorm = "10000 per 1s"\n'
 _OPEN_COUNT = re.compile(r'"counts":\{[^}]*"all":"(\d+)"')
 
 
 def measure(stack, options):
-    stack.load_policy(_NO_STORMS)
-    names = [f"operator{number}" for number in range(PEOPLE)]
+    stack.load_policy(NO_STORMS)
+    sockets, total = options.sized(SOCKETS), options.sized(PER_SECOND * SECONDS)
+    names = [f"operator{number}" for number in range(options.sized(PEOPLE))]
     for name in names:
         stack.add_person(name, "operator")
     with bare_server(stack) as address:
-        bare = asyncio.run(_bare(address))
-    ours = asyncio.run(_ours(stack, names))
+        bare = asyncio.run(_bare(address, sockets))
+    ours = asyncio.run(_ours(stack, names, sockets, total))
     stack.load_policy("rule = []")
-    figures = [f"95th percentile: {p95(ours):.0f} ms; bare broadcast: {p95(bare):.0f} ms"]
-    ratios = [Ratio("to the bare broadcast", p95(ours) / p95(bare), 4)]
-    yield Row("300 open inboxes, 20 new requests a second", figures, ratios)
+    samples = {OURS: p95(ours), "a bare broadcast": p95(bare)}
+    figures = {f"{name}, 95th percentile": f"{ms:.0f} ms" for name, ms in samples.items()}
+    title = f"From a new request to {sockets} open inboxes, at {PER_SECOND} requests a second"
+    yield Row(title, figures, {f"{OURS} to a bare broadcast": p95(ours) / p95(bare)})
 
 
-async def _ours(stack, names):
+async def _ours(stack, names, sockets, total):
     """From the moment a request is opened to the frame that counts it, on every socket."""
     url = f"{stack.url.replace('http', 'ws')}/ws/console"
-    heard = [[] for _ in range(SOCKETS)]
+    heard = [[] for _ in range(sockets)]
     inboxes = [
-        asyncio.create_task(_inbox(url, stack.token(names[number % PEOPLE]), heard[number]))
-        for number in range(SOCKETS)
+        asyncio.create_task(_inbox(url, stack.token(names[number % len(names)]), heard[number]))
+        for number in range(sockets)
     ]
     await asyncio.to_thread(wait_until, lambda: all(heard))
     await asyncio.sleep(2)
-    already, total = heard[0][-1][0], PER_SECOND * SECONDS
+    already = heard[0][-1][0]
     starts = []
     began = time.monotonic()
     for number in range(total):
@@ -78,8 +80,8 @@ def _opening_times(stack, count):
         return sorted(at.timestamp() for (at,) in database.execute(latest, [count]))
 
 
-async def _bare(address):
-    pages = [await connect(f"ws://{address}", proxy=None) for _ in range(SOCKETS)]
+async def _bare(address, sockets):
+    pages = [await connect(f"ws://{address}", proxy=None) for _ in range(sockets)]
     delays = []
     for _ in range(20):
         await asyncio.sleep(0.2)

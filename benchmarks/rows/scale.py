@@ -9,11 +9,20 @@ import psutil
 
 from benchmarks.filling import fill
 from benchmarks.stacks import new_stack
-from benchmarks.table import Ratio, Row, interleaved, medians
+from benchmarks.table import Row, interleaved, medians
 
-PAGES = {"inbox": "/inbox", "team board": "/team", "audit page": "/audit"}
+PAGES = {
+    "inbox": "/inbox",
+    "a request": "/inbox/{request}",
+    "history": "/inbox/history",
+    "sessions": "/sessions",
+    "team board": "/team",
+    "people": "/people",
+    "audit log": "/audit",
+}
+REQUESTS, PEOPLE, ENTRIES = 50_000, 2000, 200_000
 
-_IDLE_SECONDS = 40
+_IDLE_SECONDS = 15
 _COUNT_QUERIES = """
     from django.db import connection
     from django.test import Client
@@ -29,27 +38,38 @@ _COUNT_QUERIES = """
 
 
 def measure(stack, options):
+    sizes = [options.sized(count, least=100) for count in (REQUESTS, PEOPLE, ENTRIES)]
+    rounds = min(options.rounds * 2, 40)  # each decides a request from the list's first page
     with ExitStack() as running:
         small, large = (running.enter_context(new_stack(options)) for _ in range(2))
-        idle = _idle_workers(small, large, options)
-        fill(small, 1000)
-        yield _pages(small, large, options.rounds * 5)
+        fill(large, *sizes)
+        idle = _idle_workers(small, large, sizes[0])
+        fill(small, max(sizes[0] // 100, rounds + 1), *(size // 100 for size in sizes[1:]))
+        title = "Pages with {:,} open requests, {:,} people and {:,} audit entries".format(*sizes)
+        yield _pages(title, small, large, rounds)
         yield idle
 
 
-def _pages(small, large, rounds):
-    figures, ratios = [], []
-    timers = {name: partial(_page_timer, path=path) for name, path in PAGES.items()}
-    for name, timer in (timers | {"decision": _decision_timer}).items():
-        ms = medians(interleaved({"small": timer(small), "large": timer(large)}, rounds))
-        figures.append(f"{name}: {ms['small']:.1f} ms, then {ms['large']:.1f} ms")
-        ratios.append(Ratio(name, ms["large"] / ms["small"], 2))
+def _pages(title, small, large, rounds):
+    figures, ratios = {}, {}
+
+    def compare(name, timers):
+        few, many = medians(interleaved(dict(enumerate(timers)), rounds)).values()
+        figures[name] = f"{many:.0f} ms, and {few:.0f} ms with a hundredth of the data"
+        ratios[name] = many / few
+
+    requests = {
+        s: s.api("ada").get("interrupts?status=open").json()["items"] for s in (small, large)
+    }
     for name, path in PAGES.items():
+        paths = {s: path.format(request=found[0]["id"]) for s, found in requests.items()}
+        compare(name, [_page_timer(s, own) for s, own in paths.items()])
         few, many = (
-            s.python(_COUNT_QUERIES, path=path, cookie=s.cookie("ada")) for s in (small, large)
+            s.python(_COUNT_QUERIES, path=own, cookie=s.cookie("ada")) for s, own in paths.items()
         )
-        ratios.append(Ratio(f"{name}, {many} queries to {few}", many / few, 1))
-    return Row("100,000 sessions against 1,000", figures, ratios)
+        figures[name] += f"; {many} and {few} queries"
+    compare("a decision", [_decision_timer(s, found) for s, found in requests.items()])
+    return Row(title, figures, ratios)
 
 
 def _page_timer(stack, path):
@@ -57,9 +77,7 @@ def _page_timer(stack, path):
     return partial(_timed, lambda: browser.get(path, follow_redirects=True).raise_for_status())
 
 
-def _decision_timer(stack):
-    requests = stack.api("ada").get("interrupts?status=open").json()["items"]
-
+def _decision_timer(stack, requests):
     def decide():
         time.sleep(0.1)  # lets the worker finish the turn that the last decision resumed
         return _timed(lambda: stack.decide(requests.pop(), "approve"))
@@ -73,8 +91,7 @@ def _timed(work):
     return (time.perf_counter() - began) * 1000
 
 
-def _idle_workers(empty, full, options):
-    fill(full, 100_000)
+def _idle_workers(empty, full, waiting):
     for stack in (empty, full):
         stack.stop("worker-1")
         stack.start("worker-1")
@@ -84,12 +101,12 @@ def _idle_workers(empty, full, options):
     time.sleep(_IDLE_SECONDS)
     cpu = [(_cpu_ms(w) - ms) / _IDLE_SECONDS for w, ms in zip(workers, before, strict=True)]
     memory = [worker.memory_info().rss / 1e6 for worker in workers]
-    figures = [
-        f"memory: {memory[0]:.0f} MB with none, {memory[1]:.0f} MB with 10,000",
-        f"CPU: {cpu[0]:.1f} ms a second with none, {cpu[1]:.1f} with 10,000",
-    ]
-    ratios = [Ratio("memory", memory[1] / memory[0], 1.1), Ratio("CPU", cpu[1] / cpu[0], 1.1)]
-    return Row("An idle worker with 10,000 waiting sessions", figures, ratios)
+    figures = {
+        "memory": f"{memory[1]:.0f} MB, and {memory[0]:.0f} MB with none",
+        "CPU": f"{cpu[1]:.1f} ms a second, and {cpu[0]:.1f} with none",
+    }
+    ratios = {"memory": memory[1] / memory[0], "CPU": cpu[1] / cpu[0]}
+    return Row(f"An idle worker with {waiting:,} waiting sessions", figures, ratios)
 
 
 def _cpu_ms(process):

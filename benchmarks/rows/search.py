@@ -7,7 +7,7 @@ from functools import partial
 import httpx
 
 from benchmarks.stacks import new_stack
-from benchmarks.table import Ratio, Row, interleaved, medians
+from benchmarks.table import Row, interleaved, medians
 
 SIZES = (100, 10_000)
 PAGES = {
@@ -28,10 +28,12 @@ _FILL = "from benchmarks.conversations import fill; result = fill(count)"
 
 
 def measure(stack, options):
+    small = max(options.sized(SIZES[0]), 100)  # with fewer, some searches would find nothing
+    sizes = small, max(options.sized(SIZES[1]), 2 * small)
     for database, production in (("PostgreSQL", True), ("SQLite", False)):
         with ExitStack() as running:
             browsers = {}
-            for size in SIZES:
+            for size in sizes:
                 filled = running.enter_context(new_stack(options, production=production, workers=0))
                 filled.stop("web")  # with SQLite it runs the sweeps, and would index too
                 seconds = filled.python(_FILL, count=size)
@@ -42,15 +44,15 @@ def measure(stack, options):
 
 
 def _searches(database, browsers, rounds, seconds):
-    small, large = SIZES
-    figures = [f"indexing: {large / seconds:.0f} sessions a second, each with an audit entry"]
-    ratios = []
+    small, large = browsers
+    figures = {"indexing": f"{large / seconds:.0f} sessions a second, each with an audit entry"}
+    ratios = {}
     for page, path in PAGES.items():
         for name, text in SEARCHES.items():
-            timers = {size: partial(_search, browsers[size], path, text) for size in SIZES}
+            timers = {size: partial(_search, each, path, text) for size, each in browsers.items()}
             ms = medians(interleaved(timers, rounds))
-            label = f"{page}, {name}, {ms[small]:.0f} ms and {ms[large]:.0f} ms"
-            ratios.append(Ratio(label, ms[large] / ms[small], 2))
+            figures[f"{page}, {name}"] = f"{ms[large]:.0f} ms against {ms[small]:.0f} ms"
+            ratios[f"{page}, {name}"] = ms[large] / ms[small]
     return Row(f"Searching {large:,} sessions against {small:,}, on {database}", figures, ratios)
 
 

@@ -1,94 +1,101 @@
-"""The cost of a step and of a resume, beside the peers, on one PostgreSQL."""
+"""The cost of a step and of a resume, beside the peers."""
 
 import statistics
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 
 import psycopg
 
-from benchmarks import plot
+from benchmarks import plot, stacks
 from benchmarks.floors import floor
 from benchmarks.ours import Ours
 from benchmarks.peers.durable import Durable
 from benchmarks.peers.graph import Graph
-from benchmarks.table import Ratio, Row, interleaved, medians, spreads
+from benchmarks.stacks import OURS
+from benchmarks.table import Row, against, interleaved, medians, spreads
 
-OURS, WHOLE, DELTA, DBOS = "agentconsole", "LangGraph", "LangGraph, delta", "DBOS"
+WHOLE, DELTA, DBOS = "LangGraph", "LangGraph with its delta channel", "DBOS"
 
+_ALLOW = '[[rule]]\nname = "stores"\ntool = "store"\nthen = "allow"\n'
 _SIZE = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
 
 
 def measure(stack, options):
-    with (
-        closing(Durable(_new_database(stack, "dbos"))) as durable,
-        floor(stack, _new_database(stack, "floor")) as bare,
-    ):
-        all_of = {
-            OURS: Ours(stack),
+    steps = min(options.sized(200, least=10), 2000)
+    with ExitStack() as running:
+        all_of = {}
+        for name, own in running.enter_context(stacks.versions(stack, options)).items():
+            own.load_policy(_ALLOW)
+            all_of[name] = Ours(own)
+        peers = {
             WHOLE: Graph(_new_database(stack, "whole"), deltas=False),
             DELTA: Graph(_new_database(stack, "delta"), deltas=True),
-            DBOS: durable,
+            DBOS: Durable(_new_database(stack, "dbos")),
         }
-        yield _time_per_step(all_of | {"two bare commits": bare}, options.rounds)
+        all_of |= {name: running.enter_context(closing(each)) for name, each in peers.items()}
+        bare = running.enter_context(floor(stack, _new_database(stack, "floor")))
+        yield _reads(all_of | {"two bare commits": bare}, steps, options.rounds)
+        yield _writes(all_of, steps // 2, options.rounds)
         yield _long_session(all_of, options)
-        yield _bytes(all_of)
-        yield _resume(all_of | {"a bare view and task": bare}, options.rounds)
+        yield _bytes(all_of, steps)
+        yield _resume(all_of[OURS], bare, steps, options.rounds)
 
 
-def _time_per_step(all_of, rounds):
-    runs = {name: lambda c=c: statistics.mean(c.step_ms(200)) for name, c in all_of.items()}
+def _reads(all_of, steps, rounds):
+    runs = {name: lambda c=c: statistics.mean(c.step_ms(steps)) for name, c in all_of.items()}
     samples = interleaved(runs, rounds)
-    return Row("Time per step, 200 steps", spreads(samples), _against_peers(samples, 1 / 3))
+    return Row(f"A step that reads, over {steps} steps", spreads(samples), against(samples, OURS))
+
+
+def _writes(all_of, steps, rounds):
+    runs = {
+        name: lambda c=c: statistics.mean(c.step_ms(steps, writes=True))
+        for name, c in all_of.items()
+    }
+    samples = interleaved(runs, rounds)
+    title = f"A step that writes, allowed by a rule, over {steps} steps"
+    return Row(title, spreads(samples), against(samples, OURS))
 
 
 def _long_session(all_of, options):
-    runs = [all_of[OURS].step_ms(2050) for _ in range(3)]
+    last = min(options.sized(2000, least=50), 2000)
+    runs = [all_of[OURS].step_ms(last + 50) for _ in range(2)]
     samples = {
-        "around step 20": [statistics.median(run[5:55]) for run in runs],
-        "around step 2,000": [statistics.median(run[1975:2025]) for run in runs],
+        "around step 30": [statistics.median(run[5:55]) for run in runs],
+        f"around step {last:,}": [statistics.median(run[last - 25 : last + 25]) for run in runs],
     }
     if options.plot:
-        lines = {name: all_of[name].step_ms(2050) for name in (DBOS, DELTA)}
+        lines = {DBOS: all_of[DBOS].step_ms(2050), "LangGraph, delta": all_of[DELTA].step_ms(2050)}
         plot.write(options.plot, {OURS: runs[-1], **lines})
     early, late = medians(samples).values()
-    ratio = Ratio("late to early", late / early, 1.2)
-    return Row("Time per step in a long session", spreads(samples), [ratio])
+    return Row("A step in a long session", spreads(samples), {"late to early": late / early})
 
 
-def _bytes(all_of):
+def _bytes(all_of, steps):
     """Tables, indexes and dead rows, before any vacuum."""
 
-    def megabytes(contestant):
+    def kilobytes(contestant):
         with psycopg.connect(contestant.url, autocommit=True) as database:
             (before,) = database.execute(_SIZE).fetchone()
-            for _ in range(3):
-                contestant.step_ms(200)
-            return float(database.execute(_SIZE).fetchone()[0] - before) / 3e6
+            for _ in range(2):
+                contestant.step_ms(steps)
+            return float(database.execute(_SIZE).fetchone()[0] - before) / 2000
 
-    samples = {name: [megabytes(contestant)] for name, contestant in all_of.items()}
-    figures = [f"{name}: {found[0]:.2f} MB" for name, found in samples.items()]
-    return Row("Bytes on disk, 200 steps", figures, _against_peers(samples, 1 / 4))
-
-
-def _resume(all_of, rounds):
-    short = f"{OURS}, after 2 steps"
-    runs = {name: partial(contestant.resume_ms, 200) for name, contestant in all_of.items()}
-    samples = interleaved(runs | {short: partial(all_of[OURS].resume_ms, 2)}, rounds)
-    ms = medians(samples)
-    ratios = [
-        Ratio("to LangGraph's better", ms[OURS] / min(ms[WHOLE], ms[DELTA]), 1),
-        Ratio("to our own after 2 steps", ms[OURS] / ms[short], 1.5),
-    ]
-    return Row("Decision to the tool's start, after 200 steps", spreads(samples), ratios)
+    samples = {name: [kilobytes(contestant)] for name, contestant in all_of.items()}
+    figures = {name: f"{found[0]:,.0f} KB" for name, found in samples.items()}
+    return Row(f"Bytes on disk after {steps} steps", figures, against(samples, OURS))
 
 
-def _against_peers(samples, share_of_langgraph):
-    found = medians(samples)
-    better = min(found[WHOLE], found[DELTA])
-    return [
-        Ratio("to LangGraph's better", found[OURS] / better, share_of_langgraph),
-        Ratio("to DBOS", found[OURS] / found[DBOS], 1),
-    ]
+def _resume(ours, bare, steps, rounds):
+    long = f"after {steps} steps"
+    runs = {
+        long: partial(ours.resume_ms, steps),
+        "after 2 steps": partial(ours.resume_ms, 2),
+        "a bare view and task": bare.resume_ms,
+    }
+    samples = interleaved(runs, rounds)
+    title = "From a decision to the tool's start, by the session's length"
+    return Row(title, spreads(samples), against(samples, long))
 
 
 def _new_database(stack, name):

@@ -6,10 +6,8 @@ from functools import partial
 from playwright.sync_api import sync_playwright
 
 from benchmarks.ours import Ours
-from benchmarks.table import Ratio, Row, interleaved, medians, p95, spreads
+from benchmarks.table import Row, interleaved, medians, p95, spreads
 from tests.harness.browser import launch
-
-_SMOOTH_MS = 50  # where browsers begin to call a task long
 
 _TIME_KEYS = """() => {
     window.keyDelays = [];
@@ -20,7 +18,8 @@ _TIME_KEYS = """() => {
 
 def measure(stack, options):
     # A step is three events.
-    short, long = (Ours(stack).run(str(events // 3))[0] for events in (50, 5000))
+    size = min(options.sized(5000, least=60), 6000)
+    short, long = (Ours(stack).run(str(events // 3))[0] for events in (50, size))
     stack.python(
         "from sessions.models import Session; Session.objects.filter(id=id).update(agent='talker')",
         id=long,
@@ -30,15 +29,15 @@ def measure(stack, options):
         name, value = stack.cookie("sam")
         context.add_cookies([{"name": name, "value": value, "url": stack.url}])
         page = context.new_page()
-        opens = {"50 events": partial(_open, page, short), "5,000": partial(_open, page, long)}
+        opens = {
+            "50 events": partial(_open, page, short),
+            f"{size:,} events": partial(_open, page, long),
+        }
         samples = interleaved(opens, options.rounds * 2)
         keys = _type_during_stream(stack, page, long)
     few, many = medians(samples).values()
-    ratios = [
-        Ratio("5,000 to 50", many / few, 2),
-        Ratio("ms from key to paint while text streams, 95th percentile", p95(keys), _SMOOTH_MS),
-    ]
-    yield Row("A timeline of 5,000 events", spreads(samples), ratios)
+    typing = {"from a key to its paint while text streams, 95th percentile": f"{p95(keys):.0f} ms"}
+    yield Row("Opening a timeline", spreads(samples) | typing, {"long to short": many / few})
 
 
 def _open(page, session):

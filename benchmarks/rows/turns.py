@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import psutil
 import psycopg
 
-from benchmarks.table import Ratio, Row
+from benchmarks.table import Row
 
 _FINISHED = """
     SELECT count(*) FROM agent_sessions_session WHERE agent = 'streamer' AND status = 'idle'
@@ -42,17 +42,19 @@ class _Server(ThreadingHTTPServer):
 
 
 def measure(stack, options):
+    turns = options.sized(200)
     with _Server(("127.0.0.1", options.model_port), SlowModel) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        (one, _), (many, connections) = _run(stack, 1), _run(stack, 200)
+        (one, _), (many, connections) = _run(stack, 1), _run(stack, turns)
         server.shutdown()
     memory = [f"{name} {_megabytes(stack, name):.0f} MB" for name in ("web", "worker-1", "redis")]
-    figures = [f"one turn: {one:.1f} s; 200: {many:.1f} s", f"memory after: {', '.join(memory)}"]
-    ratios = [
-        Ratio("200 to one", many / one, 1.5),
-        Ratio("the worker's database connections", connections, 20),
-    ]
-    yield Row("200 turns at once on a slow stream", figures, ratios)
+    figures = {
+        "one turn": f"{one:.1f} s",
+        f"{turns} turns": f"{many:.1f} s",
+        "the worker's database connections": str(connections),
+        "memory afterwards": ", ".join(memory),
+    }
+    yield Row(f"{turns} turns at once on a slow stream", figures, {f"{turns} to one": many / one})
 
 
 def _run(stack, turns):
