@@ -108,15 +108,14 @@ def list_interrupts(request: ApiRequest, query: Query[InterruptSearch]) -> Page[
         priority=query.priority or "",
     )
     exact = {"status": query.status, "session": query.session}
-    sources: list[Any] = [
-        for_listing(Interrupt.objects.visible_to(request.auth)),
-        lookup.verdicts(request.auth).exclude(rule=""),  # no second opinion has agreed to those
-    ]
-    asked, verdicts = (
-        inbox.matching(each, filters).filter(**{k: v for k, v in exact.items() if v})
-        for each in sources
-    )
-    also = None if query.status == Status.OPEN else verdicts
+
+    def matching(rows: Any) -> Any:
+        return inbox.matching(rows, filters).filter(**{k: v for k, v in exact.items() if v})
+
+    asked, also = matching(for_listing(Interrupt.objects.visible_to(request.auth))), None
+    if query.status != Status.OPEN:
+        # A verdict has no rule until a second opinion has agreed to it.
+        also = matching(lookup.verdicts(request.auth).exclude(rule=""))
     return paginate(asked, query.cursor, interrupt_out, order=("-opened_at", "-id"), also=also)
 
 
