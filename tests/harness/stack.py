@@ -8,7 +8,7 @@ import subprocess
 import sys
 import textwrap
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -126,6 +126,22 @@ class Stack:
         status = self.processes[name].wait(90)
         self.kill(name)
         return status
+
+    @contextmanager
+    def restarted_with(self, **variables):
+        """Run the web process and the workers with more variables, and then as they were."""
+
+        def restart(env):
+            self.kill("web", *self.workers)
+            self.env = env
+            self.start("web", *self.workers)
+
+        before = self.env
+        try:
+            restart(before | variables)
+            yield
+        finally:
+            restart(before)
 
     def signal(self, name, number):
         """SIGSTOP freezes a part, and SIGCONT thaws it."""
