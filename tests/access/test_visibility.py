@@ -111,6 +111,7 @@ def do_hidden_work(console):
         assignment.escalate(escalated.id, by=lead, note=SECRET)
     console.settle(actions.fork(Session.objects.filter(parent=sessions[0]).get().id, by=lead))
     reservations.reserve(sessions[0].id, by=lead)
+    console.settle(actions.take_over(sessions[-1].id, by=lead))
     jobs.run_due(COUNT_COST)
     gateway = Served(console, [credit_invoice], hold_seconds=0)
     gateway.call(
