@@ -67,7 +67,8 @@ def give(interrupt: Interrupt, bounds: Bounds, by: Person) -> None:
 def active(session_id: UUID) -> list[Grant]:
     """Return a session's grants that have not ended and whose givers could still decide."""
     current = Grant.objects.filter(session_id=session_id, ends_at__gt=clock.now())
-    grants = current.select_related("by__user", "interrupt", "session").order_by("id")
+    # Most sessions have none, and a join of five tables is costly to build.
+    grants = current.prefetch_related("by__user", "interrupt", "session").order_by("id")
     by_deciders = (grant for grant in grants if grant.by.may(Permission.DECIDE))
     return [grant for grant in by_deciders if grant.session.is_visible_to(grant.by)]
 

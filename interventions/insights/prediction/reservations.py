@@ -56,7 +56,7 @@ def take(interrupt: Interrupt) -> Person | None:
 
 def _held(*session_ids: UUID | None) -> Reservation | None:
     rows = Reservation.objects.filter(session__in=filter(None, session_ids), until__gt=clock.now())
-    return rows.select_related("person__user").first()
+    return rows.first()
 
 
 def _record(action: str, session: Session, by: Person) -> None:
