@@ -3,7 +3,7 @@
 from sessions.log.events import Payload
 
 
-class InterruptBacked(Payload):
+class InterruptPartlyApproved(Payload):
     """A person has approved a request that still needs more approvals."""
 
     type = "interrupt.backed"

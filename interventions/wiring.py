@@ -25,8 +25,8 @@ def connect() -> None:
     ports.provide_gate(QueueGate())
     ports.listeners += [outcomes.listen, breakers.listen, board.listen, unread.listen]
     ports.listeners.append(tracking.listen)
-    ports.sweeper_jobs += [deadlines.sweep, detection.sweep, sweep.sweep, pruning.sweep]
-    ports.sweeper_jobs += [indexing.sweep, audit_indexing.sweep]
+    ports.sweeps += [deadlines.sweep, detection.sweep, sweep.sweep, pruning.sweep]
+    ports.sweeps += [indexing.sweep, audit_indexing.sweep]
     indexing.text_sources.append(lookup.search_texts)
     jobs.register(email.EMAIL, returning.CHECK)
     stretches.evidence_sources.append(lookup.evidence_of)

@@ -68,7 +68,7 @@ def in_team_of(agent: str) -> models.Q:
 
 
 class SessionQuerySet(models.QuerySet["Session"]):
-    def real(self) -> "SessionQuerySet":
+    def without_rehearsals(self) -> "SessionQuerySet":
         return self.exclude(mode=Mode.REHEARSAL)
 
     def visible_to(self, person: Person) -> "SessionQuerySet":
@@ -173,7 +173,7 @@ class Session(models.Model):
     def is_visible_to(self, person: Person) -> bool:
         return person.visibility.includes(self.owning_agent, self.started_by_id)
 
-    def heritage(self) -> dict[str, Any]:
+    def inherited_columns(self) -> dict[str, Any]:
         """Return the columns that a fork or a sub-agent inherits."""
         names = ("customer_id", "customer_name", "customer_url", "metadata", "started_by_id")
         return {name: getattr(self, name) for name in names} | {"root_agent": self.owning_agent}

@@ -151,7 +151,7 @@ listeners: list[Listener] = []
 write_listeners: list[Callable[["Log", Proposal, Allowed], None]] = []
 
 # Called about once a second in every process that runs turns, each in a thread of its own.
-sweeper_jobs: list[Callable[[], object]] = []
+sweeps: list[Callable[[], object]] = []
 
 _gate: Gate | None = None
 

@@ -25,7 +25,7 @@ class HostedWorker(Worker):
         self.heartbeat.beat()
         connection.close()
         ports.listeners.append(self.heartbeat.time_steps)
-        ports.sweeper_jobs.extend([self.heartbeat.beat, forget_old_answers])
+        ports.sweeps.extend([self.heartbeat.beat, forget_old_answers])
         self.start()
 
     def end(self) -> None:

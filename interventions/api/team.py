@@ -16,7 +16,7 @@ from interventions.api.controls import BreakerOut, PauseOut
 from interventions.api.queue import RowId, RowOut
 from interventions.api.schemas import BriefOut
 from interventions.inbox.queries import board
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from interventions.routing import presence
 
 
@@ -141,7 +141,7 @@ def set_availability(request: ApiRequest, body: AvailabilityIn) -> AvailabilityO
 def list_notices(request: ApiRequest) -> Page[NoticeOut]:
     """List your latest unread notices."""
     require(request.auth, Permission.DECIDE)
-    unread = inbox.unread(request.auth)
+    unread = mailbox.unread(request.auth)
     return Page(
         items=[NoticeOut.model_validate(n, from_attributes=True) for n in unread], next=None
     )
@@ -151,5 +151,5 @@ def list_notices(request: ApiRequest) -> Page[NoticeOut]:
 def mark_notices_read(request: ApiRequest, body: ReadIn) -> Status[None]:
     """Mark notices as read. Without `ids`, mark all of them."""
     require(request.auth, Permission.DECIDE)
-    inbox.mark_read(body.ids, by=request.auth)
+    mailbox.mark_read(body.ids, by=request.auth)
     return Status(204, None)

@@ -19,7 +19,7 @@ class PausedWork:
 
 def held_by(pause: Pause, *, by: Person) -> PausedWork:
     """Return the sessions that wait for this pause. Outside agents wait in their own process."""
-    waiting = Session.objects.visible_to(by).real().filter(due_at__isnull=False)
+    waiting = Session.objects.visible_to(by).without_rehearsals().filter(due_at__isnull=False)
     columns = ("agent", "root_agent", "title", "customer_id", "customer_name")
     found = waiting.filter(held_for=pause.sentence).only(*columns).order_by("updated_at")
     # One person's pauses of the same tool for two teams have the same sentence.

@@ -9,7 +9,7 @@ from agentconsole.core.problems import Conflict, Invalid
 from interventions import announcements, notes
 from interventions.conversations import returning
 from interventions.models import HeldConversation, Notice
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from sessions.actions.access import audit, steering
 from sessions.log.events import ConversationTakenOver
 from sessions.models import Session
@@ -27,7 +27,7 @@ def mark_read(session_id: UUID, *, through: int, by: Person) -> None:
     with steering(session_id, by, Permission.DECIDE) as log:
         own = HeldConversation.objects.filter(session=log.session, holder=by, unread__gt=0)
         if through >= log.session.last_message and own.update(unread=0):
-            inbox.withdraw_messages(log.session)
+            mailbox.withdraw_messages(log.session)
             announcements.changed("conversations")
 
 
@@ -50,7 +50,7 @@ def reassign(session_id: UUID, *, to: Person, by: Person, note: str = "") -> Ses
         audit("session.reassigned", session, by, comment=note, **{"from": former, "to": to.name})
         if to != by:
             title = f"{by.name} gave you the conversation with {held.get().customer}"
-            inbox.tell([to], Notice.Kind.CONVERSATION, session, title, note)
+            mailbox.tell([to], Notice.Kind.CONVERSATION, session, title, note)
     return session
 
 

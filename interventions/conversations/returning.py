@@ -26,7 +26,7 @@ from interventions.models import (
     Status,
 )
 from interventions.models.team import AWAY_AFTER
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from interventions.policy.terms import Terms
 from interventions.requests import closing, opening
 from sessions.actions.access import audit
@@ -95,7 +95,7 @@ def _review(log: Log, held: HeldConversation) -> None:
     )
     HeldConversation.objects.filter(pk=held.pk).update(request=asked.interrupt_id)
     title = f"Your conversation with {held.customer} is back in the queue"
-    inbox.tell([held.holder], Notice.Kind.CONVERSATION, log.session, title, reason)
+    mailbox.tell([held.holder], Notice.Kind.CONVERSATION, log.session, title, reason)
     announcements.changed("conversations")
 
 

@@ -9,7 +9,7 @@ from agentconsole.accounts.models import Person
 from interventions import announcements
 from interventions.conversations import returning
 from interventions.models import HeldConversation, Notice
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from sessions.log import events
 from sessions.log.append import Log
 from sessions.log.events import Event
@@ -31,7 +31,7 @@ def listen(log: Log, appended: Sequence[Event]) -> None:
         _follow(session, appended)
     elif any(isinstance(each.payload, events.ConversationHandedBack) for each in appended):
         HeldConversation.objects.filter(session=session).delete()
-        inbox.withdraw_messages(session)
+        mailbox.withdraw_messages(session)
         returning.stop_checking(session.id)
         announcements.changed("conversations")
 
@@ -57,10 +57,10 @@ def _follow(session: Session, appended: Sequence[Event]) -> None:
         return
     held.session = session
     held.save()
-    inbox.withdraw_messages(session)
+    mailbox.withdraw_messages(session)
     if has_news and held.unread:
         title = f"{held.unread} unread message{pluralize(held.unread)} from {held.customer}"
-        inbox.tell([held.holder], Notice.Kind.MESSAGE, session, title)
+        mailbox.tell([held.holder], Notice.Kind.MESSAGE, session, title)
     returning.check(session.id)
     announcements.changed("conversations")
 
@@ -77,7 +77,7 @@ def _taken_over(
         return None
     if former and former.holder != holder and former.holder.name != taken.assigned_by:
         title = f"{holder.name} now has your conversation with {former.customer}"
-        inbox.tell([former.holder], Notice.Kind.CONVERSATION, session, title)
+        mailbox.tell([former.holder], Notice.Kind.CONVERSATION, session, title)
     unanswered = _unanswered(session, event.seq)
     return HeldConversation(
         session=session,

@@ -22,7 +22,7 @@ class CustomerRequest(HttpRequest):
     auth: tokens.CustomerToken
 
 
-class CustomerToken(HttpBearer):
+class CustomerBearer(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> tokens.CustomerToken:
         return tokens.admit(token)
 
@@ -60,7 +60,7 @@ def mint_token(
     return Status(201, TokenOut(token=token, session=session_id, expires_at=expires_at))
 
 
-@router.get("customer/messages", auth=CustomerToken(), response=CustomerMessages)
+@router.get("customer/messages", auth=CustomerBearer(), response=CustomerMessages)
 def read_conversation(request: CustomerRequest, after: Seq = 0) -> CustomerMessages:
     session = request.auth.session
     stretch = conversation.read(session, after)
@@ -72,7 +72,7 @@ def read_conversation(request: CustomerRequest, after: Seq = 0) -> CustomerMessa
     )
 
 
-@router.post("customer/messages", auth=CustomerToken(), response={202: Accepted})
+@router.post("customer/messages", auth=CustomerBearer(), response={202: Accepted})
 def say(request: CustomerRequest, body: CustomerMessageIn) -> Status[Accepted]:
     conversation.say(request.auth, body.text)
     return Status(202, Accepted(session=request.auth.session.id))

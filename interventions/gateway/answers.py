@@ -18,7 +18,7 @@ from sessions.state import checkpoint
 NOTE_KEY = "agentconsole_note"
 
 
-class Standing(StrEnum):
+class CallStatus(StrEnum):
     """Why a call has no result yet."""
 
     WAITING = "waiting"
@@ -29,14 +29,14 @@ class Standing(StrEnum):
 
 
 PROGRESS = {
-    Standing.WAITING: "This call is waiting for a person to decide.",
-    Standing.UNKNOWN_OUTCOME: (
+    CallStatus.WAITING: "This call is waiting for a person to decide.",
+    CallStatus.UNKNOWN_OUTCOME: (
         "The outcome of this call is unknown: it was cut off, and may or may not have taken "
         "effect. It is waiting for a person to check."
     ),
-    Standing.HELD: "This call is waiting, because its tool is paused or unavailable.",
-    Standing.SECOND_OPINION: "This call is waiting for a second model to check it.",
-    Standing.RUNNING: "This call is still running.",
+    CallStatus.HELD: "This call is waiting, because its tool is paused or unavailable.",
+    CallStatus.SECOND_OPINION: "This call is waiting for a second model to check it.",
+    CallStatus.RUNNING: "This call is still running.",
 }
 _WHAT_TO_DO = (
     "It goes on without you, so do not try another way, and do not say that it is done or has "
@@ -46,27 +46,27 @@ _WHAT_TO_DO = (
 _REPEATED = "This is the result of the same call, which was made earlier. It did not run again."
 
 
-def standing_of(call: GatewayCall) -> Standing:
+def status_of(call: GatewayCall) -> CallStatus:
     session = Session.objects.only("last_seq", "held_for", "checkpoint").get(id=call.session_id)
     state = checkpoint.load(session)
     family = [state.calls[call.call_id]] if call.call_id in state.calls else []
     for each in family:
         family += state.children(each)
     if any(each.is_outcome_unknown for each in family):
-        return Standing.UNKNOWN_OUTCOME
+        return CallStatus.UNKNOWN_OUTCOME
     children = [each.child for each in family if each.child]
     delegated = Session.objects.filter(id__in=children, status=Status.WAITING)
     if any(each.status == "asked" for each in family) or delegated.exists():
-        return Standing.WAITING
+        return CallStatus.WAITING
     is_held = session.held_for and any(each.status == "pending" for each in family)
     if is_held and holding.is_waiting(session):
-        return Standing.SECOND_OPINION
-    return Standing.HELD if is_held else Standing.RUNNING
+        return CallStatus.SECOND_OPINION
+    return CallStatus.HELD if is_held else CallStatus.RUNNING
 
 
-def unfinished(call: GatewayCall, standing: Standing) -> JsonObject:
+def unfinished(call: GatewayCall, status: CallStatus) -> JsonObject:
     """It is marked as an error, so that no program takes it for the tool's result."""
-    return error(f"{PROGRESS[standing]} {_WHAT_TO_DO}") | _meta(call, standing.value)
+    return error(f"{PROGRESS[status]} {_WHAT_TO_DO}") | _meta(call, status.value)
 
 
 def error(text: str) -> JsonObject:

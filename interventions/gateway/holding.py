@@ -7,7 +7,7 @@ from agentconsole.core.db.database import OUTAGES, query
 from agentconsole.core.realtime import subscribe
 from agentconsole.runtime.jsontext import JsonObject
 from interventions.gateway import answers, callers
-from interventions.gateway.answers import Standing
+from interventions.gateway.answers import CallStatus
 from interventions.gateway.callers import Caller
 from interventions.gateway.models import GatewayCall
 from sessions.log import frames
@@ -29,33 +29,33 @@ async def hold(
 ) -> JsonObject:
     """Return the call's result, or say why it has none yet. `report` is told of the progress."""
     now, is_repeat = asyncio.get_running_loop().time, call.answered_at is not None
-    began, standing = now(), Standing.RUNNING
+    began, status = now(), CallStatus.RUNNING
     with subscribe.listen(frames.group(call.session_id)) as listener:
         while True:
             try:
                 found = await query(_look, caller, call, is_repeat)
             except OUTAGES:
-                found = standing
-            if not isinstance(found, Standing):
+                found = status
+            if not isinstance(found, CallStatus):
                 return found
-            standing, seconds = found, caller.gateway.hold_seconds
-            if standing in (Standing.RUNNING, Standing.SECOND_OPINION):
+            status, seconds = found, caller.gateway.hold_seconds
+            if status in (CallStatus.RUNNING, CallStatus.SECOND_OPINION):
                 seconds = max(seconds, _MIN_RUNNING_SECONDS)
             left = began + seconds - now()
             if left <= 0 or _is_stopping:
-                return answers.unfinished(call, standing)
-            if standing != Standing.RUNNING or now() - began >= _LOOK_SECONDS:
-                await report(answers.PROGRESS[standing])
+                return answers.unfinished(call, status)
+            if status != CallStatus.RUNNING or now() - began >= _LOOK_SECONDS:
+                await report(answers.PROGRESS[status])
             await _news_of(call, listener, min(left, _LOOK_SECONDS))
 
 
-def _look(caller: Caller, call: GatewayCall, is_repeat: bool) -> JsonObject | Standing:
+def _look(caller: Caller, call: GatewayCall, is_repeat: bool) -> JsonObject | CallStatus:
     callers.admitted_service(caller.token, caller.gateway.name)  # it may have been revoked
     current = GatewayCall.objects.filter(pk=call.pk).first()
     if current is None:
         return answers.error("This call's session has been erased.")
     if current.finished_seq is None:
-        return answers.standing_of(current)
+        return answers.status_of(current)
     return answers.hand_out(current, is_repeat=is_repeat)
 
 

@@ -13,12 +13,12 @@ from agentconsole.core.http.api.pagination import paginate
 from agentconsole.core.http.dates import DateRangeForm
 from interventions.conversations import holding
 from interventions.inbox.filters import STEP, filter_controls, read_filters, read_limit
-from interventions.inbox.live.desks import shown_count
+from interventions.inbox.live.status_bar import shown_count
 from interventions.inbox.queries import inbox as queue
 from interventions.inbox.queries import searching
 from interventions.inbox.replies import done
 from interventions.models import Notice
-from interventions.notices import inbox as notices
+from interventions.notices import mailbox as notices
 from interventions.routing import presence
 
 _MAX_FAILURES = 3

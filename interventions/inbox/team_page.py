@@ -21,8 +21,8 @@ from agentconsole.runtime.jsontext import JsonObject
 from interventions.controls import pause_names, paused_work, pauses
 from interventions.inbox import arrivals
 from interventions.inbox.filters import known_names, whole_number
-from interventions.inbox.live.desks import shown_count
 from interventions.inbox.live.listings import row_key
+from interventions.inbox.live.status_bar import shown_count
 from interventions.inbox.queries.board import Member, board
 from interventions.inbox.replies import clash_in_dialog, done, tally
 from interventions.models import Interrupt, Pause

@@ -8,4 +8,4 @@ from sessions import ports
 
 def connect() -> None:
     router.preferences.append(reservations.take)
-    ports.sweeper_jobs.append(sandboxes.sweep)
+    ports.sweeps.append(sandboxes.sweep)

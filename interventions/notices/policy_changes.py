@@ -7,7 +7,7 @@ from agentconsole.audit.chain import COMMAND_LINE
 from agentconsole.core import clock
 from interventions import announcements
 from interventions.models import Notice
-from interventions.notices import email, inbox
+from interventions.notices import email, mailbox
 from interventions.policy.models import Proposal
 from interventions.policy.proposals import option
 
@@ -37,7 +37,7 @@ def admin_access_issued(what: str, by: Person | None, **_: Any) -> None:
 
 def _tell_others(by: Person | str | None, title: str, text: str) -> None:
     others = [each for each in option.admins() if each != by]
-    inbox.tell(others, Notice.Kind.POLICY_REVIEW, None, title, text.strip())
+    mailbox.tell(others, Notice.Kind.POLICY_REVIEW, None, title, text.strip())
 
 
 def _withdraw(title: str) -> None:

@@ -7,7 +7,7 @@ from agentconsole.accounts.models import Person
 from interventions import announcements, audit_entries
 from interventions.controls import budgets
 from interventions.models import Interrupt, Kind, Status
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from interventions.routing import router
 from sessions.log.append import Log
 from sessions.log.events import InterruptResolved
@@ -56,7 +56,7 @@ def resolve(
     if interrupt.assignee_id:
         router.offer_work_to(interrupt.assignee_id)
     if interrupt.assignee_id or interrupt.escalated_at:
-        inbox.withdraw(interrupt)
+        mailbox.withdraw(interrupt)
     announcements.request_changed(interrupt)
 
 

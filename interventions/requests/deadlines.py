@@ -57,4 +57,4 @@ def _fire(log: Log, interrupt: Interrupt) -> None:
             summary = f"Allowed at its deadline by the rule {interrupt.rule}"
             audit_entries.record("interrupt.approved", interrupt, by=None, summary=summary, **shown)
         case _:
-            escalation.raise_up(log, interrupt, "critical", by=None)
+            escalation.escalate(log, interrupt, "critical", by=None)

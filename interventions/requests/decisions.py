@@ -13,7 +13,7 @@ from interventions import announcements, as_seen, audit_entries, authority, look
 from interventions.as_seen import Screen
 from interventions.controls import budgets, grants
 from interventions.conversations import returning
-from interventions.events import InterruptBacked
+from interventions.events import InterruptPartlyApproved
 from interventions.models import Action, Decision, Interrupt, Kind, Status
 from interventions.requests import closing, deadlines, drafts, modifications, unread
 from interventions.routing import router
@@ -234,7 +234,7 @@ def _approvals_needed(interrupt: Interrupt) -> int:
 def _wait_for_next_approver(log: Log, interrupt: Interrupt, by: Person, *, revised: bool) -> None:
     interrupt.save(update_fields=["approvers"])
     log.append(
-        InterruptBacked(
+        InterruptPartlyApproved(
             interrupt_id=str(interrupt.id),
             by=by.name,
             revision=interrupt.revision,

@@ -9,7 +9,7 @@ from agentconsole.runtime import masking
 from agentconsole.sdk.tools import plain_headline
 from interventions import announcements, audit_entries, lookup
 from interventions.models import Interrupt, Kind, Notice, Status
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from sessions.log.append import Log
 from sessions.log.events import CallFinished, CallReportedLate, CallRequested, Event
 from sessions.log.reading import read_events
@@ -124,7 +124,7 @@ def _notify_approvers(approval: Interrupt, outcome: str, result: str) -> None:
     approval.change(call_outcome=outcome)
     announcements.changed("notes", approval.id)
     if outcome != "ok" and approval.approvers:
-        inbox.tell(
+        mailbox.tell(
             Person.objects.filter(user__username__in=approval.approvers, user__is_active=True),
             Notice.Kind.CALL_FAILED,
             approval,

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from agentconsole.accounts.bearer import ApiRequest
 from agentconsole.core.http.api.bodies import Input
 from agentconsole.core.http.api.pagination import Page, paginate
-from interventions.retention import customers, erasure, expiry, holds
+from interventions.retention import customers, erasure, expiry, legal_holds
 from interventions.retention.models import LegalHold
 
 router = Router(tags=["retention"])
@@ -75,18 +75,20 @@ def set_retention(request: ApiRequest, body: Retention) -> Retention:
 
 @router.get("holds", response=Page[LegalHoldOut])
 def list_holds(request: ApiRequest, cursor: str | None = None) -> Page[LegalHoldOut]:
-    return paginate(holds.list_holds(by=request.auth), cursor, LegalHoldOut.of, order=("-id",))
+    return paginate(
+        legal_holds.list_holds(by=request.auth), cursor, LegalHoldOut.of, order=("-id",)
+    )
 
 
 @router.post("holds", response={201: LegalHoldOut})
 def place_hold(request: ApiRequest, body: NewHold) -> Status[LegalHoldOut]:
     """Keep one session, or all of a customer's, from expiry and erasure."""
-    return Status(201, LegalHoldOut.of(holds.place_hold(**dict(body), by=request.auth)))
+    return Status(201, LegalHoldOut.of(legal_holds.place_hold(**dict(body), by=request.auth)))
 
 
 @router.delete("holds/{int:hold_id}", response={204: None})
 def release_hold(request: ApiRequest, hold_id: int) -> Status[None]:
-    holds.release_hold(hold_id, by=request.auth)
+    legal_holds.release_hold(hold_id, by=request.auth)
     return Status(204, None)
 
 

@@ -19,7 +19,7 @@ from agentconsole.core.http.forms import EditForm, refusals_on
 from agentconsole.core.problems import NotFound
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
-from interventions.retention import customers, erasure, expiry, holds
+from interventions.retention import customers, erasure, expiry, legal_holds
 from interventions.retention.models import Schedule
 
 _PAGE_SIZE = 50
@@ -92,7 +92,7 @@ def place_hold(request: HttpRequest, person: Person) -> HttpResponse:
     form = HoldForm(request.POST, auto_id="hold_%s")
     if form.is_valid():
         with refusals_on(form):
-            holds.place_hold(**form.cleaned_data, by=person)
+            legal_holds.place_hold(**form.cleaned_data, by=person)
             messages.success(request, "Placed the hold.")
             return redirect("retention")
     return _show(request, person, hold_form=form)
@@ -101,7 +101,7 @@ def place_hold(request: HttpRequest, person: Person) -> HttpResponse:
 @require_POST
 @page(Permission.ADMINISTER)
 def release_hold(request: HttpRequest, person: Person, hold_id: int) -> HttpResponse:
-    holds.release_hold(hold_id, by=person)
+    legal_holds.release_hold(hold_id, by=person)
     messages.success(request, "Released the hold.")
     return redirect("retention")
 
@@ -136,7 +136,9 @@ def _confirm_expiry(
 
 def _show(request: HttpRequest, person: Person, **refused: forms.Form) -> HttpResponse:
     schedule = expiry.get_schedule(by=person)
-    shown = Paginator(holds.list_holds(by=person), _PAGE_SIZE).get_page(request.GET.get("page"))
+    shown = Paginator(legal_holds.list_holds(by=person), _PAGE_SIZE).get_page(
+        request.GET.get("page")
+    )
     context: dict[str, Any] = {
         "schedule": schedule,
         "holds": shown,

@@ -9,7 +9,7 @@ from sessions.models import Session
 
 
 def connect() -> None:
-    ports.sweeper_jobs.append(expiry.sweep)
+    ports.sweeps.append(expiry.sweep)
     post_delete.connect(_cancel_jobs, sender=Session)
 
 

@@ -7,7 +7,7 @@ from agentconsole.core.problems import Conflict, Forbidden, Invalid
 from interventions import announcements, audit_entries, authority, notes
 from interventions.lookup import InterruptId, locked_open
 from interventions.models import PRIORITIES, Assignment, Interrupt, Note, Notice
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from interventions.routing import escalation, router
 
 
@@ -56,7 +56,7 @@ def escalate(interrupt_id: InterruptId, *, by: Person, note: str) -> Interrupt:
     with locked_open(interrupt_id, by) as (log, interrupt):
         _require_own(interrupt, by)
         notes.attach(interrupt, note, by, Note.Occasion.ESCALATED)
-        escalation.raise_up(log, interrupt, "high", by=by, note=note)
+        escalation.escalate(log, interrupt, "high", by=by, note=note)
     return interrupt
 
 
@@ -77,7 +77,7 @@ def assign(interrupt_id: InterruptId, *, to: Person, by: Person, note: str = "")
         router.give(interrupt, to, Assignment.ASSIGNED, by=by, note=note)
         if to != by:
             title, text = f"{by.name} assigned this to you", f"{interrupt.summary}\n{note}".strip()
-            inbox.tell([to], Notice.Kind.ASSIGNED, interrupt, title, text)
+            mailbox.tell([to], Notice.Kind.ASSIGNED, interrupt, title, text)
     return interrupt
 
 

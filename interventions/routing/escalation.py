@@ -7,12 +7,12 @@ from agentconsole.sdk.operations import Priority
 from interventions import announcements, audit_entries, authority
 from interventions.events import InterruptEscalated
 from interventions.models import PRIORITIES, Assignment, Interrupt, Notice
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from interventions.routing import router
 from sessions.log.append import Log
 
 
-def raise_up(
+def escalate(
     log: Log, interrupt: Interrupt, priority: Priority, *, by: Person | None, note: str = ""
 ) -> None:
     """Escalate a request: raise its priority, route it again and notify its new audience.
@@ -52,7 +52,7 @@ def raise_up(
         router.take_back(interrupt)
         router.route(interrupt, quietly=True)
     title = f"Escalated by {by.name}" if by else "Escalated at its deadline"
-    inbox.tell(
+    mailbox.tell(
         told, Notice.Kind.ESCALATED, interrupt, title, f"{interrupt.summary}\n{note}".strip()
     )
 

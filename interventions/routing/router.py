@@ -15,7 +15,7 @@ from agentconsole.core import clock
 from interventions import announcements, audit_entries, authority
 from interventions.models import Assignment, Interrupt, Notice, Presence
 from interventions.models.interrupts import InterruptQuerySet
-from interventions.notices import inbox
+from interventions.notices import mailbox
 
 # When a request opens, each of these returns the person who has reserved it, if any.
 preferences: list[Callable[[Interrupt], Person | None]] = []
@@ -42,7 +42,7 @@ def route_new(interrupt: Interrupt) -> None:
         person = preference(interrupt)
         if person and not authority.unfit_assignee(person, interrupt):
             give(interrupt, person, Assignment.CLAIMED, summary=f"Reserved by {person.name}")
-            inbox.tell(
+            mailbox.tell(
                 [person],
                 Notice.Kind.ASSIGNED,
                 interrupt,
@@ -72,7 +72,7 @@ def route(interrupt: Interrupt, *, quietly: bool = False, is_new: bool = False) 
     Presence.objects.filter(person=chosen.person).update(routed_at=clock.now())
     give(interrupt, chosen.person, Assignment.ROUTED, summary=f"Routed to {chosen.person.name}")
     if not quietly:
-        inbox.tell(
+        mailbox.tell(
             [chosen.person], Notice.Kind.ASSIGNED, interrupt, "Routed to you", interrupt.summary
         )
     return chosen.person
@@ -146,7 +146,7 @@ def give_back(
 def take_back(interrupt: Interrupt) -> None:
     if interrupt.assignee_id:
         offer_work_to(interrupt.assignee_id)
-        inbox.withdraw(interrupt)
+        mailbox.withdraw(interrupt)
         interrupt.change(assignee=None, assignment="")
         announcements.request_changed(interrupt)
 

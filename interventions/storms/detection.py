@@ -14,7 +14,7 @@ from agentconsole.core import clock
 from interventions import announcements, authority
 from interventions.models import PRIORITIES, Interrupt, Kind, Notice, Presence, Storm
 from interventions.models.interrupts import InterruptQuerySet
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from interventions.routing import router
 from sessions.models import Session, in_team_of
 
@@ -126,7 +126,7 @@ def _tell_of(storm: Storm, people: list[Person]) -> None:
         or (person.id in on_duty and not authority.unfit_assignee(person, sample))
     ]
     text = f"{visible.count()} {storm.tool or storm.code} requests are waiting."
-    inbox.tell(told, Notice.Kind.STORM, storm, f"A storm from {storm.agent}", text)
+    mailbox.tell(told, Notice.Kind.STORM, storm, f"A storm from {storm.agent}", text)
 
 
 def _move(interrupts: InterruptQuerySet, storm: Storm | None) -> list[UUID]:

@@ -7,5 +7,5 @@ from sessions import ports
 
 def connect() -> None:
     ports.listeners.append(outbox.listen)
-    ports.sweeper_jobs.append(pruning.sweep)
+    ports.sweeps.append(pruning.sweep)
     jobs.register(delivery.JSON, delivery.SLACK)

@@ -82,7 +82,7 @@ def _copy(original: Session, at: int, by: Person, **columns: Any) -> Session:
     for event in read_events(original.id, through=at, types=_ABOUT_MESSAGES):
         columns |= message_columns(event)
     copy = Session.objects.create(
-        **(original.heritage() | {"started_by_id": by.id}),
+        **(original.inherited_columns() | {"started_by_id": by.id}),
         agent=original.agent,
         title=original.title,
         forked_from=original,

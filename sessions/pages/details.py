@@ -64,7 +64,7 @@ class Details:
 
     @property
     def forks(self) -> list[Session]:
-        visible = Session.objects.visible_to(self.person).real()
+        visible = Session.objects.visible_to(self.person).without_rehearsals()
         return _newest(visible.filter(forked_from=self.session))
 
     def _latest(self, limit: int, *types: type[events.Payload]) -> QuerySet[EventRow]:

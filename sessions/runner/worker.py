@@ -57,7 +57,7 @@ class Worker:
         ]
         if sweeps:
             seconds = min(_SWEEP_SECONDS, length)
-            every_sweep = [self._dispatcher.wake, *ports.sweeper_jobs]
+            every_sweep = [self._dispatcher.wake, *ports.sweeps]
             for number, sweep in enumerate(every_sweep):
                 # They start spread out, so that they do not all need a connection at once.
                 delay = seconds * number / len(every_sweep)
@@ -90,7 +90,7 @@ class Worker:
 
     def sweep(self) -> list[Future[None]]:
         """Run every sweep and due job once on this thread, for tests that move the clock."""
-        for sweep in ports.sweeper_jobs:
+        for sweep in ports.sweeps:
             jobs.log_errors(sweep)
         jobs.run_due()
         return self._dispatch()

@@ -46,7 +46,7 @@ def find_sessions(filters: Filters, *, by: Person) -> SessionQuerySet:
         "created_at__gte": filters.since,
         "created_at__lt": filters.until,
     }
-    found = Session.objects.visible_to(by).real()
+    found = Session.objects.visible_to(by).without_rehearsals()
     found = found.filter(**{name: value for name, value in exact.items() if value})
     for column, wanted in (("held_for", filters.on_hold), ("taken_over_by", filters.taken_over)):
         if wanted is not None:

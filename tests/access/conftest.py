@@ -9,7 +9,7 @@ from agentconsole.audit.models import Entry
 from agentconsole.core import clock
 from interventions.models import Grant, Storm
 from interventions.quality.spot_checks import flagging
-from interventions.retention import holds
+from interventions.retention import legal_holds
 from interventions.webhooks.models import Delivery
 from sessions.log import events
 from sessions.log.reading import read_events
@@ -61,7 +61,7 @@ def make_world(console, visitors, add_webhook, receiver):
             "webhook": webhook.pk,
             "delivery": Delivery.objects.filter(session=session)[0].pk,
             "receiver": receiver.url,
-            "hold": holds.place_hold(customer="c-2", reason="A case", by=admin).pk,
+            "hold": legal_holds.place_hold(customer="c-2", reason="A case", by=admin).pk,
             "token": spare.tokens.get().pk,
             "invitation": invitations.invite(spare.name, by=admin).link.rpartition("/")[2],
             "entry": Entry.objects.filter(session_id=session.id).latest("seq").seq,

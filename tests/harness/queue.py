@@ -17,7 +17,7 @@ from agentconsole.core.problems import Problem
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.model import ToolResult, UserMessage
 from interventions.models import Interrupt
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from interventions.policy import changes
 from interventions.policy.rules import Rule
 from interventions.routing import presence
@@ -120,7 +120,7 @@ class Queue:
         return [each.details.data | {"actor": each.actor} for each in entries]
 
     def notices(self, name):
-        return inbox.unread(self.console.person(name))
+        return mailbox.unread(self.console.person(name))
 
     def at_once(self, *acts):
         """Run each in a thread of its own. Gives what each returned, or the problem it raised."""

@@ -14,7 +14,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.core.http import banners
 from agentconsole.core.realtime.subscribe import Message
 from agentconsole.runtime import jsontext
-from interventions.inbox.live import desks
+from interventions.inbox.live import status_bar
 from interventions.inbox.live.listings import Listings, View
 from interventions.inbox.live.stamps import stamps_of
 from interventions.inbox.queries import inbox as queue
@@ -51,7 +51,7 @@ class QueueSnapshot:
         self._loads: dict[int, int] = {}
         self._available: set[int] = set()
         self._notices: dict[int, str] = {}
-        self._conversations: dict[int, desks.Conversations] = {}
+        self._conversations: dict[int, status_bar.Conversations] = {}
         self._done_at: dict[str, float] = {}
 
     def parts_for(self, subscription: Subscription) -> dict[str, str]:
@@ -82,12 +82,12 @@ class QueueSnapshot:
             lines = render_to_string("shell/banners.html", {"banners": banners.current()})
             self._shared["banners"] = jsontext.dumps(lines.strip())
         if everything or "team" in topics:
-            self._available = desks.available(people.values())
+            self._available = status_bar.available(people.values())
         if everything or "notices" in named:
-            found = desks.recent_notices(viewer).items()
+            found = status_bar.recent_notices(viewer).items()
             self._notices = {person_id: jsontext.dumps(own) for person_id, own in found}
         if everything or "conversations" in named:
-            self._conversations = desks.conversations(people.values(), viewer)
+            self._conversations = status_bar.conversations(people.values(), viewer)
         if changed:
             assignees = {each["assignee"] for each in changed if each["assignee"]}
             self.listings.note_changes({each["id"] for each in changed}, assignees)
@@ -116,7 +116,7 @@ class QueueSnapshot:
         if differs:
             self.listings.note_changes(set(), moved)
         self._counts, self._loads = counts, loads
-        self._shared["newest"] = jsontext.dumps(desks.newest_unassigned(viewer))
+        self._shared["newest"] = jsontext.dumps(status_bar.newest_unassigned(viewer))
         return differs
 
     def _restamp(
@@ -133,8 +133,8 @@ class QueueSnapshot:
 
     def _personal_parts(self, person_id: int) -> dict[str, str]:
         assert self._counts is not None
-        held = self._conversations.get(person_id, desks.Conversations())
-        counts = desks.counts(self._counts, self._loads.get(person_id, 0), held.unread)
+        held = self._conversations.get(person_id, status_bar.Conversations())
+        counts = status_bar.counts(self._counts, self._loads.get(person_id, 0), held.unread)
         return {
             "counts": jsontext.dumps(counts),
             "conversations": jsontext.dumps(held.stamp),

@@ -47,7 +47,7 @@ def find_sessions(*, agent: str = "", since: datetime | None = None) -> list[UUI
     """Return the sessions that have cases, oldest first. An agent includes its sub-agents."""
     decided = Interrupt.objects.filter(_DECIDED, session=OuterRef("pk"))
     checked = SpotCheck.objects.checked().filter(call__session=OuterRef("pk"))
-    sessions = Session.objects.real().filter(Exists(decided) | Exists(checked))
+    sessions = Session.objects.without_rehearsals().filter(Exists(decided) | Exists(checked))
     if agent:
         if agent not in (known := known_agents()):
             hint = nearest(agent, known, "agents")

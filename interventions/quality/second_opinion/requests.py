@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db.models import Q
 
 from interventions.context.call_context import SECOND_OPINION, Check
-from interventions.events import InterruptBacked
+from interventions.events import InterruptPartlyApproved
 from interventions.models import Interrupt, Kind
 from interventions.quality.second_opinion import asking, costs, job
 from interventions.quality.second_opinion.models import OBJECTIONS, Opinion, Verdict, digest_of
@@ -25,7 +25,7 @@ def listen(log: Log, events: Sequence[Event]) -> None:
         return
     for event in events:
         match payload := event.payload:
-            case InterruptOpened(kind="approval") | InterruptBacked(revised=True):
+            case InterruptOpened(kind="approval") | InterruptPartlyApproved(revised=True):
                 _ask_about(log, Interrupt.objects.get(id=payload.interrupt_id))
             case InterruptResolved():
                 _note_decided(log, Q(interrupt_id=payload.interrupt_id))

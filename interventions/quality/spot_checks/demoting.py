@@ -4,7 +4,7 @@ from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Role
 from agentconsole.audit import chain
 from interventions.models import Notice
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from interventions.policy import changes, demotions, store
 from interventions.policy.percentages import write_percentage
 from interventions.policy.rules import Rule
@@ -41,4 +41,4 @@ def _review(rule: Rule, limit: float, policy: Policy) -> None:
     changes.demote(rule, reason)
     admins = Person.objects.filter(role=Role.ADMIN, user__is_active=True)
     title = f"The rule {rule.name} now asks a person"
-    inbox.tell(admins, Notice.Kind.RULE_DEMOTED, None, title, reason)
+    mailbox.tell(admins, Notice.Kind.RULE_DEMOTED, None, title, reason)

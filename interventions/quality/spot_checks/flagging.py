@@ -44,7 +44,7 @@ def flag(session_id: UUID, call_id: str, *, by: Person, comment: str = "") -> Sp
 def find_start(session_id: UUID, call_id: str, *, by: Person) -> tuple[Session, Event]:
     """Return a write's first start and its session. For a fork's copy, that is the original."""
     require(by, Permission.DECIDE)
-    session = Session.objects.real().visible_to(by).filter(id=session_id).first()
+    session = Session.objects.without_rehearsals().visible_to(by).filter(id=session_id).first()
     if session is None:
         raise NotFound(f"There is no session {session_id}.")
     for event in read_events(session.id, types=[CallStarted]):

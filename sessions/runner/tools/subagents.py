@@ -40,7 +40,7 @@ def start_child(log: Log, state: State, call: Call, task: RunAgent) -> None:
         depth=parent.depth + 1,
         mode=Mode.LIVE if parent.mode == Mode.GATEWAY else parent.mode,
         bounds=parent.bounds,
-        **parent.heritage(),
+        **parent.inherited_columns(),
     )
     with locked_log(child.id) as child_log:
         if flagged:

@@ -95,7 +95,7 @@ def test_two_runners_run_each_job_once(new_kind, start_job_runner):
 
 def test_a_stuck_sweep_delays_no_other_sweep_and_no_job(new_kind, stuck, monkeypatch):
     swept, ran = [], []
-    monkeypatch.setattr(ports, "sweeper_jobs", [stuck.block, lambda: swept.append(1)])
+    monkeypatch.setattr(ports, "sweeps", [stuck.block, lambda: swept.append(1)])
     kind = new_kind(ran.append)
     worker = Worker()
     worker.start()

@@ -5,7 +5,7 @@ import pytest
 from django.core.mail.backends.locmem import EmailBackend
 
 from agentconsole.core import clock, jobs
-from interventions.notices import email, inbox
+from interventions.notices import email, mailbox
 from interventions.routing import assignment
 from tests.harness.programs import wait_until
 
@@ -113,7 +113,7 @@ def test_a_mail_server_that_hangs_holds_up_no_sweep_or_decision(
 def test_people_dismiss_only_their_own_notices(console, queue, assign):
     assign(queue.request())
     [notice] = queue.notices("operator")
-    inbox.mark_read([notice.id], by=console.person("supervisor"))
+    mailbox.mark_read([notice.id], by=console.person("supervisor"))
     assert queue.notices("operator") == [notice]
-    inbox.mark_read([notice.id], by=console.person())
+    mailbox.mark_read([notice.id], by=console.person())
     assert queue.notices("operator") == []

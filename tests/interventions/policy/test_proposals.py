@@ -12,7 +12,7 @@ from agentconsole.audit.models import Entry
 from agentconsole.cli import main
 from agentconsole.core import clock
 from agentconsole.core.problems import Conflict, Forbidden
-from interventions.notices import inbox
+from interventions.notices import mailbox
 from interventions.policy import changes, files, store
 from interventions.policy.models import Proposal
 from interventions.policy.proposals import closing, option
@@ -43,7 +43,7 @@ def act(api, verb, number, **body):
 
 
 def told(api):
-    return [each.title for each in inbox.unread(api.person)]
+    return [each.title for each in mailbox.unread(api.person)]
 
 
 @pytest.fixture
@@ -157,7 +157,7 @@ def test_an_account_that_the_author_set_up_counts_only_after_a_day(console, admi
     number = changes.save([Rule.read(SMALL)], by=ada).proposal
     with pytest.raises(Forbidden, match="do not count as a second person"):
         closing.accept(number, by=other)
-    assert any("admin" in each.title and other.name in each.title for each in inbox.unread(bob))
+    assert any("admin" in each.title and other.name in each.title for each in mailbox.unread(bob))
     clock.offset += timedelta(hours=25)
     assert closing.accept(number, by=other).status == "accepted"
 
@@ -214,7 +214,7 @@ def test_the_author_withdraws_and_another_admin_declines_with_a_reason(admins):
     act(bob, "decline", second, comment="Too strict")
     assert "withdrawn by ada" in act(bob, "accept", first).text
     assert "declined by bob" in act(bob, "accept", second).text
-    assert "Too strict" in inbox.unread(ada.person)[0].text
+    assert "Too strict" in mailbox.unread(ada.person)[0].text
     assert (in_force(), ada.get("policy/proposals", status="open").json()["items"]) == ([LARGE], [])
 
 

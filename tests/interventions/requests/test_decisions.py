@@ -7,7 +7,7 @@ from agentconsole.audit import chain
 from agentconsole.core.problems import Conflict, Forbidden, Invalid, NotFound
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.ready_made import hand_over
-from interventions.events import InterruptBacked
+from interventions.events import InterruptPartlyApproved
 from interventions.models import Decision
 from interventions.requests import decisions
 from sessions.log.events import InterruptResolved
@@ -140,7 +140,7 @@ def test_two_approvals_take_two_different_people(console, queue):
     with pytest.raises(Conflict, match="needs another person"):
         console.decide(request)
     assert queue.paid == []
-    [backed] = console.events(request.session, InterruptBacked)
+    [backed] = console.events(request.session, InterruptPartlyApproved)
     assert backed.describe() == "operator approved the request: 1 of 2 approvals."
 
     console.decide(request, by="operator2", comment="Second")

@@ -6,7 +6,7 @@ from django.db import connection
 from agentconsole import Agent, Customer, File, tool
 from agentconsole.audit.verification import verify
 from agentconsole.providers import ScriptedModel, call
-from interventions.retention import expiry, holds
+from interventions.retention import expiry, legal_holds
 from sessions import actions
 from sessions.models import Session
 from tests.agents.bookkeeper import cashier
@@ -96,7 +96,7 @@ def test_audit_details_are_erased_after_their_session_has_expired(console, finis
 
 
 def test_a_hold_on_any_of_their_sessions_stops_it(console, finished, visitors):
-    holds.place_hold(session=finished().id, reason="Case 7", by=console.person("admin"))
+    legal_holds.place_hold(session=finished().id, reason="Case 7", by=console.person("admin"))
     refused = visitors.program("admin").call("POST", "erasures", customer="c-1")
     assert (refused.status_code, "Case 7" in refused.json()["detail"]) == (409, True)
     assert Session.objects.exists()

@@ -2,7 +2,7 @@ from agentconsole import Agent, Customer
 from agentconsole.audit.models import Details, Entry
 from agentconsole.audit.verification import verify
 from agentconsole.providers import ScriptedModel, call
-from interventions.retention import expiry, holds
+from interventions.retention import expiry, legal_holds
 from sessions import actions
 from sessions.models import Session
 from tests.agents.bookkeeper import bookkeeper
@@ -45,14 +45,14 @@ def test_the_audit_details_expire_too_if_asked_and_the_chain_verifies(console, f
 def test_what_waits_or_is_held_never_expires(console, finished):
     admin = console.person("admin")
     waiting = console.start(bookkeeper, customer=Customer("c-0"))
-    hold = holds.place_hold(customer="c-1", reason="Case 1", by=admin)
+    hold = legal_holds.place_hold(customer="c-1", reason="Case 1", by=admin)
     of_held_customer, held, _unheld = finished("c-1"), finished("c-2"), finished("c-2")
-    holds.place_hold(session=held.id, reason="Case 2", by=admin)
+    legal_holds.place_hold(session=held.id, reason="Case 2", by=admin)
     expiry.set_schedule(1, by=admin)
 
     console.advance(400 * DAY)
     assert left() == {waiting, of_held_customer, held}
-    holds.release_hold(hold.pk, by=admin)
+    legal_holds.release_hold(hold.pk, by=admin)
     console.advance(DAY)
     assert left() == {waiting, held}
 
@@ -62,12 +62,12 @@ def test_a_hold_on_a_sub_agent_keeps_its_family_which_then_goes_together(console
     script = ScriptedModel([call("helper", task="Look"), "Done."])
     parent = console.start(Agent(name="boss", model=script, tools=[helper]))
     admin = console.person("admin")
-    hold = holds.place_hold(session=parent.children.get().id, reason="Case", by=admin)
+    hold = legal_holds.place_hold(session=parent.children.get().id, reason="Case", by=admin)
     expiry.set_schedule(1, by=admin)
 
     console.advance(2 * DAY)
     assert len(left()) == 2
-    holds.release_hold(hold.pk, by=admin)
+    legal_holds.release_hold(hold.pk, by=admin)
     console.advance(DAY)
     assert not left()
 
