@@ -175,7 +175,12 @@ class Scheduler:
         return self._last_active + _BUSY_WAIT_SECONDS - time.monotonic()
 
     def _release_next(self) -> None:
-        *_, turn = heapq.heappop(self._waiting)
-        if not turn.cancelled():
-            turn.set_result(None)
+        released = [heapq.heappop(self._waiting)]
+        # Branches that started in another order, as in `as_completed`, must find their results
+        # together. Otherwise the first to look would win a race that it lost before.
+        while self._waiting and released[0][:2] == self._waiting[0][:2] == (Stage.MATCH, 0):
+            released.append(heapq.heappop(self._waiting))
+        for *_, turn in released:
+            if not turn.cancelled():
+                turn.set_result(None)
         self.look_again()

@@ -82,16 +82,21 @@ def test_branches_that_user_code_runs_itself_pay_once(kit, pool):
     assert (sorted(paid), run.answer) == (["A", "B"], '["A","B"]')
 
 
-def test_a_race_has_the_same_winner_on_every_run(kit):
-    booked = []
+@pytest.mark.parametrize("swaps", [False, True], ids=["same start", "another start"])
+def test_a_race_has_the_same_winner_on_every_run(kit, swaps):
+    booked, runs = [], []
 
     @workflow
     async def quickest(ctx: Context, message: str):
         quotes = [
-            ctx.astep("slow", lambda: time.sleep(0.1) or "slow", effect="read"),
+            ctx.astep("slow", lambda: time.sleep(0.5) or "slow", effect="read"),
             ctx.astep("quick", lambda: "quick", effect="read"),
         ]
-        order = [await each for each in asyncio.as_completed(quotes)]
+        runs.append(True)
+        started = quotes[::-1] if swaps and len(runs) % 2 else quotes
+        order = [
+            await each for each in asyncio.as_completed(list(map(asyncio.create_task, started)))
+        ]
         await ctx.astep(f"book {order[0]}", lambda: booked.append(order[0]))
         for _ in range(4):
             await ctx.aask("Go on?", answer=bool)
