@@ -5,8 +5,10 @@ BIN := .venv/bin
 SOURCE := agentconsole sessions interventions
 
 # The in-process tests that lean on locks and transactions also run on PostgreSQL.
-ON_BOTH_DATABASES := tests/core tests/sessions/runner tests/sessions/search tests/audit tests/interventions/test_*.py \
-	$(addprefix tests/interventions/,controls customer_chat outside requests retention routing storms)
+ON_BOTH_DATABASES := tests/core tests/sessions/runner tests/sessions/search tests/audit \
+	tests/interventions/requests
+ON_BOTH_WHEN_SLOW := tests/interventions/test_*.py $(addprefix tests/interventions/,controls \
+	conversations customer_chat outside quality retention routing storms)
 # Generated requests run on PostgreSQL alone, which refuses more than SQLite does.
 FUZZ := tests/core/api/test_schemathesis.py
 
@@ -25,10 +27,12 @@ demo: $(filter .tools/%,$(UV))
 
 test: install programs
 	$(BIN)/pytest -q -n 2 --dist loadfile --ignore $(FUZZ) -m "not slow" $(ARGS)
-	TEST_DATABASE=postgres $(BIN)/pytest -q -n 2 --dist loadfile -m in_process $(ON_BOTH_DATABASES)
+	TEST_DATABASE=postgres $(BIN)/pytest -q -n 2 --dist loadfile -m "in_process and not slow" \
+		--ignore $(FUZZ) $(ON_BOTH_DATABASES)
 
 test-slow: install programs
 	$(BIN)/pytest -q -n 2 --dist loadfile -m slow $(ARGS)
+	TEST_DATABASE=postgres $(BIN)/pytest -q -n 2 --dist loadfile -m in_process $(FUZZ) $(ON_BOTH_WHEN_SLOW)
 
 test-newest: $(filter .tools/%,$(UV)) programs .newest/venv
 	@UV_PROJECT_ENVIRONMENT=.newest/venv $(UV) sync --quiet --frozen --all-extras --no-compile-bytecode

@@ -11,6 +11,8 @@ from tests.harness.browser import PHONE, settled
 from tests.harness.desk import coupon, orders, refund
 from tests.harness.programs import wait_until
 
+pytestmark = pytest.mark.slow
+
 MARKUP = (
     "\"'></title></textarea></option><x-planted></x-planted><img src=/planted onerror=alert(1)>"
     "<script>alert(1)</script> ![x](/planted) [x](javascript:alert(1)) {{7*7}}"

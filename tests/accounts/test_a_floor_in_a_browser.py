@@ -14,6 +14,8 @@ from tests.harness.browser import PHONE, assert_accessible, settled
 from tests.harness.desk import ask, live, opened, refund
 from tests.harness.programs import free_port, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 class Mailbox(list):
     async def handle_DATA(self, server, session, envelope):

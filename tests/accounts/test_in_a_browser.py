@@ -1,9 +1,12 @@
 from uuid import uuid4
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.browser import PHONE, assert_accessible
 from tests.harness.stack import PASSWORD
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_invited_person_joins_and_is_shown_the_door_when_disabled(open_as):

@@ -19,6 +19,8 @@ from agentconsole.adapters.pydantic_ai import ConsoleApprovals
 from agentconsole.client import ApiError
 from tests.adapters.scripted import finish, langchain_model, openai_model, pydantic_model
 
+pytestmark = pytest.mark.slow
+
 
 def behind_langchain(client, function, args, wait=True):
     approvals = langchain.ConsoleMiddleware(client, "support", wait=wait)

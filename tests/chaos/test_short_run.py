@@ -5,6 +5,8 @@ import pytest
 from tests.chaos.faults import KINDS
 from tests.chaos.run import run, schedule
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.timeout(500)
 def test_the_promise_survives_one_fault_of_every_kind(tmp_path):

@@ -10,6 +10,8 @@ from tests.harness.commands import run
 from tests.harness.programs import free_port
 from tests.harness.stack import CLI
 
+pytestmark = pytest.mark.slow
+
 NEEDS_KEY = (
     "from agentconsole import Agent\nhelper = Agent(name='helper', model='openai:gpt-6.2-sol')"
 )

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.browser import assert_accessible, settled
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_visitor_chats_with_the_shop_and_sees_both_sides(demo, visit):

@@ -10,6 +10,8 @@ from agentconsole.demo import staff
 from tests.harness.demo import demo_environment, running_demo
 from tests.harness.stack import CLI
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_staged_failure_prints_no_traceback_before_the_greeting(demo):
     setting_up, _ = (demo.folder / "log").read_text().split("The agentconsole demo is at")

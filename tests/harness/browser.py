@@ -35,7 +35,8 @@ _MARK_READINESS = """
 
 
 def launch(playwright):
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The headless shell has no browser UI to draw, and opens a page much faster.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     return playwright.chromium.launch(executable_path=find_program(*names, package="chromium"))
 
 

@@ -20,6 +20,8 @@ if [ "$(id -u)" = 0 ] && has apt-get; then
     apt-get update -qq
     # shellcheck disable=SC2086
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null
+    # It makes the browser tests faster, but not every distribution has it.
+    apt-get install -qq --no-install-recommends chromium-headless-shell >/dev/null 2>&1 || true
 else
     echo "Missing:$missing. The tests that need them will be skipped, and listed."
     echo "To get them: sudo apt install$missing (or the same with brew)."

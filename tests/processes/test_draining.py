@@ -3,6 +3,8 @@ import pytest
 from tests.harness.programs import wait_until
 from tests.harness.stack import ROOT, Stack
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["worker-1", "web"])
 def runner(request, tmp_path):

@@ -8,6 +8,8 @@ from tests.harness.commands import run
 from tests.harness.programs import Postgres
 from tests.harness.stack import Stack
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def empty_database(request, tmp_path):

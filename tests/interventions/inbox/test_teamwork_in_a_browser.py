@@ -9,6 +9,8 @@ from tests.harness.browser import assert_accessible
 from tests.harness.desk import ask, coupon, live, opened, refund, reply
 from tests.harness.programs import wait_until
 
+pytestmark = pytest.mark.slow
+
 # Records what the browser would show and play, for a window that is in the background.
 ALERTS = """() => {
     window.alerts = [];
@@ -101,7 +103,6 @@ def test_a_deadline_counts_down_and_expires_the_request_under_its_reader(desk, o
     expect(page.get_by_role("button", name="Approve A")).to_be_disabled()
 
 
-@pytest.mark.slow
 def test_a_storm_of_200_is_cleared_in_six_clicks(desk, open_as):
     page = live(open_as("olga", "/inbox?customer=storm", color_scheme="dark"))
     for start in range(0, 200, 20):

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.browser import assert_accessible
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_operator_rehearses_three_decisions_side_by_side(stack, open_as):

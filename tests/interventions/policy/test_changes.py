@@ -153,7 +153,7 @@ def test_every_key_of_a_rule_survives_its_form(editor):
     many |= {"effect": ["write", "idempotent"], "then": "warn", "reason": "Look.", "shadow": True}
     budget = {"sum": "args.amount", "max": 99.5, "per": "30d", "by": "all", "unit": ""}
     capped = {"name": "capped", "tool": "rebate", "then": "allow", "budget": [budget]}
-    capped |= {"spot_check": "5%", "max_error": "2.5%"}
+    capped |= {"spot_check": "5%", "max_error": "2.5%", "second_opinion": True}
     rules = [Rule.read(each) for each in (waiting, answering, declining, many, capped)]
     assert {key for rule in rules for key in rule.written()} == set(Rule.model_fields)
     changes.save(rules, by="test")

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from tests.harness.browser import assert_accessible
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_admin_builds_tries_saves_and_rolls_back_a_rule_without_toml(stack, open_as):
     stack.load_policy('[[rule]]\nname = "<b>no</b>"\nagent = "far"\noutside = true\nthen = "deny"')

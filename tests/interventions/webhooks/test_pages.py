@@ -1,9 +1,12 @@
+import pytest
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
 from tests.harness.browser import assert_accessible
 from tests.harness.desk import live
 from tests.harness.stack import Stack
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_admin_adds_a_webhook_sees_it_fail_and_sends_it_again(tmp_path, open_page, receiver):

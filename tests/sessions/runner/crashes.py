@@ -35,14 +35,14 @@ class Doomed(Worker):
             tick(*args, **options)
             raise lease.LeaseLost
 
-    def _begin_runs(self):
+    def _begin(self, *args, **options):
         with mock.patch.object(worker, "Run", partial(_DoomedRun, self)):
-            super()._begin_runs()
+            return super()._begin(*args, **options)
 
 
 class _DoomedRun(Run):
-    def __init__(self, doomed, *args):
-        super().__init__(*args)
+    def __init__(self, doomed, *args, **options):
+        super().__init__(*args, **options)
         self.commits.make = partial(doomed.mortal, self.commits.make)
         self._doomed, self._one_at_a_time = doomed, threading.Lock()
 

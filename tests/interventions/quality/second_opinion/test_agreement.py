@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import threading
 
 import pytest
@@ -70,7 +71,7 @@ def test_anything_but_agreement_asks_a_person(queue, second, reply, why, shown):
 def test_an_agent_with_no_second_model_asks_at_once(queue):
     assert queue.request(40).reason == f"{LEAD} The agent support has no second model."
     (caution,) = cautions.about(store.current().rules)
-    assert "always asks for support" in caution.message
+    assert re.search("always asks for .*support", caution.message)
 
 
 def test_an_approval_that_comes_after_the_wait_allows_nothing(queue, second, monkeypatch):
