@@ -1,6 +1,7 @@
 """The console in the test's own process: the real runner, gate and database, and no server."""
 
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 
@@ -114,6 +115,13 @@ class Console:
             worker.drain(10)
         for agent in self._agents:
             registry.unregister(agent.name)
+
+
+@pytest.fixture(autouse=True)
+def _forget_agents():
+    """Forget the agents that a test left behind, which would change the next test's results."""
+    with mock.patch.dict(registry._agents):
+        yield
 
 
 @pytest.fixture
