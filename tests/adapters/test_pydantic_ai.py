@@ -36,6 +36,8 @@ from agentconsole.adapters import UnguardedWarning
 from agentconsole.adapters.pydantic_ai import ConsoleApprovals
 from tests.adapters.scripted import finish, pydantic_model
 
+pytestmark = pytest.mark.slow
+
 PAY = ("pay", {"dollars": 100})
 DEFERRING = [str, DeferredToolRequests]
 

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from tests.harness.browser import PHONE, assert_accessible
 
+pytestmark = pytest.mark.slow
+
 POLICY = """
     [[rule]]
     name = "large-credits"

@@ -24,6 +24,8 @@ from tests.harness.opinions import answer
 from tests.harness.programs import wait_until
 from tests.harness.stack import CLI
 
+pytestmark = pytest.mark.slow
+
 AGENTS = """
 from pydantic import BaseModel
 

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from agentconsole.core import clock
 from agentconsole.demo import staff
 from agentconsole.demo.agents import AGENTS
@@ -8,6 +10,8 @@ from agentconsole.demo.simulation.traffic import Traffic
 from interventions.models import Decision, Interrupt
 from interventions.quality.models import SpotCheck
 from sessions.models import Session
+
+pytestmark = pytest.mark.slow
 
 URL = "http://127.0.0.1:8000"
 

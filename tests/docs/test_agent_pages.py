@@ -12,6 +12,8 @@ from agentconsole.providers import ScriptedModel, call
 from tests.harness.manual import samples
 from tests.harness.programs import without_inherited_settings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def load(monkeypatch):

@@ -1,6 +1,7 @@
 import contextlib
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,6 +16,8 @@ from tests.providers.streams import (
     chunk,
     odd_chunk,
 )
+
+pytestmark = pytest.mark.slow
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 

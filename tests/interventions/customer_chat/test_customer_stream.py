@@ -12,6 +12,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from tests.harness.outside import sample
 from tests.harness.stack import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def open_stream(bot, token, after=0, **options):
     protocols = ["agentconsole.customer", token]

@@ -1,10 +1,13 @@
 """Modify and the dialogs in Chromium: on a slow link, after a failure, and beside a colleague."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.browser import PHONE, assert_accessible, settled
 from tests.harness.desk import ITEMS, ask, live, opened, refund, reply
 from tests.harness.programs import wait_until
+
+pytestmark = pytest.mark.slow
 
 
 def hold(page, url):

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.desk import ITEMS, ask, live, opened, refund
+
+pytestmark = pytest.mark.slow
 
 NO_OTHER_MEMBER = 999_999
 

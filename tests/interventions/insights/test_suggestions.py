@@ -9,6 +9,8 @@ from interventions.insights.learning.confidence import error_bound
 from interventions.policy import changes, store
 from interventions.policy.rules import Rule
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def admin(api_as):

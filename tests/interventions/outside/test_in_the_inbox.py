@@ -1,10 +1,13 @@
 from decimal import Decimal
 from typing import Literal
 
+import pytest
 from playwright.sync_api import expect
 
 from agentconsole.client import Message, Review, conversation
 from agentconsole.runtime.loops import in_thread
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_guarded_function_runs_what_was_typed_into_its_form(bot, open_page):

@@ -1,9 +1,12 @@
 """Spot checks in Chromium, on the production stack."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.browser import assert_accessible, settled
 from tests.harness.desk import ask, coupon, live, opened, orders, refund, reply
+
+pytestmark = pytest.mark.slow
 
 POLICY = """
 [[rule]]

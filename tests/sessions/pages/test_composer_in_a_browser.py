@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_take_over_and_a_hand_back_keep_an_author_that_was_just_chosen(stack, open_as):

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from agentconsole.demo.inspection import camera
 from tests.harness.browser import PHONE, assert_accessible
 
+pytestmark = pytest.mark.slow
+
 
 def send(page, text, author="customer"):
     page.get_by_label("Send as").select_option(author)
