@@ -46,4 +46,4 @@ def test_djangos_runserver_starts_the_whole_console(tmp_path):
         url = serve.wait_for(r"agentconsole is at (\S+)")[1]
         ready = httpx.get(f"{url}/readyz", trust_env=False, timeout=60)
 
-    assert ready.json() == {"database": True, "redis": True, "workers": True}
+    assert ready.json() == dict.fromkeys(["database", "redis", "workers", "disk", "slots"], True)
