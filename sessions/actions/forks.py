@@ -1,9 +1,9 @@
 """Copies a session up to an event, so that the copy can continue on its own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
-
-from django.db import transaction
 
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
@@ -11,7 +11,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.core.problems import Conflict, Invalid
 from sessions.actions.access import audit, get_session, require_live
 from sessions.calls import repeats
-from sessions.log.append import locked_log, message_columns
+from sessions.log.append import Log, message_columns, new_log
 from sessions.log.events import (
     ContextCompacted,
     InterruptResolved,
@@ -39,7 +39,7 @@ def fork(session_id: UUID | str, *, by: Person, at: int | None = None) -> Sessio
     at = original.last_seq if at is None else at
     if not 1 <= at <= original.last_seq:
         raise Invalid.field("at", f"Must be a seq from 1 to {original.last_seq}.")
-    with transaction.atomic(), locked_log(_copy(original, at, by).id) as log:
+    with _copy(original, at, by) as log:
         state = checkpoint.follow(log)
         turn, flagged = state.turn, repeats.unrecorded_writes(original.id, at, state)
         log.append(SessionForked(original=str(original.id), at=at, by=by.name))
@@ -63,17 +63,17 @@ def rehearse(
     require(by, Permission.DECIDE)
     original = get_session(session_id, by)
     at, bounds = original.last_seq, {"steps": max_steps, "tokens": token_budget}
-    with transaction.atomic():
-        copy = _copy(original, at, by, mode=Mode.REHEARSAL, bounds=bounds)
-        with locked_log(copy.id) as log:
-            if resolution.interrupt_id not in checkpoint.follow(log).open_interrupts:
-                raise Conflict("This request is no longer open, so there is nothing to rehearse.")
-            log.append(SessionForked(original=str(original.id), at=at, by=by.name, rehearsal=True))
-            log.append(resolution)
+    with _copy(original, at, by, mode=Mode.REHEARSAL, bounds=bounds) as log:
+        if resolution.interrupt_id not in checkpoint.follow(log).open_interrupts:
+            raise Conflict("This request is no longer open, so there is nothing to rehearse.")
+        log.append(SessionForked(original=str(original.id), at=at, by=by.name, rehearsal=True))
+        log.append(resolution)
     return log.session
 
 
-def _copy(original: Session, at: int, by: Person, **columns: Any) -> Session:
+@contextmanager
+def _copy(original: Session, at: int, by: Person, **columns: Any) -> Iterator[Log]:
+    """Store a copy of a session up to the event `at`, and yield its log."""
     require_live(original)
     compactions = read_events(original.id, through=at, types=[ContextCompacted])
     loads_from = [
@@ -81,7 +81,7 @@ def _copy(original: Session, at: int, by: Person, **columns: Any) -> Session:
     ]
     for event in read_events(original.id, through=at, types=_ABOUT_MESSAGES):
         columns |= message_columns(event)
-    copy = Session.objects.create(
+    copy = Session(
         **(original.inherited_columns() | {"started_by_id": by.id}),
         agent=original.agent,
         title=original.title,
@@ -91,6 +91,12 @@ def _copy(original: Session, at: int, by: Person, **columns: Any) -> Session:
         history_from=loads_from[-1] if loads_from else 1,
         **columns,
     )
+    with new_log(copy) as log:
+        _copy_events_and_files(original, copy, at)
+        yield log
+
+
+def _copy_events_and_files(original: Session, copy: Session, at: int) -> None:
     rows = list(EventRow.objects.filter(session=original, seq__lte=at))
     messages = (row.event.payload for row in rows if row.type == MessageReceived.type)
     attached = {f.key for each in messages if isinstance(each, MessageReceived) for f in each.files}
@@ -101,4 +107,3 @@ def _copy(original: Session, at: int, by: Person, **columns: Any) -> Session:
         if file.purpose != StoredFile.Purpose.ATTACHMENT or file.key in attached:
             file.pk, file.session = None, copy
             file.save(force_insert=True)
-    return copy
