@@ -33,6 +33,11 @@ def has_room(session: Session, rule: Rule) -> bool:
     return rule.limit is None or _uses(session, rule).count() < rule.limit.count
 
 
+def count_for_customer(session: Session) -> None:
+    """Count a session's earlier calls for the customer that it has just been given."""
+    RuleUse.objects.filter(session=session).update(counted_for=_counted_for(session))
+
+
 def _is_counted(session: Session, call_id: str, rule: Rule) -> bool:
     chain.lock()  # otherwise simultaneous calls would all see the same count
     return _uses(session, rule).filter(session=session, call_id=call_id).exists()

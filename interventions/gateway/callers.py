@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 from uuid import UUID
 
 from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 from django.http.request import split_domain_port, validate_host
 
 from agentconsole.accounts.access import require_agent
@@ -15,16 +15,15 @@ from agentconsole.accounts.roles import Role
 from agentconsole.accounts.tokens import authenticate
 from agentconsole.core import clock
 from agentconsole.core.display.spelling import nearest
-from agentconsole.core.fields import storable
 from agentconsole.core.http import rates
-from agentconsole.core.problems import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
+from agentconsole.core.problems import Forbidden, Invalid, NotFound, Unauthenticated
 from agentconsole.runtime import jsontext
 from agentconsole.sdk.context import Customer
 from agentconsole.sdk.gateway import Gateway
 from interventions.gateway.models import GatewayConversation
 from sessions import registry
 from sessions.actions.conversation import customer_columns
-from sessions.log.append import Log
+from sessions.log.append import new_log
 from sessions.models import Mode, Session, title_from
 
 
@@ -76,29 +75,18 @@ def session_for(caller: Caller) -> UUID:
     if session_id := known.first():
         return session_id
     title = caller.conversation or f"Calls from {caller.service.name} on {day}"
+    session = Session(
+        agent=caller.gateway.name,
+        mode=Mode.GATEWAY,
+        title=title_from(title),
+        started_by=caller.service,
+        **customer_columns(caller.customer),
+    )
     try:
-        with transaction.atomic():
-            session = Session.objects.create(
-                agent=caller.gateway.name,
-                mode=Mode.GATEWAY,
-                title=title_from(title),
-                started_by=caller.service,
-                **customer_columns(caller.customer),
-            )
+        with new_log(session):
             return GatewayConversation.objects.create(session=session, name=name).session_id
     except IntegrityError:  # a parallel call came first
         return known.get()
-
-
-def keep_customer(log: Log, caller: Caller) -> None:
-    """Set the session's customer if it has none, and refuse another.
-
-    Budgets and erasure go by the session's customer, so it must never change.
-    """
-    if not log.session.customer_id:
-        log.update(**customer_columns(caller.customer))
-    elif caller.customer and storable(caller.customer.id) != log.session.customer_id:
-        raise Conflict("This conversation is another customer's. Give each their own.")
 
 
 def _customer(headers: Mapping[str, str]) -> Customer | None:

@@ -12,6 +12,7 @@ from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.schema_defaults import with_defaults
 from agentconsole.sdk.tools import AnyTool
+from interventions.controls import session_customer
 from interventions.gateway import callers
 from interventions.gateway.callers import Caller
 from interventions.gateway.models import GatewayCall
@@ -37,7 +38,7 @@ def submit(sent: SentCall, tool: AnyTool) -> GatewayCall:
     session_id = callers.session_for(sent.caller)
     try:
         with locked_log(session_id) as log:
-            callers.keep_customer(log, sent.caller)
+            session_customer.keep(log, sent.caller.customer)
             return join(sent, *keys) or _append(log, sent, tool, *keys)
     except IntegrityError:  # at midnight, the same call may have come first in the other session
         if earlier := join(sent, *keys):

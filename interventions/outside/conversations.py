@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from operator import contains
 from uuid import UUID
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 
 from agentconsole.accounts.models import Person
-from agentconsole.core.fields import storable
-from agentconsole.core.problems import Conflict
 from agentconsole.runtime import jsontext, masking
+from interventions.controls import session_customer
 from interventions.outside import sent_results
 from interventions.outside.messages import Said, SentResult
 from interventions.outside.models import Conversation
 from interventions.outside.schemas import MAX_MESSAGES, CallIn
 from interventions.outside.secret_values import SecretValues
 from interventions.outside.sent_results import NewResult
-from sessions.actions.conversation import customer_columns
-from sessions.log.append import Log
+from sessions.log.append import Log, new_log
 from sessions.log.events import AgentReplied, MessageReceived, MessagesRead, ProposedCall
 from sessions.models import Mode, Session, title_from
 
@@ -31,15 +29,15 @@ def session_for(sent: CallIn, by: Person) -> UUID:
         return session_id
     opening = next((e.text for e in sent.history if isinstance(e, Said) and e.role == "user"), "")
     title = masking.mask_in_text(opening or sent.summary or sent.tool, sent.args, sent.secret)
+    session = Session(
+        agent=sent.agent,
+        mode=Mode.OUTSIDE,
+        title=title_from(title),
+        metadata=sent.metadata,
+        started_by=by,
+    )
     try:
-        with transaction.atomic():
-            session = Session.objects.create(
-                agent=sent.agent,
-                mode=Mode.OUTSIDE,
-                title=title_from(title),
-                metadata=sent.metadata,
-                started_by=by,
-            )
+        with new_log(session):
             return Conversation.objects.create(session=session, name=name).session_id
     except IntegrityError:  # a parallel call came first
         return known.get()
@@ -50,7 +48,7 @@ def record(log: Log, sent: CallIn, call: ProposedCall, by: Person, secrets: Secr
 
     Return whether any result was new.
     """
-    _keep_customer(log, sent)
+    session_customer.keep(log, sent.customer.value() if sent.customer else None)
     conversation = Conversation.objects.get(session=log.session)
     said = {at: each for at, each in enumerate(sent.history) if isinstance(each, Said)}
     digests = [_digests(each, secrets) for each in said.values()]
@@ -120,16 +118,3 @@ def _retold(logged: Sequence[str], sent: Sequence[set[str]]) -> int:
     for digest in logged:
         count += count < len(sent) and digest in sent[count]
     return count
-
-
-def _keep_customer(log: Log, sent: CallIn) -> None:
-    """Set the session's customer if it has none, and refuse a different one.
-
-    Limits and erasure go by the session's customer, so it must never change.
-    """
-    columns = customer_columns(sent.customer.value() if sent.customer else None)
-    known = log.session.customer_id
-    if not known:
-        log.update(**columns)
-    elif columns and storable(columns["customer_id"]) != known:
-        raise Conflict("This conversation is another customer's. Give each their own.")

@@ -144,7 +144,9 @@ def _entries_about(customer: str) -> Q:
 
 
 def _obstacle(customer: str) -> str:
-    if hold := LegalHold.objects.filter(customer_id=customer).first():
+    # A session may have been put on hold before it named its customer.
+    holds = LegalHold.objects.filter(Q(customer_id=customer) | Q(session__customer_id=customer))
+    if hold := holds.first():
         return f"A legal hold covers this customer's data (“{hold.reason}”). Release it first."
     at_work = Q(status=Status.RUNNING) | Q(lease_until__gt=clock.now())
     if running := Session.objects.filter(at_work, customer_id=customer).first():

@@ -125,6 +125,11 @@ def give_back(session: Session, call_id: str) -> None:
     Spending.objects.filter(session=session, call_id=call_id, is_final=False).delete()
 
 
+def count_for_customer(session: Session) -> None:
+    """Count a session's earlier amounts for the customer that it has just been given."""
+    Spending.objects.filter(session=session).update(customer=customer_mark(session.customer_id))
+
+
 def expired(rules: Sequence[Rule], now: datetime) -> QuerySet[Spending]:
     """Return the amounts that can be deleted.
 
