@@ -50,7 +50,10 @@ def of_value(value: Any) -> RichText:
 
 
 def with_texts(whole: JsonObject, change: Callable[[str], str]) -> JsonObject:
-    """Apply `change` to every text in a whole result. Encoded bytes are left alone."""
+    """Apply `change` to every text in a whole result. Encoded bytes are left alone.
+
+    A number in the structured content becomes text if `change` alters its digits.
+    """
 
     def walk(part: Any, *, is_block: bool) -> Any:
         if isinstance(part, dict):
@@ -63,7 +66,11 @@ def with_texts(whole: JsonObject, change: Callable[[str], str]) -> JsonObject:
             }
         if isinstance(part, list):
             return [walk(each, is_block=is_block) for each in part]
-        return change(part) if isinstance(part, str) else part
+        if isinstance(part, str):
+            return change(part)
+        if is_block or part is None or isinstance(part, bool):
+            return part
+        return part if (changed := change(str(part))) == str(part) else changed
 
     return {key: walk(each, is_block=key == "content") for key, each in whole.items()}
 

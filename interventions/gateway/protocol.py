@@ -102,7 +102,7 @@ class Exchange:
             tool = await self._find(sent.tool)
         except (LookupError, SetupError) as missing:
             # The tool may have been here when this call was first sent.
-            if earlier := await query(submitting.join, sent, sent.key(sent.args)):
+            if earlier := await query(submitting.join_without_tool, sent):
                 return earlier
             raise Problem(f"Not run. {missing}") from None
         return await query(submitting.submit, sent, tool)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from django.db import IntegrityError
@@ -17,7 +18,15 @@ from interventions.gateway import callers
 from interventions.gateway.callers import Caller
 from interventions.gateway.models import GatewayCall
 from sessions.log.append import Log, locked_log
-from sessions.log.events import AgentReplied, ProposedCall, call_id_at
+from sessions.log.events import (
+    AgentReplied,
+    CallFinished,
+    CallRequested,
+    CallStarted,
+    ProposedCall,
+    call_id_at,
+)
+from sessions.log.reading import read_events
 
 
 @dataclass(frozen=True)
@@ -39,14 +48,22 @@ def submit(sent: SentCall, tool: AnyTool) -> GatewayCall:
     try:
         with locked_log(session_id) as log:
             session_customer.keep(log, sent.caller.customer)
-            return join(sent, *keys) or _append(log, sent, tool, *keys)
+            return _join(sent, *keys) or _append(log, sent, tool, *keys)
     except IntegrityError:  # at midnight, the same call may have come first in the other session
-        if earlier := join(sent, *keys):
+        if earlier := _join(sent, *keys):
             return earlier
         raise
 
 
-def join(sent: SentCall, *keys: str) -> GatewayCall | None:
+def join_without_tool(sent: SentCall) -> GatewayCall | None:
+    """Return the earlier call that this one joins, though the gateway no longer has its tool."""
+    if earlier := _join(sent, sent.key(sent.args)):
+        with locked_log(earlier.session_id) as log:
+            session_customer.keep(log, sent.caller.customer)
+    return earlier
+
+
+def _join(sent: SentCall, *keys: str) -> GatewayCall | None:
     """Return the call with one of these keys, if its result is also the answer to this one."""
     for earlier in GatewayCall.objects.filter(Q(key__in=keys) | Q(filled_key__in=keys)):
         if _still_answers(earlier, sent):
@@ -67,7 +84,7 @@ def _still_answers(earlier: GatewayCall, sent: SentCall) -> bool:
             return is_recent(earlier.finished_at) and not _is_outdated(earlier, earlier.created_at)
         return True
     # Sending a result does not prove that the client got it, so it is kept for a while longer.
-    if is_plain or earlier.outcome not in ("ok", "rejected"):
+    if is_plain or not (earlier.outcome in ("ok", "rejected") or _is_partly_done(earlier)):
         return False
     if sent.idempotency_key is not None:
         return True
@@ -75,6 +92,25 @@ def _still_answers(earlier: GatewayCall, sent: SentCall) -> bool:
     if is_repeatable and _is_outdated(earlier, earlier.answered_at):
         return False
     return is_recent(earlier.answered_at)
+
+
+def _is_partly_done(call: GatewayCall) -> bool:
+    """Return True if a write inside a finished call succeeded, or it started a sub-agent."""
+    if call.effect != "write":
+        return False
+    read = partial(read_events, call.session_id, through=call.finished_seq)
+    family, first_seq = {call.call_id}, 0
+    for event in read(types=[CallRequested]):
+        if isinstance(event.payload, CallRequested) and event.payload.parent_id in family:
+            family.add(event.payload.call_id)
+            first_seq = first_seq or event.seq
+    for event in read(after=first_seq, types=[CallStarted, CallFinished]) if first_seq else ():
+        match event.payload:
+            case CallStarted(call_id=part, child=str()) if part in family:
+                return True
+            case CallFinished(call_id=part, outcome="ok", effect="write") if part in family:
+                return True
+    return False
 
 
 def _is_outdated(call: GatewayCall, since: datetime) -> bool:

@@ -12,6 +12,7 @@ from agentconsole.accounts.tokens import create_token
 from agentconsole.core.problems import Conflict, Invalid
 from agentconsole.providers import ScriptedModel, call
 from agentconsole.sdk.errors import SetupError
+from agentconsole.sdk.model import ModelError
 from interventions.controls import pauses
 from interventions.policy import changes
 from interventions.policy.rules import Rule
@@ -147,6 +148,52 @@ def test_an_image_passes_through_and_a_secret_does_not(console, billing):
     assert text.text == "Paid with •••••• ?"
     assert (base64.b64decode(image.data), image.mime_type) == (b"\x89PNG", "image/png")
     assert "[receipt.png, image/png]" in console.results(Session.objects.get())[0].result
+
+
+def test_a_secret_number_is_masked_in_structured_content(serve):
+    @tool(effect="read", secret=["pin"])
+    def unlock(pin: int):
+        return {"pin": pin, "tries": 1, "is_open": True}
+
+    result = serve(unlock).call("unlock", {"pin": 4321})
+    assert result.structured_content == {"pin": "••••••", "tries": 1, "is_open": True}
+
+
+@pytest.mark.parametrize(("fails_after", "paid"), [(0, []), (1, [5])])
+def test_a_call_that_failed_half_way_is_not_run_again(queue, serve, fails_after, paid):
+    attempts = []
+
+    @tool
+    def settle_up(ctx: Context):
+        attempts.append(ctx.call_id)
+        for _ in range(fails_after):
+            ctx.call(queue.tools[0], order_id="7", amount=5)
+        raise ToolError("The receipt could not be sent.")
+
+    billing = serve(settle_up, *queue.tools)
+    queue.rules({"agent": "billing", "tool": "*", "then": "allow"})
+    assert [status(billing.call("settle_up")) for _ in range(2)] == ["error"] * 2
+    assert (queue.paid, len(set(attempts))) == (paid, 1 if paid else 2)
+
+
+def test_a_sub_agent_that_failed_after_a_write_is_not_started_again(queue, serve):
+    script = ScriptedModel([call("refund", order_id="7", amount=5), ModelError("Down")])
+    billing = serve(Agent(name="clerk", model=script, tools=queue.tools))
+    queue.rules({"agent": "*", "tool": "*", "then": "allow"})
+    assert [status(billing.call("clerk", {"task": "Pay"})) for _ in range(2)] == ["error"] * 2
+    assert queue.paid == [5]
+
+
+def test_the_result_of_a_removed_tool_goes_only_to_its_own_customer(console, billing):
+    def send(customer):
+        headers = {"X-Conversation-Id": "chat", "X-Customer-Id": customer}
+        return said(billing.call("refund", REFUND, headers=headers))
+
+    send("ann")
+    console.decide(console.request())
+    console.add(Gateway(name="billing", hold_seconds=0))
+    assert "another customer's" in send("bob")
+    assert "refunded" in send("ann")
 
 
 def test_what_counts_as_a_new_call(queue, billing, ran):
