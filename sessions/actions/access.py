@@ -13,6 +13,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.audit import chain
 from agentconsole.core.problems import Conflict, NotFound
 from sessions.log.append import Log, locked_log
+from sessions.log.session_secrets import SessionSecrets
 from sessions.models import Mode, Session
 
 
@@ -55,11 +56,16 @@ def require_live(session: Session) -> None:
         raise Conflict("This is a rehearsal, which cannot be changed.")
 
 
+def masked_title(session: Session) -> str:
+    """Return the title for an audit entry. It quotes the first message, which may hold a secret."""
+    return SessionSecrets.of(session).mask(session.title)
+
+
 def audit(action: str, session: Session, by: Person, **details: Any) -> None:
     chain.record(
         action,
         by=by,
-        subject=session.title,
+        subject=masked_title(session),
         session_id=session.id,
         agent=session.agent,
         customer_id=session.customer_id,

@@ -10,7 +10,7 @@ from agentconsole.accounts.roles import Role
 from agentconsole.audit import chain
 from agentconsole.audit.models import Entry
 from agentconsole.core import clock
-from sessions.actions.access import get_session
+from sessions.actions.access import get_session, masked_title
 from sessions.models import Session
 
 
@@ -33,6 +33,7 @@ def record_view(
     request = str(interrupt_id) if interrupt_id else None
     if by.role == Role.SERVICE or _is_recorded(session, by, request):
         return
+    subject = subject or masked_title(session)
     with transaction.atomic():
         chain.lock()
         # An erasure holds this lock too. An entry that followed it would bring the customer back.
@@ -42,7 +43,7 @@ def record_view(
         chain.record(
             "interrupt.viewed" if request else "session.viewed",
             by=by,
-            subject=subject or session.title,
+            subject=subject,
             session_id=session.id,
             agent=session.agent,
             tool=tool,

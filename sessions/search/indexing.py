@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -88,6 +89,7 @@ def _change(session: Session, old: SessionIndex | None, texts: list[str]) -> _Ch
         new = _new_lines(session, kept.through if kept else 0, secrets)
         row.tokens = tokens_of([secrets.mask(session.title), *(line.text for line in new)])
         row.tokens |= kept.tokens if kept else set()
+        texts = SessionSecrets(_casefolded(secrets.values)).mask(texts)  # as a request's text is
     except OUTAGES:
         raise
     except Exception:
@@ -96,6 +98,12 @@ def _change(session: Session, old: SessionIndex | None, texts: list[str]) -> _Ch
         row.through, new, has_new_secrets = 0, [], True
     row.tokens |= tokens_of([session.agent, session.customer_id, session.customer_name, *texts])
     return _Change(session, row, new, old.through if old else None, has_new_secrets)
+
+
+def _casefolded(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        return list(map(_casefolded, value.values() if isinstance(value, dict) else value))
+    return value.casefold() if isinstance(value, str) else value
 
 
 def _new_lines(session: Session, after: int, secrets: SessionSecrets) -> list[SearchLine]:

@@ -13,6 +13,7 @@ from interventions import audit_entries
 from interventions.insights.models import Reservation
 from interventions.models import Interrupt
 from sessions.actions import get_session
+from sessions.actions.access import masked_title
 from sessions.log.append import locked_log
 from sessions.models import Mode, Session
 
@@ -61,4 +62,4 @@ def _held(*session_ids: UUID | None) -> Reservation | None:
 
 def _record(action: str, session: Session, by: Person) -> None:
     topics.announce("predictions")
-    audit_entries.record_call(action, session, "", session.title, by=by)
+    audit_entries.record_call(action, session, "", masked_title(session), by=by)

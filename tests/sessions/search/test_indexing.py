@@ -2,10 +2,12 @@ import pytest
 
 from agentconsole import Agent, Customer, tool
 from agentconsole.audit import indexing as audit_indexing
+from agentconsole.audit.models import Details
 from agentconsole.core.search import index
 from agentconsole.providers import ScriptedModel, call
 from interventions.retention import expiry
 from interventions.retention.erasure import erase_customer
+from sessions import actions
 from sessions.log.append import locked_log
 from sessions.log.events import MessageReceived
 from sessions.models import EventRow, SearchLine, Session, SessionIndex
@@ -48,6 +50,23 @@ def test_a_value_leaves_the_index_once_a_call_takes_it_as_a_secret(console, in_a
     assert indexing.candidates(["zephyr"]) == found(SECRET) == []
     assert "zephyr" not in str(list(SearchLine.objects.values_list()))
     assert found("my password") == [session]
+
+
+def test_a_secret_reaches_no_index_through_a_title_or_a_later_request(console):
+    @tool
+    def add_note(text: str): ...
+
+    secret = SECRET.title()
+    script = [call(sign_in, password=secret), call(add_note, text=f"Uses {secret}")]
+    agent = Agent(name="doorman", model=ScriptedModel(script), tools=[sign_in, add_note])
+    session = console.start(agent, f"My password is {secret}")
+    actions.view_session(session.id, console.person())
+    console.cancel(session)
+    let_it_index(console)
+
+    assert indexing.candidates(["zephyr"]) == []
+    subjects = Details.objects.filter(entry__action__startswith="session.").values_list("subject")
+    assert list(subjects) == [("My password is ••••••",)] * 2
 
 
 @pytest.mark.parametrize("how", ["erasure", "expiry"])
