@@ -30,6 +30,7 @@ from interventions.insights.prediction import reservations
 from interventions.models import Notice
 from interventions.policy import changes as policy
 from interventions.policy import store
+from interventions.policy.files import write_rules
 from interventions.policy.rules import Rule
 from interventions.quality.models import SpotCheck
 from interventions.quality.second_opinion.costs import COUNT_COST
@@ -184,6 +185,9 @@ def test_hidden_work_changes_no_answer_of_any_route(frozen_clock, make_world, co
     reads += [("GET", path, {}) for path in (*lists, *leads)]
     misspelt = [{"name": "r", "then": "ask", key: SECRET[:-1]} for key in ("agent", "tool")]
     table += [Row("POST", "/api/v1/insights/trial", {}, {"rules": [each]}) for each in misspelt]
+    drafts = [{"source": write_rules([Rule.read(each)])} for each in misspelt]
+    drafts += [{"replacing": "", "name": "r", "then": "ask"}, {"source": "", "based_on": "0"}]
+    table += [Row("POST", "/policy/trial", {}, each) for each in drafts]
     console.person("supervisor2", teams=["north"])
     add_secret_team("supervisor2")
     add_hidden_rules(console)

@@ -20,7 +20,7 @@ from interventions.insights.learning import suggestions, trial
 from interventions.insights.pages import filters
 from interventions.insights.pages.charts import Plotter
 from interventions.insights.scope import Scope
-from interventions.policy.editor.drafts import draft_rules
+from interventions.policy.editor.drafts import draft_rules, posted_rules
 from interventions.policy.mistakes import BadRules
 from interventions.policy.proposals import effects
 from interventions.policy.rules import Rule
@@ -108,10 +108,11 @@ def adopt(request: HttpRequest, person: Person) -> HttpResponse:
 
 
 @require_POST
-@page(Permission.READ_SETTINGS)  # the draft is merged with the rules in force, of every team
+@page(Permission.READ_INSIGHTS)
 def try_draft(request: HttpRequest, person: Person) -> HttpResponse:
     try:
-        rules = draft_rules(request.POST)
+        read = draft_rules if person.visibility.is_everything else posted_rules
+        rules = read(request.POST)
     except BadRules as bad:
         return render(request, "insights/trial.html", {"mistakes": bad.mistakes}, status=422)
     return _tried(request, person, rules)

@@ -70,6 +70,16 @@ def draft_rules(posted: QueryDict) -> list[Rule]:
     return rules
 
 
+def posted_rules(posted: QueryDict) -> list[Rule]:
+    """Return only the posted file's rules, for someone who does not see every team.
+
+    A merge with the rules in force, or a check of names, would name other teams' rules and agents.
+    """
+    if "source" not in posted:
+        raise BadRules([Mistake("You do not see every team's rules, so send a whole policy file.")])
+    return files.read_rules(posted.get("source", ""))
+
+
 def based_on(posted: QueryDict) -> int | None:
     given = posted.get("based_on", "")
     return int(given[:9]) if given.isdecimal() else None

@@ -2,6 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from agentconsole import Customer, workflow
+from agentconsole.accounts.teams import changes as teams
 from agentconsole.cli import main
 from interventions.policy import changes, files, store
 from interventions.policy.rules import Rule
@@ -31,6 +32,15 @@ def test_the_command_names_each_rejected_or_changed_call_that_would_run_unseen(d
     assert "\x1b" not in said
     assert '"500"' not in said
     assert store.current().version == 0
+
+
+@pytest.mark.parametrize("hidden_agents", [[], ["another teams"]])
+def test_a_supervisor_can_post_a_file_to_the_trial_page(decided, visitors, hidden_agents):
+    decided("10")
+    teams.add_team("south", hidden_agents, [], by=None)
+    source = files.write_rules([Rule.read(allow("args.amount <= 100"))])
+    tried = visitors.browser("supervisor").post("/policy/trial", {"source": source})
+    assert "1 fewer request" in tried.text
 
 
 def test_a_changed_call_is_judged_by_the_facts_that_it_was_proposed_with(decided, trial):
