@@ -118,7 +118,9 @@ document.addEventListener("change", ({ target }) => {
   if (target.id === "upload") target.form.submit();
   if (target.id === "builder-field") offerTests();
   if (target.id === "id_call-tool") showExample(findTool(byId("id_call-agent").value, target.value));
-  if (["id_agent", "id_tool", "id_question", "id_outside"].includes(target.id)) followDraft();
+  // The form for a list of reasons has fields with the same ids.
+  const namesCalls = ["id_agent", "id_tool", "id_question", "id_outside"].includes(target.id);
+  if (namesCalls && byId("builder")) followDraft();
 });
 
 document.addEventListener("click", ({ target }) => {

@@ -35,6 +35,11 @@ class ReasonsForm(EditForm):
     )
     exists = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
+    @property
+    def is_for_stored_list(self) -> bool:
+        # A hidden input sends False back as the text "False".
+        return bool(self.fields["exists"].to_python(self["exists"].value()))
+
     def clean_reasons(self) -> str:
         if "remove" in self.data:
             return ""

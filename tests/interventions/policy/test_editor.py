@@ -101,3 +101,17 @@ def test_two_admins_clash_and_then_need_each_other(stack, open_as, second_admin)
     bea.get_by_role("button", name="Accept and put in force").dblclick()
     expect(ada.locator("#proposal-head")).to_contain_text("Accepted by bea")
     assert stack.api("ada").get("policy").json()["rules"] == []
+
+
+def test_an_admin_mends_a_mistyped_tool_in_a_new_list_of_reasons(stack, open_as):
+    page = open_as("ada", "/policy/reasons/list")
+    page.get_by_label("Tool", exact=True).fill("rebat")
+    page.get_by_label("Reasons", exact=True).fill("No receipt.")
+    page.get_by_role("button", name="Save reasons").click()
+    expect(page.locator("#reason-list")).to_contain_text("Did you mean 'rebate'?")
+    page.get_by_label("Tool", exact=True).fill("rebate")
+    page.get_by_role("button", name="Save reasons").click()
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_role("button", name="Remove…").click()
+    page.get_by_role("button", name="Remove the list").click()
+    expect(page.locator("#toasts")).to_contain_text("Removed: Reasons for rebate")

@@ -50,7 +50,11 @@ def test_the_most_specific_list_is_used_and_removing_it_uncovers_the_next(api_as
 )
 def test_a_mistake_is_named_and_the_text_is_kept(console, typed, error):
     form, typed = OpenForm(console.person("admin"), EDIT, "reasons"), {"reasons": "No."} | typed
-    assert error in form.save(**typed).text
+    page = form.save(**typed).text
+    assert error in page
+    assert "New list of reasons" in page
+    assert "Remove the list" not in page
+    assert '<input type="text" name="tool"' in page
     assert (form["reasons"], lists.all_lists(by=console.person("admin"))) == (typed["reasons"], [])
 
 
@@ -58,7 +62,8 @@ def test_a_new_list_or_a_stale_removal_does_not_overwrite_a_list(console):
     admin = console.person("admin")
     lists.set_reasons(["One."], tool="rebate", by=admin)
     adding, removing = (OpenForm(admin, EDIT + q, "reasons") for q in ("", "?tool=rebate"))
-    assert adding.save(tool="rebate", reasons="Two.").status_code == 409
+    refused = adding.save(tool="rebate", reasons="Two.")
+    assert (refused.status_code, "there is already a list" in refused.text) == (409, True)
     adding.save("mine")
     assert (removing.save(remove="").status_code, lists.stored("", "rebate")) == (409, ["Two."])
     removing.save("mine", remove="")
