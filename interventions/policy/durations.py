@@ -37,7 +37,8 @@ def read_duration(text: str) -> int:
         part = _PART.match(rest)
         if not part or part[2] not in _UNITS:
             raise ValueError(
-                f'{text[:40]!r} is not a length of time. Write it like "90s", "15 min" or "1h30m".'
+                f"{text[:40]!r} is not a length of time. "
+                'Write it like "90s", "15 min", "1h30m" or "30d".'
             )
         total += Decimal(part[1]) * _UNITS[part[2]]
         if not (rest := rest[part.end() :]):

@@ -20,7 +20,7 @@ from interventions.policy.demotions import Demotion, in_force
 from interventions.policy.rules import Rule
 from interventions.policy.terms import Terms, may_allow, merge
 
-OVER_BUDGET = "This call would pass the budget of the rule"
+OVER_BUDGET = "This call would exceed the budget of the rule"
 
 
 @dataclass(frozen=True)

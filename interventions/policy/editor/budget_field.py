@@ -1,5 +1,6 @@
 """The rows of the rule form that hold a rule's budgets."""
 
+import re
 from collections.abc import Mapping
 from itertools import zip_longest
 from typing import Any
@@ -12,6 +13,8 @@ from interventions.policy.budgets.definition import Budget
 
 _KEYS = tuple(Budget.model_fields)
 _BY = {"customer": "Each customer", "session": "Each session", "agent": "Each agent", "all": "All"}
+_LABELS = {"sum": "Add up", "unit": "Unit", "max": "At most", "per": "Within", "by": "For"}
+_PLACE = re.compile(rf"(?:In budget ([0-9]+), )?({'|'.join(_KEYS)}): ")
 
 
 class BudgetRows(forms.Widget):
@@ -23,11 +26,37 @@ class BudgetRows(forms.Widget):
         return [row for row in rows if row["sum"] or row["max"] or row["per"]]
 
 
+class BoundBudgets(forms.BoundField):
+    """Puts a mistake, which names its place as a policy file would, in the form's own terms."""
+
+    @property
+    def rows(self) -> list[JsonObject]:
+        """The rows to draw. `invalid` is the key of the box that holds the mistake, if any."""
+        *filled, blank = self.value()
+        if not self.errors:
+            return [*filled, blank]
+        if not (place := _PLACE.match(str(self.errors[0]))):
+            return [*(row | {"invalid": "sum"} for row in filled), blank]
+        filled[int(place[1] or 1) - 1]["invalid"] = place[2]
+        return [*filled, blank]
+
+    @property
+    def mistake(self) -> str:
+        said = " ".join(map(str, self.errors))
+        if not (place := _PLACE.match(said)):
+            return said
+        row = f" in budget {place[1]}" if place[1] else ""
+        return f"“{_LABELS[place[2]]}”{row}: {said[place.end() :]}"
+
+
 class BudgetField(forms.Field):
     """Gives the `budget` key as a file holds it. `policy/budget_rows.html` draws it."""
 
     widget = BudgetRows
     choices_of_by = _BY
+
+    def get_bound_field(self, form: forms.BaseForm, field_name: str) -> BoundBudgets:
+        return BoundBudgets(form, self, field_name)
 
     def to_python(self, value: Any) -> list[JsonObject] | JsonObject:
         tables = [

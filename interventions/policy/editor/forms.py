@@ -77,7 +77,7 @@ class RuleForm(forms.Form):
         "Spot checks", "The default share", "The share of its writes to review afterwards, like 5%."
     )
     max_error = _line(
-        "Most that it may err", "No limit", "Like 2%. Once spot checks show more, it asks instead."
+        "Highest error rate", "No limit", "Like 2%. Once spot checks show more, it asks instead."
     )
     second_opinion = _switch("Allow it only if the agent's second opinion agrees")
     answer = _line("Answer", help_text="For a question: true, a number, text or JSON.")

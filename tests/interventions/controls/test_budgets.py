@@ -57,6 +57,7 @@ def test_four_refunds_in_one_reply_pay_one(console, queue, refund, api_as, clien
     client.force_login(console.person().user)
     panel = client.get(f"/inbox/{first.id}").text
     assert "$180 of $100 used in 30 days" in panel
+    assert "would exceed the budget" in panel
     assert said not in panel.partition('id="so-far"')[0].partition('id="panel"')[2]
     actions = ("call.allowed", "interrupt.opened", "interrupt.approved")
     assert [queue.audit(each)[0]["budgets"][0]["used"] for each in actions] == ["0", "90", "90"]

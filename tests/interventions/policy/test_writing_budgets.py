@@ -1,5 +1,7 @@
 """A budget in a file and in the form, and the amount that its `sum` gives."""
 
+import html
+import re
 from decimal import Decimal
 
 import pytest
@@ -107,9 +109,27 @@ def test_the_form_saves_its_filled_rows_and_keeps_them_after_a_mistake(console, 
     form |= {"budget-sum": ["args.amount", "", "1"], "budget-unit": ["$", "$", "calls"]}
     form |= {"budget-per": ["30d", "", "day"], "budget-by": ["customer", "customer", "all"]}
     refused = client.post("/policy/rule", form | {"budget-max": ["100", "", "many"]})
-    assert "In budget 2, max: Must be a plain number" in refused.text
+    assert "“At most” in budget 2: Must be a plain number" in refused.text
     assert 'value="many"' in refused.text
     client.post("/policy/rule", form | {"budget-max": [" 100 ", "", "3"]})
     calls = {"sum": "1", "max": 3, "per": "24h", "by": "all", "unit": "calls"}
     assert store.current().rules[0].written()["budget"] == [BUDGET, calls]
     assert "At most $100 in 30 days for each customer" in client.get("/policy").text
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "said"),
+    [
+        ("per", "a month", "“Within”: 'a month' is not a length of time"),
+        ("max", "many", "“At most”: Must be a plain number"),
+        ("unit", "x" * 21, "“Unit”: "),
+        ("sum", "args.amout", "Did you mean 'amount'?"),
+    ],
+)
+def test_the_form_marks_the_box_that_holds_the_mistake(console, client, key, typed, said):
+    client.force_login(console.person("admin").user)
+    row = {"sum": "args.amount", "unit": "$", "max": "100", "per": "30d", "by": "all", key: typed}
+    form = {"replacing": "", "name": "small", "tool": "rebate", "then": "allow"}
+    page = client.post("/policy/rule", form | {f"budget-{k}": v for k, v in row.items()}).text
+    assert re.findall(r'name="budget-(\w+)"[^>]*aria-invalid', page) == [key]
+    assert said in html.unescape(page)
