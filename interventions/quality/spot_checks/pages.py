@@ -22,6 +22,7 @@ from agentconsole.core.problems import Conflict, Invalid
 from interventions.inbox.panel.deciding import comment_in
 from interventions.inbox.panel.first_screen import first_screen
 from interventions.inbox.replies import clash_in_dialog, done
+from interventions.notes import checked_text
 from interventions.quality.models import SpotCheck, Verdict
 from interventions.quality.spot_checks import (
     as_it_stood,
@@ -32,6 +33,7 @@ from interventions.quality.spot_checks import (
     verdicts,
 )
 
+_ALREADY_FLAGGED = "You have already flagged this call, so this comment was not saved."
 _COMMON_REASONS = (
     "It is not what the customer asked for.",
     "An argument is wrong.",
@@ -131,8 +133,12 @@ def flag(request: HttpRequest, person: Person, session_id: UUID, call_id: str) -
     try:
         flagging.flag(session_id, call_id, by=person, comment=comment)
     except Conflict as conflict:
-        if conflict.extra.get("flagged_by") != person.name:  # their own is a double click
-            context["refusal"] = conflict.detail
+        is_own = conflict.extra.get("flagged_by") == person.name
+        check = SpotCheck.objects.filter(call__session=session, call__call_id=call_id)
+        said = checked_text(comment, "comment")
+        is_double_click = is_own and check.filter(flag_comment=said).exists()
+        if not is_double_click:
+            context["refusal"] = _ALREADY_FLAGGED if is_own else conflict.detail
             return render(request, "spot_checks/flag.html", context, status=409)
     messages.success(request, "Flagged. A supervisor will check the call.")
     return redirect("session", session_id)

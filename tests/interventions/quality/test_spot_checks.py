@@ -139,6 +139,18 @@ def test_a_flag_puts_a_past_call_on_the_list_but_not_in_the_rates(queue, console
     assert console.requests(queue.refund()) == []
 
 
+def test_a_second_flag_does_not_drop_its_comment_in_silence(queue, console, visitors):
+    console.decide(request := queue.request())
+    browser = visitors.browser("operator")
+    path = f"/spot-checks/flag/{request.session_id}/{request.call_id}"
+    for _ in range(2):  # a double click
+        assert browser.post(path, {"comment": "Too\r\nmuch. "}).status_code == 302
+    again = browser.post(path, {"comment": "And paid twice."})
+    assert again.status_code == 409
+    assert "this comment was not saved" in again.text
+    assert "And paid twice.</textarea>" in again.text
+
+
 def test_a_flag_in_a_fork_is_about_the_original_call(queue, console, visitors):
     console.decide(request := queue.request())
     fork = console.settle(actions.fork(request.session_id, by=console.person("admin")))
