@@ -48,7 +48,7 @@ class Visits:
     def __init__(self, url: str, dice: random.Random, *, simulated: bool) -> None:
         self._url = url
         self._dice = dice
-        self._metadata = {"channel": "web chat"} | ({"reviewers": "simulated"} if simulated else {})
+        self._metadata = {"reviewers": "simulated"} if simulated else {}
         self._numbers = itertools.count(Session.objects.count() + 1001)
         self._website = find_person(staff.WEBSITE)
 
@@ -118,6 +118,7 @@ class Visits:
         return Customer(f"{firm}-{next(self._numbers)}", name or invented)
 
     def _start(self, agent: str, message: str, customer: Customer | None) -> Session:
+        metadata = {"channel": "web chat" if customer else "factory line"} | self._metadata
         return actions.start_session(
-            agent, message, by=self._website, customer=customer, metadata=self._metadata
+            agent, message, by=self._website, customer=customer, metadata=metadata
         )

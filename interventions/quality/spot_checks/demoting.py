@@ -36,7 +36,7 @@ def _review(rule: Rule, limit: float, policy: Policy) -> None:
         return
     reason = (
         f"Spot checks found {len(wrong):,} of {len(verdicts) - verdicts.count(''):,} calls wrong, "
-        f"and it may err in at most {write_percentage(limit)}."
+        f"and its highest accepted error rate is {write_percentage(limit)}."
     )
     changes.demote(rule, reason)
     admins = Person.objects.filter(role=Role.ADMIN, user__is_active=True)

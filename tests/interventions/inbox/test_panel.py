@@ -211,6 +211,15 @@ def test_it_happened_takes_no_blank_result(console, propose, as_person, blank):
     assert console.request().kind == "unknown_outcome"
 
 
+def test_a_call_that_was_cut_off_is_not_said_to_be_about_to_run(console, propose, as_person):
+    console.decide(propose(refund(order_id=504)))
+
+    text = read(as_person(), console.request())
+
+    assert "What was started" in text
+    assert "What will run" not in text
+
+
 def test_a_reason_that_a_modification_has_outdated_is_not_shown(console, queue, as_person):
     queue.rules({"name": "large", "when": "args.amount > 250", "reason": "It is over $250."})
     request = queue.request("480")

@@ -155,3 +155,13 @@ def test_an_inbox_stays_current_without_redis_and_heals_after_a_restart(desk, op
         desk.start("redis", "web")
     desk.decide(request, "reject", by="omar")
     expect(live(page).locator("#state")).to_contain_text("omar rejected this")
+
+
+def test_the_refusal_of_a_mistyped_pause_reads_as_one_paragraph(stack, open_as):
+    sam = open_as("sam", "/team")
+    sam.get_by_role("button", name="Pause…").click()
+    sam.get_by_label("Its name").fill("clrk")
+    sam.keyboard.press("Control+Enter")
+    # Each child of an error is a column of its own.
+    columns = sam.locator("#incident .error > :not(.icon)")
+    expect(columns).to_contain_text(["Nothing was paused. No agent"])

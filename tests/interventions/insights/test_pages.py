@@ -33,3 +33,12 @@ def test_an_operator_rehearses_three_decisions_side_by_side(stack, open_as):
     page.get_by_role("listitem").filter(has_text="Only rehearsed").get_by_role("link").click()
     expect(page.get_by_role("link", name="Pay a rebate of $80")).to_be_visible()
     assert_accessible(page)
+
+
+def test_a_rejected_call_that_a_shadow_rule_would_have_allowed_stands_out(stack, open_as):
+    stack.load_policy('[[rule]]\nname = "trial"\ntool = "rebate"\nthen = "allow"\nshadow = true')
+    request = stack.wait_for_request(stack.start_session("rebates", "80"))
+    stack.decide(request, "reject", comment="No receipt")
+    shadows = open_as("sam", "/insights").locator("#shadow-rules")
+    usual = shadows.locator("[href*='outcome=approved']").evaluate("e => getComputedStyle(e).color")
+    expect(shadows.locator("[href*='outcome=rejected']")).not_to_have_css("color", usual)

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.harness.browser import assert_accessible
+from tests.harness.browser import PHONE, assert_accessible
 from tests.harness.desk import ask, live, opened, refund, reply
 
 POLICY = """
@@ -26,6 +26,11 @@ def test_an_objection_stops_an_allowed_call_and_a_person_sends_its_change(stack,
     )
     expect(objection).not_to_contain_text("never said")
     assert_accessible(olga)
+    wide = olga.viewport_size
+    olga.set_viewport_size(PHONE["viewport"])
+    parts = objection.locator("p, .dotted, button").all()
+    assert len({part.bounding_box()["x"] for part in parts}) == 1
+    olga.set_viewport_size(wide)
     objection.get_by_role("button", name="Fill in Modify").click()
     expect(olga.get_by_label("amount", exact=True)).to_have_value("440.00")
     assert stack.api("olga").get(f"interrupts/{request['id']}").json()["status"] == "open"
