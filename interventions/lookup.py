@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db.models import Case, F, QuerySet, Value, When
 
 from agentconsole.accounts.models import Person
+from agentconsole.core.db import sql
 from agentconsole.core.db.database import OUTAGES
 from agentconsole.core.problems import Conflict, NotFound
 from interventions.models import PRIORITIES, Interrupt, Kind, Status
@@ -53,10 +54,9 @@ def verdicts(by: Person) -> QuerySet[CallRecord]:
 
 def requests_to_run(log: Log, call_id: str) -> list[Interrupt]:
     """Return the approval and unknown-outcome requests of one call, oldest first."""
-    about_running = Interrupt.objects.filter(kind__in=[Kind.APPROVAL, Kind.UNKNOWN_OUTCOME])
-    requests = list(
-        about_running.filter(session=log.session, call_id=call_id).order_by("opened_seq")
-    )
+    where = "session_id = %s AND call_id = %s ORDER BY opened_seq"
+    found = sql.select(Interrupt, where, log.session.id, call_id)
+    requests = [each for each in found if each.kind in (Kind.APPROVAL, Kind.UNKNOWN_OUTCOME)]
     for each in requests:
         each.session = log.session
     return requests
@@ -82,7 +82,9 @@ def with_people(interrupts: InterruptQuerySet) -> InterruptQuerySet:
 def locked(interrupt: Interrupt) -> Iterator[tuple[Log, Interrupt]]:
     """Read a request afresh under its session's lock, for one transaction."""
     with locked_log(interrupt.session_id) as log:
-        fresh = _one(Interrupt.objects.all(), interrupt.id)
+        fresh = next(iter(sql.select(Interrupt, "id = %s", interrupt.id)), None)
+        if fresh is None:
+            raise NotFound(f"There is no request {str(interrupt.id)!r}.")
         fresh.session = log.session
         yield log, fresh
 

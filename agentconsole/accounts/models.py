@@ -8,6 +8,7 @@ from django.db import models
 from agentconsole.accounts.roles import PERMISSIONS, Permission, Role
 from agentconsole.accounts.visibility import EVERYTHING, Visibility
 from agentconsole.core import clock
+from agentconsole.core.db import sql
 from agentconsole.core.fields import ExactJsonField, LabelField
 
 
@@ -136,7 +137,10 @@ def with_team_access(people: Iterable[Person]) -> list[Person]:
 
 
 def _read_team_access(person_ids: list[int]) -> dict[int, TeamAccess]:
-    agents = list(Team.objects.order_by().values_list("id", "agents__name"))
+    agents = sql.fetch(
+        f"SELECT team.id, agent.name FROM {sql.table(Team)} team "
+        f"LEFT JOIN {sql.table(TeamAgent)} agent ON agent.team_id = team.id"
+    )
     joined: dict[int, set[int]] = {each: set() for each in person_ids}
     memberships = Membership.objects.filter(person__in=person_ids)
     for person_id, team_id in memberships.values_list("person", "team") if agents else ():

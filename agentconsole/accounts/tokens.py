@@ -86,11 +86,8 @@ def find_token(secret: str) -> Token | None:
 
     This takes one query, and a write every few minutes to record the use.
     """
-    token = (
-        Token.objects.select_related("person__user")
-        .filter(hash=hash_secret(secret.strip()))
-        .first()
-    )
+    found = Token.objects.select_related("person__user").filter(hash=hash_secret(secret.strip()))
+    token = next(iter(found), None)
     if token is None or token.status != "active" or not token.person.user.is_active:
         return None
     now = clock.now()

@@ -10,6 +10,7 @@ from agentconsole.audit import keys
 from agentconsole.audit.hashing import GENESIS, digest_of, hash_of
 from agentconsole.audit.models import Details, Entry
 from agentconsole.core import clock
+from agentconsole.core.db import sql
 from agentconsole.core.fields import storable
 from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
@@ -18,6 +19,7 @@ SYSTEM = "system"
 COMMAND_LINE = "command line"
 
 _LOCK = int.from_bytes(b"ac-audit")
+_LAST_ENTRY = f"SELECT seq, hash, key_id FROM {sql.table(Entry)} ORDER BY seq DESC LIMIT 1"
 
 
 def record(
@@ -56,22 +58,20 @@ def record(
     with transaction.atomic(savepoint=False):
         lock()
         _link(entry, signed_with)
-        entry.save(force_insert=True)
         erasable.entry = entry
-        erasable.save(force_insert=True)
+        sql.insert(Entry, [entry])
+        sql.insert(Details, [erasable])
     return entry
 
 
 def lock() -> None:
     """Lock the chain until this transaction ends. SQLite has only one writer anyway."""
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
+        sql.fetch(f"SELECT pg_advisory_xact_lock({_LOCK})")
 
 
 def _link(entry: Entry, key: keys.ChainKey | None) -> None:
-    last = Entry.objects.order_by("-seq").values_list("seq", "hash", "key_id").first()
-    seq, entry.previous, key_id = last or (0, GENESIS, "")
+    seq, entry.previous, key_id = next(iter(sql.fetch(_LAST_ENTRY)), (0, GENESIS, ""))
     key = key or (keys.key_named(key_id) if key_id else keys.check_key())
     entry.seq, entry.at, entry.key_id = seq + 1, clock.now(), key.id
     entry.hash = hash_of(entry, key)

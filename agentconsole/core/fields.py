@@ -62,9 +62,12 @@ class PackedJsonField(ExactJsonField):
     """JSON text that also reads the long values of release 0.1.0: "z", then zlib in Base64."""
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
-        if value and value[0] == "z":
-            return json.loads(zlib.decompress(base64.b64decode(value[1:])))
-        return super().from_db_value(value, expression, connection)
+        return None if value is None else unpack_json(value)
+
+
+def unpack_json(stored: str) -> Any:
+    """Read the text of a `PackedJsonField`."""
+    return json.loads(zlib.decompress(base64.b64decode(stored[1:])) if stored[0] == "z" else stored)
 
 
 def mentions(column: str, word: str) -> models.Q:

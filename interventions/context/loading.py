@@ -17,6 +17,7 @@ from interventions.context.transcript import Transcript
 from sessions import files
 from sessions.log import events
 from sessions.log.events import FileRef
+from sessions.log.reading import read_events
 from sessions.models import EventRow, Session
 
 _RECENT_EVENTS = 200
@@ -26,16 +27,18 @@ _MAX_FILE_BYTES = 8_000_000  # of all the large results that are read for one ca
 _MAX_SILENT_REPLIES = 60
 
 _ABOUT_CALLS = (events.AgentReplied, events.CallRequested, events.CallStarted, events.CallFinished)
-_TYPES = [each.type for each in (*_ABOUT_CALLS, events.MessageReceived, events.InterruptResolved)]
+_TYPES = (*_ABOUT_CALLS, events.MessageReceived, events.InterruptResolved)
 
 
 def transcript(session: Session, args: JsonObject, through: int | None = None) -> Transcript:
     """Read the latest events, and of the older ones those that mention one of the call's ids."""
     through = through or session.last_seq
-    rows = EventRow.objects.filter(session=session, type__in=_TYPES, seq__lte=through)
-    found = list(rows.filter(seq__gt=through - _RECENT_EVENTS))
-    if through > _RECENT_EVENTS:
-        found += _older(rows.filter(seq__lte=through - _RECENT_EVENTS), args)
+    split = through - _RECENT_EVENTS
+    found = read_events(session.id, after=split, through=through, types=_TYPES)
+    if split > 0:
+        kinds = [each.type for each in _TYPES]
+        older = EventRow.objects.filter(session=session, type__in=kinds, seq__lte=split)
+        found += (row.event for row in _older(older, args))
     room = _MAX_FILE_BYTES
 
     def read_file(file: FileRef) -> str:
@@ -45,8 +48,8 @@ def transcript(session: Session, args: JsonObject, through: int | None = None) -
         room -= file.size
         return files.load_text(session.id, file.key)
 
-    in_order = sorted({row.seq: row for row in found}.items())
-    return Transcript.of((row.event for _, row in in_order), read_file)
+    by_seq = {event.seq: event for event in found}
+    return Transcript.of((by_seq[seq] for seq in sorted(by_seq)), read_file)
 
 
 def _older(rows: QuerySet[EventRow], args: JsonObject) -> list[EventRow]:

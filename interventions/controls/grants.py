@@ -7,10 +7,13 @@ approved call. It applies only where no rule asks or denies, and passes to no fo
 from datetime import timedelta
 from uuid import UUID
 
+from django.db.models import prefetch_related_objects
+
 from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
+from agentconsole.core.db import sql
 from agentconsole.core.problems import NotFound
 from interventions import announcements, audit_entries, lookup
 from interventions.controls import grant_limits
@@ -66,9 +69,10 @@ def give(interrupt: Interrupt, bounds: Bounds, by: Person) -> None:
 
 def active(session_id: UUID) -> list[Grant]:
     """Return a session's grants that have not ended and whose givers could still decide."""
-    current = Grant.objects.filter(session_id=session_id, ends_at__gt=clock.now())
-    # Most sessions have none, and a join of five tables is costly to build.
-    grants = current.prefetch_related("by__user", "interrupt", "session").order_by("id")
+    grants = sql.select(
+        Grant, "session_id = %s AND ends_at > %s ORDER BY id", session_id, clock.now()
+    )
+    prefetch_related_objects(grants, "by__user", "interrupt", "session")
     by_deciders = (grant for grant in grants if grant.by.may(Permission.DECIDE))
     return [grant for grant in by_deciders if grant.session.is_visible_to(grant.by)]
 

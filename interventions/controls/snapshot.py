@@ -9,9 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
-from django.db import connection
-
 from agentconsole.accounts.models import TeamAgent
+from agentconsole.core.db import sql
 from interventions import announcements
 from interventions.models import Breaker, ControlStamp, Pause
 from interventions.policy import store
@@ -65,9 +64,7 @@ def of(log: Log) -> Snapshot:
 
 def read() -> Snapshot:
     global _last_read
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {_STAMP_SQL}")
-        (stamp,) = cursor.fetchone()
+    [(stamp,)] = sql.fetch(f"SELECT {_STAMP_SQL}")
     snapshot = _last_read = _stamped(stamp)
     return snapshot
 

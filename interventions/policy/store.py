@@ -3,8 +3,7 @@
 import functools
 from collections.abc import Iterable
 
-from django.db import connection
-
+from agentconsole.core.db import sql
 from agentconsole.core.problems import NotFound
 from interventions.policy.demotions import Demotion
 from interventions.policy.models import PolicyVersion
@@ -20,10 +19,8 @@ def current() -> Policy:
 
     This makes one small query each time, so that a saved change applies at once in every process.
     """
-    with connection.cursor() as cursor:
-        cursor.execute(STAMP_SQL)
-        row = cursor.fetchone()
-    return stamped(row[0] if row else None)
+    rows = sql.fetch(STAMP_SQL)
+    return stamped(rows[0][0] if rows else None)
 
 
 @functools.lru_cache(maxsize=8)

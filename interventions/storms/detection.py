@@ -11,6 +11,7 @@ from agentconsole.accounts.roles import Permission
 from agentconsole.accounts.visibility import Visibility
 from agentconsole.audit import chain
 from agentconsole.core import clock
+from agentconsole.core.db import sql
 from interventions import announcements, authority
 from interventions.models import PRIORITIES, Interrupt, Kind, Notice, Presence, Storm
 from interventions.models.interrupts import InterruptQuerySet
@@ -20,19 +21,24 @@ from sessions.models import Session, in_team_of
 
 DIGEST_DELAY = timedelta(seconds=30)
 
+_BEYOND_THE_RATE = f"""
+    SELECT 1 FROM {sql.table(Interrupt)}
+    WHERE opened_at > %s AND agent = %s AND tool = %s AND code = %s LIMIT 1 OFFSET %s
+"""
+
 
 def observe(interrupt: Interrupt) -> None:
     """Start or extend a storm if this request is part of a burst.
 
-    Call it with each new request, once it is stored.
+    Call it with each new request, once it is stored and the audit chain is locked. That lock lets
+    the requests of a burst see each other.
     """
     rate, now = interrupt.terms.storm, clock.now()
     window = timedelta(seconds=rate.seconds)
     key = {"agent": interrupt.agent, "tool": interrupt.tool, "code": interrupt.code}
-    chain.lock()  # so that the requests of a burst see each other
-    recent = Interrupt.objects.filter(opened_at__gt=now - window, **key)
-    if recent[: rate.count + 1].count() <= rate.count:
+    if not sql.fetch(_BEYOND_THE_RATE, now - window, *key.values(), rate.count):
         return
+    recent = Interrupt.objects.filter(opened_at__gt=now - window, **key)
     # Teams can share a sub-agent, and one team's burst must not hold back another's requests.
     own_team = Session.objects.filter(in_team_of(interrupt.session.owning_agent))
     recent = recent.filter(Exists(own_team.filter(pk=OuterRef("session"))))

@@ -56,7 +56,7 @@ def _has_left_the_team(delivery: Delivery) -> bool:
     """A retry can come hours later, after the agent has moved or the webhook has been bound."""
     if delivery.webhook.team_id is None or delivery.session is None:
         return False
-    return not Webhook.objects.covering(delivery.session).filter(pk=delivery.webhook_id).exists()
+    return delivery.webhook_id not in (each.pk for each in Webhook.covering(delivery.session))
 
 
 @transaction.atomic

@@ -1,5 +1,6 @@
 import uuid
 from datetime import datetime
+from typing import Self
 from urllib.parse import urlsplit
 
 from django.db import models
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 
 from agentconsole.accounts.models import Team, TeamAgent
 from agentconsole.core import clock
+from agentconsole.core.db import sql
 from agentconsole.core.fields import ExactJsonField, LabelField
 from agentconsole.runtime import jsontext
 from sessions.models import Session
@@ -26,13 +28,6 @@ class Topic(models.TextChoices):
     OPENED = "interrupt.opened", "A request opens"
     RESOLVED = "interrupt.resolved", "A request is resolved"
     FINISHED = "turn.finished", "A turn finishes"
-
-
-class WebhookQuerySet(models.QuerySet["Webhook"]):
-    def covering(self, session: Session) -> "WebhookQuerySet":
-        """Keep the webhooks that are bound to this session's team, or to none."""
-        its_team = TeamAgent.objects.filter(name=session.owning_agent).values("team")
-        return self.filter(Q(team=None) | Q(team__in=its_team))
 
 
 class Webhook(models.Model):
@@ -54,7 +49,11 @@ class Webhook(models.Model):
     created_at = models.DateTimeField(default=clock.now)
     removed_at = models.DateTimeField(null=True)
 
-    objects = WebhookQuerySet.as_manager()
+    @classmethod
+    def covering(cls, session: Session) -> list[Self]:
+        """Return the webhooks that are bound to this session's team, or to none."""
+        its_team = f"SELECT team_id FROM {sql.table(TeamAgent)} WHERE name = %s"
+        return sql.select(cls, f"team_id IS NULL OR team_id IN ({its_team})", session.owning_agent)
 
     @property
     def host(self) -> str:

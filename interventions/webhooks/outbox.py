@@ -16,7 +16,7 @@ _TOPICS = frozenset(Topic.values)
 
 def listen(log: Log, events: Sequence[Event]) -> None:
     news = [event for event in events if event.payload.type in _TOPICS]
-    webhooks = list(Webhook.objects.covering(log.session).filter(enabled=True)) if news else []
+    webhooks = [each for each in Webhook.covering(log.session) if each.enabled] if news else []
     deliveries = [each for event in news for each in _deliveries(event, log.session, webhooks)]
     if deliveries:
         Delivery.objects.bulk_create(deliveries, ignore_conflicts=True)

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
-
 from agentconsole.core import clock
+from agentconsole.core.db import sql
 from sessions.log.append import Log
 from sessions.models import CallRecord, Mode
 from sessions.ports import Allowed, Denied, Held, Proposal
@@ -39,18 +38,19 @@ def note_start(log: Log, call: Call, proposal: Proposal, rule: str | None) -> No
     if rule and not call.attempt:
         started["rule"] = rule
     may_exist = call.attempt or log.session.mode == Mode.OUTSIDE
-    if not (may_exist and _row_of(log, call).update(**started)):
-        CallRecord.objects.create(**_columns(log, proposal, rule) | started)
+    if not (may_exist and _update(log, call, started)):
+        sql.insert(CallRecord, [CallRecord(**_columns(log, proposal, rule) | started)])
 
 
 def note_outcome(log: Log, call: Call, outcome: str) -> None:
     has_row = (call.attempt and call.effect != "read") or log.session.mode == Mode.OUTSIDE
     if call.kind == "tool" and has_row:
-        _row_of(log, call).update(outcome=outcome)
+        _update(log, call, {"outcome": outcome})
 
 
-def _row_of(log: Log, call: Call) -> QuerySet[CallRecord]:
-    return CallRecord.objects.filter(session=log.session, call_id=call.id)
+def _update(log: Log, call: Call, changes: dict[str, Any]) -> int:
+    where = "session_id = %s AND call_id = %s"
+    return sql.update(CallRecord, changes, where, log.session.id, call.id)
 
 
 def _columns(log: Log, proposal: Proposal, rule: str | None) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db import transaction
 
 from agentconsole.core import clock
+from agentconsole.core.db import sql
 from agentconsole.core.problems import NotFound
 from sessions import ports
 from sessions.log import events, frames, wake
@@ -21,9 +22,7 @@ class Log:
 
     def __init__(self, session: Session, root: Session, *, wakes: bool = True) -> None:
         self.session = session
-        self.root = (
-            root  # the session in which the customer writes: this one, or a sub-agent's root
-        )
+        self.root = root  # where the customer writes: this session, or a sub-agent's root
         self.on_append: Callable[[Event], None] | None = None
         self._needs_waking = wakes and session.mode != Mode.OUTSIDE
         self._unsaved: list[Event] = []
@@ -61,10 +60,10 @@ class Log:
         changes, new = self._changes, self._unsaved
         self._changes, self._unsaved = {}, []
         if changes:
-            Session.objects.filter(id=self.session.id).update(**changes)
+            sql.update(Session, changes, "id = %s", self.session.id)
         if not new:
             return
-        EventRow.objects.bulk_create(_as_row(self.session, event) for event in new)
+        sql.insert(EventRow, [_as_row(self.session, event) for event in new])
         frames.publish_on_commit(self.session.id, new)
         if self.session.mode != Mode.REHEARSAL:
             for listener in ports.listeners:
@@ -127,7 +126,7 @@ def locked_log(
     also guards the session's interrupts. Take it before any other lock, and the audit chain's last.
     """
     with transaction.atomic():
-        session, root = _lock(session_id, with_checkpoint)
+        session, root = _lock(UUID(str(session_id)), with_checkpoint)
         if session is None or root is None:
             raise NotFound(f"There is no session {session_id}.")
         log = Log(session, root, wakes=wakes)
@@ -135,18 +134,21 @@ def locked_log(
         log.flush()
 
 
-def _lock(session_id: UUID | str, with_checkpoint: bool) -> tuple[Session | None, Session | None]:
-    """Lock and return a session and its root. On SQLite the transaction is the lock."""
-    locking = Session.objects.select_for_update(no_key=True)
-    if not with_checkpoint:  # a long workflow's is large, and only a run's first tick needs it
-        locking = locking.defer("checkpoint")
-    for session in locking.filter(id=session_id, root_id=None):
+def _lock(session_id: UUID, with_checkpoint: bool) -> tuple[Session | None, Session | None]:
+    """Lock and return a session and its root."""
+
+    def lock_one(where: str, wanted: UUID) -> Session | None:
+        # A long workflow's checkpoint is large, and only a run's first tick needs it.
+        defer = "" if with_checkpoint else "checkpoint"
+        return next(iter(sql.select_for_update(Session, where, wanted, defer=defer)), None)
+
+    if session := lock_one("id = %s AND root_id IS NULL", session_id):
         return session, session
     root_id = Session.objects.filter(id=session_id).values_list("root_id", flat=True).first()
     if root_id is None:
         return None, None
-    root = locking.filter(id=root_id).first()
-    return locking.filter(id=session_id).first(), root
+    root = lock_one("id = %s", root_id)
+    return lock_one("id = %s", session_id), root
 
 
 def _as_row(session: Session, event: Event) -> EventRow:

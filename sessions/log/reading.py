@@ -1,11 +1,16 @@
 """Reads events."""
 
 from collections.abc import Collection
+from datetime import UTC
 from uuid import UUID
 
+from agentconsole.core.db import sql
+from agentconsole.core.fields import unpack_json
 from sessions.log import events
 from sessions.log.events import Event, Payload
 from sessions.models import EventRow
+
+_SELECT = f"SELECT seq, at, type, version, data FROM {sql.table(EventRow)}"
 
 
 def read_events(
@@ -20,12 +25,20 @@ def read_events(
 
     Secret arguments are not masked, so show an event only through `frames.public`.
     """
-    rows = EventRow.objects.filter(session_id=session_id, seq__gt=after).order_by("seq")
+    where = "session_id = %s AND seq > %s"
+    params: list[object] = [UUID(str(session_id)), after]
     if through is not None:
-        rows = rows.filter(seq__lte=through)
+        where += " AND seq <= %s"
+        params.append(through)
     if types is not None:
-        rows = rows.filter(type__in=[each.type for each in types])
-    found = rows.values_list("seq", "at", "type", "version", "data")[:limit]
+        where += f" AND type IN ({', '.join(['%s'] * len(types)) or 'NULL'})"
+        params += [each.type for each in types]
+    where += " ORDER BY seq"
+    if limit is not None:
+        where += " LIMIT %s"
+        params.append(limit)
     return [
-        Event(seq, at, events.parse(kind, version, data)) for seq, at, kind, version, data in found
+        # SQLite gives the time, which is in UTC, without its zone.
+        Event(seq, at.replace(tzinfo=UTC), events.parse(kind, version, unpack_json(data)))
+        for seq, at, kind, version, data in sql.fetch(f"{_SELECT} WHERE {where}", *params)
     ]

@@ -7,6 +7,7 @@ from agentconsole.accounts.access import require
 from agentconsole.accounts.models import Person
 from agentconsole.accounts.roles import Permission
 from agentconsole.core import clock
+from agentconsole.core.db import sql
 from agentconsole.core.problems import Conflict, Forbidden, NotFound
 from agentconsole.core.realtime import topics
 from interventions import audit_entries
@@ -55,9 +56,10 @@ def take(interrupt: Interrupt) -> Person | None:
     return held.person
 
 
-def _held(*session_ids: UUID | None) -> Reservation | None:
-    rows = Reservation.objects.filter(session__in=filter(None, session_ids), until__gt=clock.now())
-    return rows.first()
+def _held(session_id: UUID, root_id: UUID | None = None) -> Reservation | None:
+    where = "session_id IN (%s, %s) AND until > %s ORDER BY session_id"
+    found = sql.select(Reservation, where, session_id, root_id or session_id, clock.now())
+    return next(iter(found), None)
 
 
 def _record(action: str, session: Session, by: Person) -> None:

@@ -2,7 +2,7 @@
 
 Django writes a statement's values into its text, so PostgreSQL plans each one anew. Its option
 `server_side_binding` changes that for all SQL, including a user's own, of which some would then
-fail. Here only the ORM's statements on the console's tables are bound, and only in a transaction.
+fail. Here only the statements on the console's tables are bound, in a transaction.
 The pages' filters and figures run outside one, and need a plan that fits their values.
 """
 
@@ -12,7 +12,9 @@ from typing import Any, Self
 import psycopg
 from psycopg.pq import TransactionStatus
 
-_ON_OUR_TABLES = re.compile(r'(SELECT|INSERT INTO|UPDATE) "(agent_sessions|console|interventions)_')
+_ON_OUR_TABLES = re.compile(
+    r'(SELECT|SELECT [\w, ]+ FROM|INSERT INTO|UPDATE) "(agent_sessions|console|interventions)_'
+)
 _MAX_VALUES = 100  # a longer statement seldom comes again
 
 
@@ -26,7 +28,7 @@ class PreparingCursor(psycopg.Cursor[Any]):
 
     def _is_worth_preparing(self, query: Any, params: Any) -> bool:
         return (
-            self.connection.info.transaction_status == TransactionStatus.INTRANS
+            self.connection.pgconn.transaction_status == TransactionStatus.INTRANS
             and isinstance(query, str)
             and bool(_ON_OUR_TABLES.match(query))
             and len(params or ()) <= _MAX_VALUES
