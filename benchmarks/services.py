@@ -19,6 +19,7 @@ from tests.harness.programs import Postgres, free_port, wait_until
 NO_STORMS = '[[rule]]\nname = "each"\ntool = "pay"\nthen = "ask"\nstorm = "10000 per 1s"\n'
 
 _FINISHED = {
+    "bare": "SELECT run FROM audit WHERE run = ANY(%(runs)s) AND action = 'answered'",
     "durable": """
         SELECT workflow_uuid FROM dbos.workflow_status
         WHERE workflow_uuid = ANY(%(runs)s) AND status = 'SUCCESS'
@@ -100,7 +101,7 @@ class Peer(Service):
 
 @contextmanager
 def peer(stack, library, *, has_worker):
-    """Run `durable` or `graph` on a PostgreSQL server of its own, and on the stack's Redis."""
+    """Run `durable`, `graph` or `bare` on its own PostgreSQL server, and on the stack's Redis."""
     with ExitStack() as running:
         postgres, port = Postgres(fsync=True), free_port()
         running.callback(postgres.remove)

@@ -22,7 +22,7 @@ _DECIDE = """
     )
     INSERT INTO audit (run, action, details) SELECT id, 'approved', args FROM decided
 """
-_AUDIT = "INSERT INTO audit (run, action, details) VALUES (%s, 'written', %s)"
+_AUDIT = "INSERT INTO audit (run, action, details) VALUES (%s, %s, %s)"
 
 
 class Records:
@@ -46,7 +46,10 @@ class Records:
         return self._execute(_DECIDE, run) == 1
 
     def note_write(self, run, details):
-        self._execute(_AUDIT, run, json.dumps(details))
+        self.note(run, "written", json.dumps(details))
+
+    def note(self, run, action, details=""):
+        self._execute(_AUDIT, run, action, details)
 
     def close(self):
         self._pool.close()

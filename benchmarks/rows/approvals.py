@@ -21,6 +21,7 @@ PEERS = {
     "DBOS in one process": ("durable", False),
     "LangGraph with a worker": ("graph", True),
     "LangGraph in one process": ("graph", False),
+    "the floor, bare Django and Celery": ("bare", True),
 }
 
 _IS_LOCKED = "SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND granted"

@@ -33,12 +33,12 @@ def measure(stack, options):
             DBOS: Durable(_new_database(stack, "dbos")),
         }
         all_of |= {name: running.enter_context(closing(each)) for name, each in peers.items()}
-        bare = running.enter_context(floor(stack, _new_database(stack, "floor")))
+        bare = running.enter_context(floor(_new_database(stack, "floor")))
         yield _reads(all_of | {"two bare commits": bare}, steps, options.rounds)
         yield _writes(all_of, steps // 2, options.rounds)
         yield _long_session(all_of, options)
         yield _bytes(all_of, steps)
-        yield _resume(all_of[OURS], bare, steps, options.rounds)
+        yield _resume(all_of[OURS], steps, options.rounds)
 
 
 def _reads(all_of, steps, rounds):
@@ -86,12 +86,11 @@ def _bytes(all_of, steps):
     return Row(f"Bytes on disk after {steps} steps", figures, against(samples, OURS))
 
 
-def _resume(ours, bare, steps, rounds):
+def _resume(ours, steps, rounds):
     long = f"after {steps} steps"
     runs = {
         long: partial(ours.resume_ms, steps),
         "after 2 steps": partial(ours.resume_ms, 2),
-        "a bare view and task": bare.resume_ms,
     }
     samples = interleaved(runs, rounds)
     title = "From a decision to the tool's start, by the session's length"

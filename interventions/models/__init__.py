@@ -1,16 +1,15 @@
 from interventions.models.controls import Breaker, ControlStamp, Grant, Pause, RuleUse
 from interventions.models.conversations import HeldConversation
+from interventions.models.decisions import Decision, Note
 from interventions.models.interrupts import (
     PRIORITIES,
     Action,
     Assignment,
-    Decision,
     Interrupt,
     Kind,
-    Note,
     Status,
-    Storm,
 )
+from interventions.models.storms import Storm
 from interventions.models.team import Notice, Presence, Viewing
 
 __all__ = [

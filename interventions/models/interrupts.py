@@ -1,14 +1,15 @@
-"""Requests, their decisions and their notes. These rows change only under the session's lock."""
+"""Requests for a person. These rows change only under the session's lock."""
 
 import uuid
 from datetime import datetime, timedelta
 from typing import Any, Self, cast
 
 from django.db import models
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import F, Q
 
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
+from agentconsole.core.db import sql
 from agentconsole.core.fields import ExactJsonField, LabelField, WrittenJsonField
 from agentconsole.runtime import masking
 from agentconsole.runtime.jsontext import JsonObject, digest, same
@@ -72,46 +73,6 @@ def without_deadline(opened_at: datetime | None = None) -> datetime:
     It sorts after every deadline, oldest first, so that one index can keep the queue's order.
     """
     return (opened_at or clock.now()) + timedelta(days=365_000)
-
-
-class StormQuerySet(models.QuerySet["Storm"]):
-    def visible_to(self, person: Person) -> "StormQuerySet":
-        """Keep the storms that hold a request that this person may see.
-
-        An empty storm is visible if its agent is.
-        """
-        if person.visibility.is_everything:
-            return self.all()
-        members = Interrupt.objects.filter(storm=OuterRef("pk"))
-        is_empty = ~Exists(members) & ~Q(agent__in=person.visibility.hidden_agents)
-        return self.filter(Exists(members.visible_to(person)) | is_empty)
-
-
-class Storm(models.Model):
-    """A burst of requests for one agent, tool and code."""
-
-    agent = LabelField()
-    tool = LabelField()
-    code = LabelField()
-    threshold = models.PositiveIntegerField()
-    started_at = models.DateTimeField()
-    last_at = models.DateTimeField()
-    quiet_at = models.DateTimeField()  # when its window will hold no more requests
-    digest_at = models.DateTimeField(null=True)  # cleared once the digest has gone out
-    ended_at = models.DateTimeField(null=True)
-
-    objects = StormQuerySet.as_manager()
-
-    class Meta:
-        constraints = (
-            models.UniqueConstraint(
-                fields=["agent", "tool", "code"], condition=Q(ended_at=None), name="storm_raging"
-            ),
-        )
-
-    def is_visible_to(self, person: Person) -> bool:
-        visible = Storm.objects.visible_to(person)
-        return person.visibility.is_everything or visible.filter(pk=self.pk).exists()
 
 
 class InterruptQuerySet(models.QuerySet["Interrupt"]):
@@ -194,7 +155,7 @@ class Interrupt(models.Model):
     offered_at = models.DateTimeField(default=clock.now)  # when it last became free to route
     released_by = ExactJsonField(default=list)  # the ids of people not to route it back to
     storm = models.ForeignKey(
-        Storm, models.SET_NULL, null=True, related_name="interrupts", db_index=False
+        "Storm", models.SET_NULL, null=True, related_name="interrupts", db_index=False
     )
 
     # How it ended.
@@ -381,43 +342,7 @@ class Interrupt(models.Model):
         return None if args is None else masking.mask_arguments(args, self.secret)
 
     def change(self, **fields: Any) -> None:
+        """Set these fields, and store only them."""
         for name, value in fields.items():
             setattr(self, name, value)
-        self.save(update_fields=fields)
-
-
-class Decision(models.Model):
-    """One person's answer to one revision. It no longer counts once there is a later revision."""
-
-    interrupt = models.ForeignKey(Interrupt, models.CASCADE, related_name="decisions")
-    by = models.ForeignKey(Person, models.PROTECT, related_name="+")
-    at = models.DateTimeField(default=clock.now)
-    action = models.CharField(max_length=10, choices=Action.choices)
-    revision = models.PositiveIntegerField(default=1)
-    args = ExactJsonField(null=True)  # of a modification, with secrets masked
-    value = ExactJsonField(null=True)
-    comment = LabelField(default="")
-    in_batch = models.BooleanField(default=False)
-    seconds_on_screen = models.FloatField(null=True)  # known only if it was made in the panel
-
-    class Meta:
-        ordering = ("id",)
-
-
-class Note(models.Model):
-    """A note between staff. It is kept out of the log, so no model or customer can read it."""
-
-    class Occasion(models.TextChoices):
-        NOTE = "note"
-        ASSIGNED = "assigned"
-        RELEASED = "released"
-        ESCALATED = "escalated"
-
-    interrupt = models.ForeignKey(Interrupt, models.CASCADE, related_name="notes")
-    by = models.ForeignKey(Person, models.PROTECT, related_name="+")
-    at = models.DateTimeField(default=clock.now)
-    occasion = models.CharField(max_length=10, choices=Occasion.choices, default=Occasion.NOTE)
-    text = LabelField()
-
-    class Meta:
-        ordering = ("id",)
+        sql.save(self, fields)

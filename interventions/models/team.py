@@ -9,7 +9,8 @@ from django.urls import reverse
 from agentconsole.accounts.models import Person
 from agentconsole.core import clock
 from agentconsole.core.fields import ExactJsonField, LabelField
-from interventions.models.interrupts import Interrupt, Storm
+from interventions.models.interrupts import Interrupt
+from interventions.models.storms import Storm
 from sessions.models import Session
 
 # Long enough for a reload, and for a hidden tab, whose timers run only once a minute.

@@ -90,10 +90,10 @@ def _finish_asked(log: Log, call: CallFinished) -> None:
     requests = lookup.requests_to_run(log, call.call_id)
     approval = next((each for each in reversed(requests) if each.status == Status.APPROVED), None)
     is_outcome_unknown = any(each.kind == Kind.UNKNOWN_OUTCOME for each in requests)
-    if approval or is_outcome_unknown or (call.effect != "read" and call.ms is not None):
-        _record(log, _CallResult.of(call), approval)
     if approval:
         _notify_approvers(approval, call.outcome, call.result)
+    if approval or is_outcome_unknown or (call.effect != "read" and call.ms is not None):
+        _record(log, _CallResult.of(call), approval)
 
 
 def _record(

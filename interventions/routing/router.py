@@ -38,6 +38,7 @@ class Taker:
 
 
 def route_new(interrupt: Interrupt) -> None:
+    """Route a request that has just opened, and whose audit entry has locked the chain."""
     for preference in preferences:
         person = preference(interrupt)
         if person and not authority.unfit_assignee(person, interrupt):
@@ -60,7 +61,8 @@ def route(interrupt: Interrupt, *, quietly: bool = False, is_new: bool = False) 
     """
     if interrupt.storm_id or interrupt.assignee_id:
         return None
-    chain.lock()  # otherwise two requests could both take a person's last free place
+    if not is_new:
+        chain.lock()  # otherwise two requests could both take a person's last free place
     in_turn = sorted(takers(), key=_turn)
     chosen = next((taker for taker in in_turn if may_take(taker.person, interrupt)), None)
     if chosen is None:

@@ -38,7 +38,7 @@ def read_events(
         where += " LIMIT %s"
         params.append(limit)
     return [
-        # SQLite gives the time, which is in UTC, without its zone.
+        # Django's connections give times in UTC, and SQLite leaves out the zone.
         Event(seq, at.replace(tzinfo=UTC), events.parse(kind, version, unpack_json(data)))
         for seq, at, kind, version, data in sql.fetch(f"{_SELECT} WHERE {where}", *params)
     ]

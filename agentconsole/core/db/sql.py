@@ -4,7 +4,7 @@ The ORM takes several times as long to build such a statement as the database ta
 the ORM everywhere else. Values still pass through their fields here, but no signal is sent.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -39,7 +39,7 @@ def fetch(query: str, *params: object) -> list[tuple[Any, ...]]:
     """Return a query's rows as the database gives them, which suits integers and text."""
     with connection.cursor() as cursor:
         cursor.execute(query, [_param(each) for each in params])
-        return cursor.fetchall()
+        return list(cursor.fetchall())
 
 
 def insert(model: type[M], rows: Sequence[M]) -> None:
@@ -72,11 +72,20 @@ def update(
         return int(cursor.rowcount)
 
 
+def save(row: models.Model, names: Collection[str]) -> None:
+    """Store these fields of a row that exists."""
+    changed = (field for field in _fields_by_column(type(row)).values() if field.name in names)
+    changes = {field.column: getattr(row, field.attname) for field in changed}
+    if len(changes) != len(names):
+        raise ValueError(f"{type(row).__name__} lacks one of the fields {', '.join(names)}.")
+    update(type(row), changes, "id = %s", row.pk)
+
+
 def table(model: type[models.Model]) -> str:
     return f'"{model._meta.db_table}"'
 
 
-def _param(value: object) -> object:
+def _param(value: object) -> Any:
     if field := _FIELD_FOR_TYPE.get(type(value)):
         return field.get_db_prep_value(value, connection)
     return storable(value) if isinstance(value, str) else value
