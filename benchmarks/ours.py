@@ -3,6 +3,13 @@
 import json
 import time
 
+import psycopg
+
+from tests.harness.programs import wait_until
+
+# Through JSON, since an earlier commit may lack the column.
+_UNINDEXED = "SELECT 1 FROM agent_sessions_session s WHERE to_jsonb(s) ->> 'is_indexed' = 'false'"
+
 
 class Ours:
     def __init__(self, stack):
@@ -16,6 +23,10 @@ class Ours:
 
     def step_ms(self, steps, writes=False):
         return json.loads(self.run(f"{steps} time {'store' if writes else 'fetch'}")[1])
+
+    def wait_for_search_index(self):
+        with psycopg.connect(self.url, autocommit=True) as database:
+            wait_until(lambda: not database.execute(_UNINDEXED).fetchone(), 120)
 
     def resume_ms(self, steps):
         session = self.stack.start_session("stepper", f"{steps} pay")

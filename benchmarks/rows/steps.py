@@ -17,6 +17,7 @@ from benchmarks.table import Row, against, interleaved, medians, spreads
 WHOLE, DELTA, DBOS = "LangGraph", "LangGraph with its delta channel", "DBOS"
 
 _ALLOW = '[[rule]]\nname = "stores"\ntool = "store"\nthen = "allow"\n'
+_SESSIONS_STORED = 4
 _SIZE = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
 
 
@@ -74,12 +75,17 @@ def _long_session(all_of, options):
 def _bytes(all_of, steps):
     """Tables, indexes and dead rows, before any vacuum."""
 
-    def kilobytes(contestant):
+    def size(contestant):
+        if isinstance(contestant, Ours):  # its index follows a few seconds behind
+            contestant.wait_for_search_index()
         with psycopg.connect(contestant.url, autocommit=True) as database:
-            (before,) = database.execute(_SIZE).fetchone()
-            for _ in range(2):
-                contestant.step_ms(steps)
-            return float(database.execute(_SIZE).fetchone()[0] - before) / 2000
+            return float(database.execute(_SIZE).fetchone()[0])
+
+    def kilobytes(contestant):
+        before = size(contestant)
+        for _ in range(_SESSIONS_STORED):
+            contestant.step_ms(steps)
+        return (size(contestant) - before) / _SESSIONS_STORED / 1000
 
     samples = {name: [kilobytes(contestant)] for name, contestant in all_of.items()}
     figures = {name: f"{found[0]:,.0f} KB" for name, found in samples.items()}

@@ -188,6 +188,11 @@ class Interrupt(models.Model):
                 condition=_OPEN & Q(assignee__isnull=False),
             ),
             models.Index(
+                fields=["rank", "order_at", "id"],
+                name="interrupt_escalated",
+                condition=_OPEN & Q(escalated_at__isnull=False),
+            ),
+            models.Index(
                 fields=["deadline_at"],
                 name="interrupt_deadline",
                 condition=_OPEN & Q(deadline_missed=False, deadline_at__isnull=False),

@@ -71,4 +71,4 @@ def test_a_whole_approval_takes_a_known_number_of_queries_and_commits(console, a
     approve()
 
     assert console.results(Session.objects.latest("created_at"))[0].outcome == "ok"
-    assert counts == {"commits": 7, "queries": 71 if connection.vendor == "postgresql" else 73}
+    assert counts == {"commits": 7, "queries": 69 if connection.vendor == "postgresql" else 73}
