@@ -36,10 +36,11 @@ class Order:
     refunded: Decimal
 
 
-def start(console, facts, **options):
+def start(console, queue, when, facts, **options):
     @tool(check=lambda: facts)
     def repay() -> None: ...
 
+    queue.rules({"tool": "repay", "when": when, "then": "allow"})
     model = ScriptedModel([call(repay), "Done."])
     return console.start(Agent(name="shop", model=model, tools=[repay]), **options)
 
@@ -47,22 +48,23 @@ def start(console, facts, **options):
 @pytest.mark.parametrize(("refunded", "asks"), [("1000.00", 1), ("80.00", 0)])
 def test_decimals_inside_an_object_compare_as_numbers(console, queue, refunded, asks):
     when = "facts.order.refunded < facts.order.total && type(facts.order.total) == double"
-    queue.rules({"tool": "repay", "when": when, "then": "allow"})
 
-    session = start(console, {"order": Order(Decimal("900.00"), Decimal(refunded))})
+    session = start(console, queue, when, {"order": Order(Decimal("900.00"), Decimal(refunded))})
 
     assert len(console.requests(session)) == asks
 
 
 @pytest.mark.parametrize("huge", [Decimal("-1e100000"), -(10**5000)], ids=["decimal", "int"])
 def test_a_rule_about_a_fact_that_is_out_of_range_asks(console, queue, huge):
-    queue.rules({"tool": "repay", "when": "facts.owed < 50", "then": "allow"})
-    assert console.request(start(console, {"owed": huge})).code == "rule_failed"
+    session = start(console, queue, "facts.owed < 50", {"owed": huge})
+    assert console.request(session).code == "rule_failed"
 
 
 def test_metadata_takes_decimals_as_facts_do(console, queue):
-    queue.rules({"tool": "repay", "when": "metadata.order.total / 2 == 450.25", "then": "allow"})
+    when = "metadata.order.total / 2 == 450.25"
 
-    session = start(console, {}, metadata={"order": Order(Decimal("900.50"), Decimal(0))})
+    session = start(
+        console, queue, when, {}, metadata={"order": Order(Decimal("900.50"), Decimal(0))}
+    )
 
     assert [each.outcome for each in console.results(session)] == ["ok"]
