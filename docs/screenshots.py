@@ -44,7 +44,7 @@ def tour(page: Page) -> None:
         page.get_by_role("button", name="Approve with changes").click()
 
     page.goto(str(session))
-    expect(page.locator("#steps")).to_contain_text("Turn completed")
+    expect(page.locator("#session-bar")).to_contain_text("Idle")
     page.get_by_label("Send as").select_option("customer")
     page.get_by_label("Message", exact=True).fill("Thanks. Could I get a $20 coupon too?")
     page.keyboard.press("Control+Enter")
