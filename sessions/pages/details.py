@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Subquery
 
 from agentconsole.accounts.models import Person
 from sessions import registry
@@ -34,9 +34,14 @@ class Details:
         agent = registry.agents().get(self.session.agent)
         if agent is None or not self.session.steps:
             return None
-        marks = self._latest(agent.max_steps, events.AgentReplied, events.TurnStarted)
-        types = [*marks.values_list("type", flat=True), events.TurnStarted.type]
-        return types.index(events.TurnStarted.type), agent.max_steps
+        # The replies after a takeover are a person's, and not steps.
+        takeover = events.ConversationTakenOver.type
+        marks = self.session.events.filter(
+            seq__gt=Subquery(self._latest(1, events.TurnStarted).values("seq")),
+            seq__lte=self.through,
+            type__in=[events.AgentReplied.type, takeover],
+        ).order_by("seq")[: agent.max_steps]
+        return [*marks.values_list("type", flat=True), takeover].index(takeover), agent.max_steps
 
     @property
     def decisions(self) -> list[Decision]:
