@@ -4,7 +4,7 @@ import random
 
 from agentconsole.core.realtime import publish
 from interventions.policy.budgets.ledger import Ledger
-from sessions.log import append, events, wake
+from sessions.log import events, wake
 from sessions.runner import lease
 
 
@@ -33,10 +33,10 @@ def _unreliable(send, dice):
 
 def _forget_starts():
     """The runner's own memory has them, but whoever reads the log back does not."""
-    parse = append.parse
+    parse = events.parse
 
     def forgetful(kind, version, data):
         is_start = kind == events.CallStarted.type and data.get("effect") == "write"
         return events.MessagesRead() if is_start else parse(kind, version, data)
 
-    append.parse = forgetful
+    events.parse = forgetful
