@@ -1,5 +1,6 @@
 """Health checks. Each returns what it found, or raises `SetupError` with the fix."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -18,6 +19,8 @@ from agentconsole.core.diagnosis import database_place, explain_database_error
 from agentconsole.core.workers import alive
 from agentconsole.sdk.errors import SetupError
 from sessions import registry
+
+_OUR_APP_LABEL = re.compile(r"agent_sessions|interventions|console_\w+")
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,13 @@ def disk_space() -> str:
 
 def migrations() -> str:
     executor = MigrationExecutor(connection)
+    # Older code would ignore the safeguards that a later release has stored.
+    unknown = executor.loader.applied_migrations.keys() - executor.loader.graph.nodes.keys()
+    if later := sorted(f"{app}.{name}" for app, name in unknown if _OUR_APP_LABEL.fullmatch(app)):
+        raise SetupError(
+            f"A later release has upgraded the database {database_place()} (migration {later[0]}). "
+            "Install that release, or restore the backup from before the upgrade."
+        )
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         raise SetupError(
             f"The database {database_place()} is not up to date. Run `agentconsole migrate`."

@@ -27,4 +27,5 @@ def prepare(*, runs_turns: bool = True) -> None:
 
 def migrate() -> None:
     call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    checks.migrations()
     check_key()
