@@ -13,7 +13,7 @@ from agentconsole.runtime import jsontext
 from agentconsole.runtime.jsontext import JsonObject
 from agentconsole.sdk.schema_defaults import with_defaults
 from agentconsole.sdk.tools import AnyTool
-from interventions.controls import session_customer
+from interventions import session_customer
 from interventions.gateway import callers
 from interventions.gateway.callers import Caller
 from interventions.gateway.models import GatewayCall

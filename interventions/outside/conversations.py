@@ -8,7 +8,7 @@ from django.db import IntegrityError
 
 from agentconsole.accounts.models import Person
 from agentconsole.runtime import jsontext, masking
-from interventions.controls import session_customer
+from interventions import session_customer
 from interventions.outside import sent_results
 from interventions.outside.messages import Said, SentResult
 from interventions.outside.models import Conversation

@@ -6,9 +6,11 @@ from agentconsole import Agent
 from agentconsole.audit.models import Details
 from agentconsole.core.problems import Conflict
 from agentconsole.providers import ScriptedModel, call
+from interventions.inbox.queries import searching
+from interventions.models import Interrupt
 from interventions.retention import legal_holds
 from interventions.retention.erasure import erase_customer
-from sessions.models import Session
+from sessions.models import CallRecord, Session
 
 BUDGET = {"sum": "args.amount", "max": 100, "per": "30d"}
 
@@ -49,6 +51,24 @@ def test_its_open_requests_and_its_legal_hold_become_the_customers(console, refu
     assert [each.customer_id for each in console.requests()] == ["ann", "ann"]
     with pytest.raises(Conflict, match="Case 7"):
         erase_customer("ann", by=admin)
+
+
+def test_its_earlier_requests_are_found_by_the_customer(console, refund):
+    refund("first", "chat", "")
+    refund("second", "chat", "Zanzibar")
+
+    found = searching.by_own_text(Interrupt.objects.all(), "zanzibar")
+    assert {each.args["order_id"] for each in found} == {"first", "second"}
+
+
+@pytest.mark.parametrize("refund", ["outside"], indirect=True)
+def test_its_earlier_verdicts_are_found_by_the_customer(console, queue, refund):
+    queue.rules({"then": "allow", "agent": "billing*", "outside": True})
+    refund("first", "chat", "")
+    refund("second", "chat", "Zanzibar")
+
+    found = searching.by_own_text(CallRecord.objects.all(), "zanzibar")
+    assert {each.args["order_id"] for each in found} == {"first", "second"}
 
 
 def test_an_erasure_takes_the_entries_of_its_earlier_sub_agents(console, queue, serve):

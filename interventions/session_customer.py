@@ -10,10 +10,12 @@ from django.db.models import Q
 from agentconsole.core.problems import Conflict
 from agentconsole.sdk.context import Customer
 from interventions.controls import limits
+from interventions.models import Interrupt
 from interventions.policy.budgets import ledger
+from interventions.requests.opening import search_text
 from sessions.actions.conversation import customer_columns
 from sessions.log.append import Log, locked_log
-from sessions.models import Session
+from sessions.models import CallRecord, Session
 
 
 def keep(log: Log, customer: Customer | None) -> None:
@@ -34,11 +36,20 @@ def _assign(log: Log, columns: dict[str, str]) -> None:
         return
     session.calls.update(customer_id=session.customer_id)
     session.interrupts.update(customer_id=session.customer_id, customer_name=session.customer_name)
+    _rewrite_search_texts(session)
     limits.count_for_customer(session)
     ledger.count_for_customer(session)
     for offspring in _offspring(session):
         with locked_log(offspring) as other:
             _assign(other, columns)
+
+
+def _rewrite_search_texts(session: Session) -> None:
+    for request in session.interrupts.all():
+        request.change(search_text=search_text(request))
+    for call in session.calls.filter(is_verdict=True):
+        text = search_text(Interrupt.from_record(call))
+        CallRecord.objects.filter(pk=call.pk).update(search_text=text)
 
 
 def _offspring(session: Session) -> list[UUID]:
