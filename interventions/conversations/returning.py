@@ -29,6 +29,7 @@ from interventions.models.team import AWAY_AFTER
 from interventions.notices import mailbox
 from interventions.policy.terms import Terms
 from interventions.requests import closing, opening
+from interventions.routing import router
 from sessions.actions.access import audit
 from sessions.log.append import Log, locked_log
 from sessions.log.events import ConversationHandedBack, ConversationTakenOver
@@ -133,6 +134,7 @@ def _hurry(held: HeldConversation, request: Interrupt) -> None:
             **opening.timing(terms, request.opened_at),
         )
         announcements.request_changed(request)
+        router.route(request)  # it may have moved into a part of the queue that has been searched
 
 
 CHECK = jobs.JobKind("held-conversation", _run, max_attempts=None)

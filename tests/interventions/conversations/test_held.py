@@ -220,6 +220,24 @@ def test_a_hand_over_reads_as_one_and_the_wait_counts_from_the_customers_message
     assert console.events(session, events.AgentReplied)[-1].text == "Here I am."
 
 
+def test_a_conversation_that_moves_up_the_queue_is_routed_to_someone_who_was_full(
+    console, queue, take
+):
+    older, session = queue.request(), take()
+    queue.wait(200)
+    returned = console.request(session)
+    queue.wait(20)
+    queue.on_duty("operator", capacity=1)
+    assert (queue.assignee(older), queue.assignee(returned)) == ("operator", None)
+
+    console.send(session, "Anyone?")
+    queue.wait(1)
+    assert queue.fresh(returned).priority == "high"
+    console.decide(older)
+    queue.wait(1)
+    assert queue.assignee(returned) == "operator"
+
+
 def test_an_upgrade_queues_only_the_conversations_whose_customer_is_waiting(console, queue, take):
     take()
     waiting = console.send(take(), "Anyone?")
