@@ -18,11 +18,12 @@ from interventions.requests.batches import Result
 
 _LONGEST = 800
 _MAX_NAMED = 3
+# nginx answers 502 if a response's headers pass 4 KB, and one character can take 12 bytes as JSON.
+_MAX_BYTES = 2400
 
 
 def done(message: str = "", *, event: str = "done", tone: str = "info") -> HttpResponse:
-    shown = spelled(shortened(message, _LONGEST))
-    trigger = json.dumps({event: {"message": shown, "tone": tone}})
+    trigger = json.dumps({event: {"message": _for_a_header(message), "tone": tone}})
     return HttpResponse(status=204, headers={"HX-Trigger": trigger})
 
 
@@ -45,6 +46,13 @@ def tally(results: Sequence[Result], verb: str, *, by: Person, event: str = "don
     if len(failed) == len(results):
         raise Conflict(" ".join(parts))
     return done(" ".join(parts), event=event, tone="error" if failed else "info")
+
+
+def _for_a_header(message: str) -> str:
+    longest = _LONGEST
+    while len(json.dumps(shown := spelled(shortened(message, longest)))) > _MAX_BYTES:
+        longest = longest * 9 // 10
+    return shown
 
 
 def _name(interrupt_id: str, by: Person) -> str:
