@@ -140,6 +140,7 @@ def _estimate(draws: Sequence[_Draws]) -> ErrorRate:
 
     A call drawn at 1% stands for 100 calls, and one drawn at 100% only for itself. The bound then
     rests on Kish's effective number of checks. With one share, that is simply their number.
+    For the bound, every call of a share of which nothing was checked may be wrong.
     """
     drawn, checked, wrong = Counter[float](), Counter[float](), Counter[float]()
     for each in draws:
@@ -156,4 +157,6 @@ def _estimate(draws: Sequence[_Draws]) -> ErrorRate:
     trials = math.floor(round(effective, 6))
     errors, fraction = divmod(round(rate * trials, 6), 1)  # a fraction lies between two bounds
     low, high = (error_bound(int(errors) + more, trials) for more in (0, 1))
-    return ErrorRate(*counts, rate=rate, bound=low + fraction * (high - low))
+    bound = low + fraction * (high - low)
+    unknown = sum(calls / share for share, calls in drawn.items() if share not in weights)
+    return ErrorRate(*counts, rate=rate, bound=bound + (1 - bound) * unknown / (total + unknown))

@@ -90,6 +90,16 @@ def test_calls_drawn_at_a_smaller_share_weigh_more():
     assert estimate.rate < estimate.bound < 0.07
 
 
+def test_the_bound_vouches_for_no_share_of_which_nothing_was_checked():
+    def draws(share, verdict, calls):
+        return error_rates._Draws("rule", "r", "s", "t", share, verdict, calls)
+
+    # 300 calls that are all right, and 100 of which nothing is known.
+    estimate = error_rates._estimate([draws(1, "right", 300), draws(0.01, "", 1)])
+    assert estimate.rate == 0
+    assert estimate.bound == pytest.approx(0.25 + 0.75 * (1 - 0.05 ** (1 / 300)))
+
+
 @pytest.mark.parametrize(
     "change", [{}, {"name": "renamed"}, {"when": "args.amount < 99"}, {"max_error": "90%"}]
 )
