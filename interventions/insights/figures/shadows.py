@@ -6,6 +6,8 @@ The gate notes a shadow rule's matches in the audit log as the calls happen, and
 from collections.abc import Sequence
 from uuid import UUID
 
+from django.db.models import Q
+
 from agentconsole.accounts.models import Person
 from agentconsole.audit.models import Details
 from agentconsole.runtime.jsontext import JsonObject
@@ -58,10 +60,10 @@ def requests_matched(name: str, scope: Scope, by: Person) -> list[str]:
 def _noted(scope: Scope, by: Person) -> tuple[list[Noted], bool]:
     """Return the newest entry of each call that names a shadow rule."""
     rows = Details.objects.filter(
+        Q(data__contains='"shadow":') | Q(data__contains='"shadow_unchecked":'),
         entry__action__in=_JUDGED,
         entry__at__range=scope.span,
         entry__session_id__in=Session.objects.visible_to(by).values("id"),
-        data__contains="shadow",
     )
     rows = rows.filter(entry__agent=scope.agent) if scope.agent else rows
     columns = ("entry_id", "entry__session_id", "entry__action", "data")

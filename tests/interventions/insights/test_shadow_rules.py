@@ -4,6 +4,8 @@ from urllib.parse import parse_qsl
 
 import pytest
 
+from interventions.insights.figures import shadows
+
 LARGER = {"name": "larger", "when": "args.amount <= 200", "then": "allow", "shadow": True}
 SMALL = {"name": "small", "when": "args.amount < 5", "then": "allow"}
 
@@ -65,6 +67,15 @@ def test_a_shadow_rule_keeps_to_its_cap_and_goes_live_with_it_used(console, queu
     assert figures(tried["shadow_rules"]) == reported(admin)
     queue.rules(LARGER | cap | {"shadow": False})
     assert queue.request(customer="ann").code.endswith("_reached")
+
+
+def test_calls_that_only_mention_a_shadow_crowd_out_no_match(queue, admin, monkeypatch):
+    monkeypatch.setattr(shadows, "MAX_ENTRIES", 2)
+    queue.rules(LARGER)
+    queue.refund()
+    for _ in range(2):
+        queue.call("refund", order_id="eye shadow", amount=900)
+    assert reported(admin)["larger"]["matched"] == 1
 
 
 def test_a_read_that_a_shadow_rule_would_deny_is_reported(queue, admin):
