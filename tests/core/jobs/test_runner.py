@@ -108,6 +108,22 @@ def test_a_stuck_sweep_delays_no_other_sweep_and_no_job(new_kind, stuck, monkeyp
     assert len(stuck.entered) == 1
 
 
+def test_stuck_jobs_delay_no_sweep(new_kind, stuck, monkeypatch):
+    """Deadlines and the heartbeat are sweeps."""
+    swept = []
+    monkeypatch.setattr(ports, "sweeps", [lambda: swept.append(len(stuck.entered))])
+    for kind in (new_kind(stuck.block), new_kind(stuck.wait_for_the_network, "other")):
+        jobs.enqueue(kind, Job())
+    worker = Worker()
+    worker.start()
+    try:
+        wait_until(lambda: swept.count(2) >= 2)
+        assert Job.objects.count() == 2
+    finally:
+        stuck.released.set()
+        worker.drain(10)
+
+
 def test_a_process_without_a_runner_wakes_the_workers_over_redis(stack):
     """The runner never polls, and is hidden from the commit, so only Redis can wake it."""
     ran = stack.python("""

@@ -248,6 +248,7 @@ def test_evidence_and_a_preview_are_on_every_request_about_the_call(
         ({"evidence": ["x" * 1_000_001]}, 413, "evidence"),
         ({"preview": "x" * 100_001}, 413, "preview"),
         ({"summary": "x" * 250_001}, 413, "summary"),
+        ({"metadata": {"note": "x" * 100_001}}, 413, "metadata"),
         ({"messages": [user("Hi"), tool("x" * 8_000_001)]}, 413, "messages.1"),
         ({"messages": [{"content": "Whose?"}]}, 422, "messages.0"),
     ],
