@@ -1,8 +1,9 @@
 """Reads events."""
 
 from collections.abc import Collection
-from datetime import UTC
 from uuid import UUID
+
+from django.db import connection
 
 from agentconsole.core.db import sql
 from agentconsole.core.fields import unpack_json
@@ -37,8 +38,8 @@ def read_events(
     if limit is not None:
         where += " LIMIT %s"
         params.append(limit)
+    zone = connection.timezone  # SQLite gives its times without it
     return [
-        # Django's connections give times in UTC, and SQLite leaves out the zone.
-        Event(seq, at.replace(tzinfo=UTC), events.parse(kind, version, unpack_json(data)))
+        Event(seq, at.replace(tzinfo=zone), events.parse(kind, version, unpack_json(data)))
         for seq, at, kind, version, data in sql.fetch(f"{_SELECT} WHERE {where}", *params)
     ]

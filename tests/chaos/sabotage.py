@@ -4,6 +4,7 @@ import random
 
 from agentconsole.core.realtime import publish
 from interventions.policy.budgets.ledger import Ledger
+from sessions.calls import records
 from sessions.log import events, wake
 from sessions.runner import lease
 
@@ -40,3 +41,4 @@ def _forget_starts():
         return events.MessagesRead() if is_start else parse(kind, version, data)
 
     events.parse = forgetful
+    records.note_start = lambda *args: None  # a call's row is unique, which also stops a second run

@@ -26,7 +26,8 @@ def select(model: type[M], where: str, *params: object, defer: str = "") -> list
     `where` must be a constant. Every value goes in `params`.
     """
     query = f"SELECT {_columns(model, defer)} FROM {table(model)} WHERE {where}"
-    return list(model._default_manager.raw(query, [_param(each) for each in params]))
+    values = [_param(each) for each in params]
+    return list(models.QuerySet(model, using=DEFAULT_DB_ALIAS).raw(query, values))
 
 
 def select_for_update(model: type[M], where: str, *params: object, defer: str = "") -> list[M]:
