@@ -1,5 +1,7 @@
 """What must be in order before a process starts."""
 
+import gc
+
 from django.core.management import call_command
 from django.db import connection
 
@@ -29,3 +31,9 @@ def migrate() -> None:
     call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
     checks.migrations()
     check_key()
+
+
+def tune_garbage_collection() -> None:
+    """Make collections rarer and shorter. Call it once the process has loaded its code."""
+    gc.freeze()  # otherwise each full collection walks all the loaded code
+    gc.set_threshold(20_000)  # with the default, a single request sets off several

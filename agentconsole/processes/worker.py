@@ -6,7 +6,6 @@ that does not own the process's signals. So this file overrides `Consumer.ensure
 tests/processes passes with the new one.
 """
 
-import gc
 import logging
 import signal
 import threading
@@ -17,6 +16,7 @@ from celery.worker import state
 from celery.worker.consumer import Consumer
 
 from agentconsole.celery import ADVANCE, app
+from agentconsole.processes.startup import tune_garbage_collection
 from agentconsole.processes.tasks import send_wakes_to_celery
 from agentconsole.processes.turns import HostedWorker
 from agentconsole.sdk.errors import SetupError
@@ -75,7 +75,7 @@ def work() -> None:
     runner.begin()
     consumer = threading.Thread(target=consume, name="agentconsole-celery", daemon=True)
     consumer.start()
-    gc.freeze()  # otherwise each full collection walks all the loaded code
+    tune_garbage_collection()
     stopping.wait()
 
     state.should_stop = 0  # type: ignore[assignment]  # an exit status
