@@ -6,9 +6,11 @@ import sys
 import pytest
 
 from tests.harness.commands import run
-from tests.harness.programs import wait_until, without_inherited_settings
+from tests.harness.programs import find_program, wait_until, without_inherited_settings
 from tests.harness.stack import CLI, Stack
 from tests.release.store import AGENTS, ENV, STORED
+
+EMPTY = b"DROP SCHEMA public CASCADE; CREATE SCHEMA public;\n"
 
 
 @pytest.mark.parametrize("archive", sorted(STORED.glob("*.zip")), ids=lambda path: path.stem)
@@ -16,6 +18,23 @@ def test_a_releases_database_migrates_and_its_waiting_sessions_resume(archive, t
     stack = Stack(tmp_path, production=False, agents=AGENTS, env=ENV)
     assert run(*CLI, "restore", archive, cwd=tmp_path, env=stack.env).returncode == 0
 
+    assert_waiting_sessions_resume(stack)
+
+
+@pytest.mark.parametrize("dump", sorted(STORED.glob("*.sql.gz")), ids=lambda path: path.name)
+def test_a_releases_postgresql_database_migrates_and_its_waiting_sessions_resume(dump, tmp_path):
+    class Restored(Stack):
+        def command(self, *args, **options):
+            if args == ("migrate",):
+                psql = [find_program("psql", package="postgresql"), "-v", "ON_ERROR_STOP=1"]
+                script = EMPTY + gzip.decompress(dump.read_bytes())
+                subprocess.run([*psql, "-q", self.postgres.url], input=script, check=True)
+            return super().command(*args, **options)
+
+    assert_waiting_sessions_resume(Restored(tmp_path, agents=AGENTS, env=ENV))
+
+
+def assert_waiting_sessions_resume(stack):
     with stack:
         question, refund = stack.api("ada").get("interrupts?status=open").json()["items"]
         # Only the sweep indexes a session that has not changed since the upgrade.
