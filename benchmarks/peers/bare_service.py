@@ -22,6 +22,7 @@ settings.configure(ROOT_URLCONF=__name__)
 tasks = Celery(broker=os.environ["REDIS_URL"], fixups=[])
 tasks.set_default()
 tasks.conf.update(task_ignore_result=True, worker_prefetch_multiplier=0)
+tasks.conf.task_default_queue = "bare"  # LangGraph's worker uses the same Redis
 
 
 def start_session(request):
