@@ -70,8 +70,9 @@ def run_due(person_id: int | None = None) -> None:
     # A person who is offered work meanwhile is due again, and keeps their earlier `searched`.
     claimed = Presence.objects.filter(route_at=now + _RETRY)
     takers = router.takers(ids)
+    loaded: dict[UUID, Interrupt] = {}  # people who arrive together search the same requests
     for taker in takers:
-        if outcome := _Search(taker, now).run(_MAX_CHECKS // len(takers)):
+        if outcome := _Search(taker, now, loaded).run(_MAX_CHECKS // len(takers)):
             searched, route_at = outcome
             stored = searched.model_dump(mode="json")
             claimed.filter(person=taker.person).update(searched=stored, route_at=route_at)
@@ -82,8 +83,8 @@ def run_due(person_id: int | None = None) -> None:
 
 
 class _Search:
-    def __init__(self, taker: router.Taker, now: datetime) -> None:
-        self._person, self._now = taker.person, now
+    def __init__(self, taker: router.Taker, now: datetime, loaded: dict[UUID, Interrupt]) -> None:
+        self._person, self._now, self._loaded = taker.person, now, loaded
         self._profile, stored = _profile(taker.person), taker.presence.searched
         earlier = Searched.model_validate(stored) if stored else None
         if earlier and not earlier.holds_for(self._profile, now):
@@ -106,7 +107,7 @@ class _Search:
             size = min(_CHUNK, checks)
             rows = list(rest.values("id", "rank", "order_at", "stored_terms", owner=OWNER)[:size])
             likely = [row["id"] for row in rows if _is_likely(row, self._person)]
-            for interrupt in lookup.with_people(_waiting()).filter(id__in=likely):
+            for interrupt in self._load(likely):
                 if self._offer(interrupt) and not router.takers([self._person.id]):
                     return self._stopped_at((interrupt.rank, interrupt.order_at, interrupt.id))
             if len(rows) < size:
@@ -118,6 +119,12 @@ class _Search:
                     self._expires_at = self._now + _RETRY
                 return self._through(last), self._now
             rest = unseen.filter(_after(last))
+
+    def _load(self, ids: list[UUID]) -> list[Interrupt]:
+        """Return these requests in order. A copy may be old, so routing reads it again."""
+        if missing := [each for each in ids if each not in self._loaded]:
+            self._loaded |= lookup.with_people(_waiting()).in_bulk(missing)
+        return [self._loaded[each] for each in ids if each in self._loaded]
 
     def _offer(self, interrupt: Interrupt) -> bool:
         """Route a request if this person may take it. It may go to someone who is less loaded."""
