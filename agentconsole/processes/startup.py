@@ -1,6 +1,7 @@
 """What must be in order before a process starts."""
 
 import gc
+import sys
 
 from django.core.management import call_command
 from django.db import connection
@@ -33,7 +34,10 @@ def migrate() -> None:
     check_key()
 
 
-def tune_garbage_collection() -> None:
-    """Make collections rarer and shorter. Call it once the process has loaded its code."""
+def tune_interpreter() -> None:
+    """Suit Python to a server with many threads. Call it once the process has loaded its code."""
     gc.freeze()  # otherwise each full collection walks all the loaded code
     gc.set_threshold(20_000)  # with the default, a single request sets off several
+    # After each query, a thread waits this long for one that is computing. With the default, 5 ms,
+    # a busy tool or sweep would add a tenth of a second to every decision and deadline.
+    sys.setswitchinterval(0.0005)

@@ -15,7 +15,7 @@ from django.utils.module_loading import import_string
 from agentconsole.core.http import links
 from agentconsole.core.realtime import publish
 from agentconsole.processes.daphne import BoundedServer
-from agentconsole.processes.startup import tune_garbage_collection
+from agentconsole.processes.startup import tune_interpreter
 from agentconsole.processes.tasks import send_wakes_to_celery
 from agentconsole.processes.turns import HostedWorker
 from agentconsole.sdk.errors import SetupError
@@ -71,7 +71,7 @@ def serve(host: str, port: int, *, on_ready: Callable[[str], object] = lambda ur
         runner.begin()
     else:
         send_wakes_to_celery()
-    tune_garbage_collection()
+    tune_interpreter()
     server.run()
 
 

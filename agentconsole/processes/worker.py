@@ -16,7 +16,7 @@ from celery.worker import state
 from celery.worker.consumer import Consumer
 
 from agentconsole.celery import ADVANCE, app
-from agentconsole.processes.startup import tune_garbage_collection
+from agentconsole.processes.startup import tune_interpreter
 from agentconsole.processes.tasks import send_wakes_to_celery
 from agentconsole.processes.turns import HostedWorker
 from agentconsole.sdk.errors import SetupError
@@ -75,7 +75,7 @@ def work() -> None:
     runner.begin()
     consumer = threading.Thread(target=consume, name="agentconsole-celery", daemon=True)
     consumer.start()
-    tune_garbage_collection()
+    tune_interpreter()
     stopping.wait()
 
     state.should_stop = 0  # type: ignore[assignment]  # an exit status
