@@ -62,7 +62,8 @@ def measure(stack, options):
 def _floods(name, stack, options):
     stack.load_policy(_POLICY)
     hung, requests, people = (options.sized(count) for count in (HUNG, REQUESTS, PEOPLE))
-    sessions = [[stack.start_session("payer") for _ in range(options.rounds + 1)] for _ in range(3)]
+    calls = 3 * options.rounds + 1  # enough to span several rounds of the sweeper
+    sessions = [[stack.start_session("payer") for _ in range(calls)] for _ in range(3)]
     first, second, third = ([stack.wait_for_request(each) for each in some] for some in sessions)
     found = {"quiet": _probe(stack, first)}
 

@@ -5,6 +5,7 @@ read once, and not each time they free up. A sweep does a bounded amount of sear
 one carries on.
 """
 
+import time
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
@@ -30,6 +31,7 @@ OWNER = Coalesce(NullIf("session__root_agent", Value("")), "agent", output_field
 _MAX_PEOPLE = 50  # in one sweep
 _MAX_CHECKS = 500  # of one request for one person, in one sweep
 _CHUNK = 100
+_REST_SECONDS = 0.02  # after each unfinished search, so that turns get most of the processor
 _SKIPS_PER_CHECK = 10  # a request for another skill or team is skipped without being loaded
 _RETRY = timedelta(seconds=60)  # after a crash, or for a condition that reads the time
 _MARGIN = timedelta(seconds=10)  # for a late commit, and for hosts whose clocks differ
@@ -76,6 +78,8 @@ def run_due(person_id: int | None = None) -> None:
             searched, route_at = outcome
             stored = searched.model_dump(mode="json")
             claimed.filter(person=taker.person).update(searched=stored, route_at=route_at)
+            if route_at == now and not person_id:
+                time.sleep(_REST_SECONDS)
     if full := set(ids) - {taker.person.id for taker in takers}:
         with transaction.atomic():
             chain.lock()
