@@ -82,9 +82,9 @@ def with_people(interrupts: InterruptQuerySet) -> InterruptQuerySet:
 def locked(interrupt: Interrupt) -> Iterator[tuple[Log, Interrupt]]:
     """Read a request afresh under its session's lock, for one transaction."""
     with locked_log(interrupt.session_id) as log:
-        fresh = next(iter(sql.select(Interrupt, "id = %s", interrupt.id)), None)
+        fresh = sql.first(Interrupt, "id = %s", interrupt.id)
         if fresh is None:
-            raise NotFound(f"There is no request {str(interrupt.id)!r}.")
+            raise _not_found(interrupt.id)
         fresh.session = log.session
         yield log, fresh
 
@@ -163,5 +163,9 @@ def _one(among: QuerySet[Row], interrupt_id: InterruptId) -> Row:
     try:
         (found,) = among.filter(id=UUID(str(interrupt_id)))
     except ValueError:
-        raise NotFound(f"There is no request {str(interrupt_id)[:40]!r}.") from None
+        raise _not_found(interrupt_id) from None
     return found
+
+
+def _not_found(interrupt_id: InterruptId) -> NotFound:
+    return NotFound(f"There is no request {str(interrupt_id)[:40]!r}.")

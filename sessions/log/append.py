@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -136,12 +137,8 @@ def locked_log(
 
 def _lock(session_id: UUID, with_checkpoint: bool) -> tuple[Session | None, Session | None]:
     """Lock and return a session and its root."""
-
-    def lock_one(where: str, wanted: UUID) -> Session | None:
-        # A long workflow's checkpoint is large, and only a run's first tick needs it.
-        defer = "" if with_checkpoint else "checkpoint"
-        return next(iter(sql.select_for_update(Session, where, wanted, defer=defer)), None)
-
+    # A long workflow's checkpoint is large, and only a run's first tick needs it.
+    lock_one = partial(sql.first_for_update, Session, defer="" if with_checkpoint else "checkpoint")
     if session := lock_one("id = %s AND root_id IS NULL", session_id):
         return session, session
     root_id = Session.objects.filter(id=session_id).values_list("root_id", flat=True).first()

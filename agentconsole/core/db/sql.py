@@ -30,10 +30,15 @@ def select(model: type[M], where: str, *params: object, defer: str = "") -> list
     return list(models.QuerySet(model, using=DEFAULT_DB_ALIAS).raw(query, values))
 
 
-def select_for_update(model: type[M], where: str, *params: object, defer: str = "") -> list[M]:
-    """Lock and return the rows that match. On SQLite the transaction is the lock."""
+def first(model: type[M], where: str, *params: object, defer: str = "") -> M | None:
+    """Return the first row that matches, or None."""
+    return next(iter(select(model, where, *params, defer=defer)), None)
+
+
+def first_for_update(model: type[M], where: str, *params: object, defer: str = "") -> M | None:
+    """Lock and return the row that matches, or None. On SQLite the transaction is the lock."""
     lock = " FOR NO KEY UPDATE" if connection.features.has_select_for_no_key_update else ""
-    return select(model, where + lock, *params, defer=defer)
+    return first(model, where + lock, *params, defer=defer)
 
 
 def fetch(query: str, *params: object) -> list[tuple[Any, ...]]:

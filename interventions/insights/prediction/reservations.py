@@ -58,8 +58,7 @@ def take(interrupt: Interrupt) -> Person | None:
 
 def _held(session_id: UUID, root_id: UUID | None = None) -> Reservation | None:
     where = "session_id IN (%s, %s) AND until > %s ORDER BY session_id"
-    found = sql.select(Reservation, where, session_id, root_id or session_id, clock.now())
-    return next(iter(found), None)
+    return sql.first(Reservation, where, session_id, root_id or session_id, clock.now())
 
 
 def _record(action: str, session: Session, by: Person) -> None:
